@@ -1,0 +1,1 @@
+//! Character filters, tokenizers and token filters.

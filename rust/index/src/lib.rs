@@ -1,0 +1,1 @@
+//! Immutable segments: writing, reading and merging.

@@ -1,0 +1,5 @@
+//! Field types and document parsing.
+
+mod similarity;
+
+pub use similarity::Similarity;

@@ -1,0 +1,5 @@
+//! The query languages, parsed against a mapping.
+
+mod query;
+
+pub use query::{BoolQuery, Field, PhraseQuery, Query, TermQuery};

@@ -1,0 +1,1 @@
+//! Scorers, collectors and the phases of a search.

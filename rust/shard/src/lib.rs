@@ -1,0 +1,1 @@
+//! One shard copy: translog, versions, refresh, flush and merges.
