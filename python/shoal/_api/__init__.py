@@ -1,0 +1,1 @@
+"""`Database` and `Index`, and the backends behind them."""

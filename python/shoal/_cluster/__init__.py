@@ -1,0 +1,1 @@
+"""The cluster state, and the two seams of a cluster: the state store and the transport."""

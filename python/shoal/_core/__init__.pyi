@@ -1,0 +1,10 @@
+"""The Rust core. Its errors and panics arrive as `shoal.Error`."""
+
+from typing import Final, Literal
+
+from . import analysis, mapping, search, shard
+
+__all__ = ["BUILD_PROFILE", "VERSION", "analysis", "mapping", "search", "shard"]
+
+VERSION: Final[str]
+BUILD_PROFILE: Final[Literal["debug", "release"]]

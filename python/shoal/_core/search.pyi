@@ -1,0 +1,1 @@
+"""Searching a node's shards."""

@@ -1,0 +1,1 @@
+"""Shard copies and the threads that serve them."""

@@ -1,0 +1,82 @@
+"""The data folder.
+
+    node                    the folder's format and the node's id; written last, when all is ready
+    state                   the cluster state, while the node is a cluster of one
+    indices/UUID/NUMBER/    one shard copy
+
+Only ids that shoal made appear in paths, never a name that a user chose.
+"""
+
+from __future__ import annotations
+
+import os
+from binascii import b2a_base64
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from shoal._errors import BadRequest, Damaged, UnsupportedFormat
+from shoal._node.files import make_folder, reporting
+from shoal._node.journal import Journal
+from shoal._node.lock import FolderLock
+
+FORMAT = 1
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+
+
+def random_id() -> str:
+    """128 random bits as 22 characters that are safe in a URL and in a path."""
+    return b2a_base64(os.urandom(16))[:22].translate(_URL_SAFE).decode()
+
+
+class _Identity(msgspec.Struct):
+    format: int
+    node_id: str
+
+
+class DataFolder:
+    """A folder that this handle has locked. Raises `FolderLocked` if another has."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.state_file = self.path / "state"
+        self.indices = self.path / "indices"
+        self._node_file = self.path / "node"
+        with reporting("make the folder", self.path):
+            make_folder(self.path)
+        self.lock = FolderLock(self.path)
+
+    @staticmethod
+    def exists(path: Path) -> bool:
+        return (path / "node").is_file()
+
+    def identify(self, make_state: Callable[[Path], None], node_id: str | None = None) -> str:
+        """The node's id. A new folder is first given one, and a state file by `make_state`."""
+        if not self._node_file.exists():
+            self._check_unused()
+            make_state(self.state_file)
+            self.write_identity(node_id or random_id())
+        identity = msgspec.json.decode(Journal(self._node_file).read()[0], type=_Identity)
+        if identity.format > FORMAT:
+            raise UnsupportedFormat(
+                f"{self._node_file} has format {identity.format}, "
+                f"but this shoal reads up to {FORMAT}: upgrade shoal"
+            )
+        return identity.node_id
+
+    def write_identity(self, node_id: str) -> None:
+        Journal.create(self._node_file, msgspec.json.encode(_Identity(FORMAT, node_id)))
+
+    def shard(self, uuid: str, number: int) -> Path:
+        return self.indices / uuid / str(number)
+
+    def _check_unused(self) -> None:
+        """A state file with no change in it is all that a crash in `identify` can leave."""
+        if self.indices.exists():
+            raise Damaged(
+                f"{self._node_file} is missing though {self.indices} is there: this is a damaged "
+                "data folder, an unfinished backup or the folder of another program"
+            )
+        if self.state_file.exists() and len(Journal(self.state_file).read()) > 1:
+            raise BadRequest(f"{self.path} has a state file but no node file; use another folder")

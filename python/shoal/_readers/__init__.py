@@ -1,0 +1,1 @@
+"""Readers of files. They yield batches and never write."""
