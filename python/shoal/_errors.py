@@ -24,7 +24,7 @@ from typing import Any, NamedTuple, Self
 
 
 class Error(Exception):
-    """The base of all errors. `details` holds what Elasticsearch puts beside `type` and `reason`."""
+    """The base of all errors. `details` is what Elasticsearch puts beside type and reason."""
 
     type: str = "exception"
     status: int = 500
@@ -172,7 +172,9 @@ _BY_TYPE: dict[str, type[Error]] = {
         )
     },
 }
-_BY_STATUS = {kind.status: kind for kind in (BadRequest, NotFound, Conflict, Overloaded, Unavailable)}
+_BY_STATUS = {
+    kind.status: kind for kind in (BadRequest, NotFound, Conflict, Overloaded, Unavailable)
+}
 
 
 def error_for(type: str, status: int, reason: str) -> Error:

@@ -111,7 +111,8 @@ class Journal:
         _, found, length = _HEADER.unpack_from(data)
         if found > FORMAT:
             raise UnsupportedFormat(
-                f"{self.path} has format {found}, but this shoal reads up to {FORMAT}: upgrade shoal"
+                f"{self.path} has format {found}, "
+                f"but this shoal reads up to {FORMAT}: upgrade shoal"
             )
         if length > len(data):
             raise self._damaged(f"it has {len(data)} bytes where {length} were written")

@@ -27,12 +27,17 @@ impl Failure {
         let message = (payload.downcast_ref::<String>().map(String::as_str))
             .or_else(|| payload.downcast_ref::<&str>().copied())
             .unwrap_or("no message");
-        Self::new("illegal_state_exception", 500, format!("a bug in shoal, please report it: {message}"))
+        Self::new(
+            "illegal_state_exception",
+            500,
+            format!("a bug in shoal, please report it: {message}"),
+        )
     }
 
     /// The exception object, of the class that `shoal._errors` picks for this type and status.
     pub fn to_exception<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        py.import("shoal._errors")?.call_method1("error_for", (self.kind, self.status, &self.reason))
+        py.import("shoal._errors")?
+            .call_method1("error_for", (self.kind, self.status, &self.reason))
     }
 }
 
@@ -63,10 +68,14 @@ macro_rules! failure_from {
 /// Runs `work` with the GIL held, for what is quicker than handing the GIL over. A panic becomes
 /// an ordinary error, where PyO3's own would be a `BaseException` that ends the program.
 pub fn guarded<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Failure::from_panic(&*payload)))
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|payload| Err(Failure::from_panic(&*payload)))
 }
 
 /// Runs `work` without the GIL, [`guarded`] against panics.
-pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Failure> + Send) -> PyResult<T> {
+pub fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T, Failure> + Send,
+) -> PyResult<T> {
     Ok(py.detach(|| guarded(work))?)
 }
