@@ -1,0 +1,68 @@
+//! The term dictionary against a sorted list.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+
+use fastrand::Rng;
+use fst::Automaton;
+use fst::automaton::{Str, Subsequence};
+use shoal_index::{Compression, DocMeta, SegmentBuilder, TermDictionary};
+
+use crate::model::{KEYWORD, open};
+
+fn term(rng: &mut Rng) -> Vec<u8> {
+    (0..rng.usize(..7)).map(|_| [0, b'a', b'b', b'c', 0xff][rng.usize(..5)]).collect()
+}
+
+fn assert_intersects(dictionary: &TermDictionary, terms: &[Vec<u8>], automaton: impl Automaton) {
+    let accepts = |term: &&Vec<u8>| {
+        automaton.is_match(&term.iter().fold(automaton.start(), |at, &b| automaton.accept(&at, b)))
+    };
+    let mut found = Vec::new();
+    let collected = dictionary.intersect(&automaton, |cursor| {
+        found.push(cursor.term().to_vec());
+        Ok(ControlFlow::Continue(()))
+    });
+    collected.unwrap();
+    assert!(found.iter().eq(terms.iter().filter(accepts)));
+}
+
+#[test]
+fn lookups_seeks_and_automata_agree_with_a_sorted_list() {
+    for (seed, count) in (0..).zip([1, 30, 45, 100, 3000]) {
+        println!("seed {seed}");
+        let rng = &mut Rng::with_seed(seed);
+        let terms = Vec::from_iter((0..count).map(|_| term(rng)).collect::<BTreeSet<_>>());
+        let mut builder = SegmentBuilder::new(1, Compression::Lz4, Vec::new()).unwrap();
+        let field = builder.field("f", KEYWORD);
+        builder.add_terms(field, terms.iter().rev());
+        let meta = DocMeta { id: "1", routing: None, seq_no: 0, primary_term: 1, version: 1 };
+        builder.end_document(&meta, b"", b"").unwrap();
+        let segment = open(builder.finish().unwrap());
+        let dictionary = segment.field("f").unwrap().terms().unwrap();
+
+        let mut cursor = dictionary.cursor();
+        for _ in 0..3000 {
+            let target = term(rng);
+            let at = terms.partition_point(|term| *term < target);
+            assert_eq!(dictionary.get(&target).unwrap().is_some(), terms.get(at) == Some(&target));
+            let found = cursor.seek(&target).unwrap().then(|| (cursor.ordinal(), cursor.term()));
+            assert_eq!(found, terms.get(at).map(|term| (at as u64, &term[..])));
+            if rng.bool() {
+                let ordinal = rng.usize(..terms.len());
+                cursor.seek_ordinal(ordinal as u64).unwrap();
+                assert_eq!(cursor.term(), terms[ordinal]);
+            }
+        }
+        for text in ["", "a", "bc", "cab", "d"] {
+            assert_intersects(&dictionary, &terms, Str::new(text));
+            assert_intersects(&dictionary, &terms, Str::new(text).starts_with());
+            assert_intersects(&dictionary, &terms, Subsequence::new(text));
+            assert_intersects(
+                &dictionary,
+                &terms,
+                Str::new(text).union(Str::new("ab").starts_with()),
+            );
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Segments against a model made of plain maps.
+
+mod damage;
+mod dictionary;
+mod model;
+mod round_trip;
