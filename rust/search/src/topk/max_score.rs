@@ -1,0 +1,82 @@
+//! Any of several terms: MAXSCORE, a term at a time.
+//!
+//! Turtle and Flood, "Query evaluation: strategies and optimizations" (1995). Terms are ordered by
+//! their best score. Pass n scores, in full, the documents whose strongest term is the n-th, and
+//! the passes end when the remaining terms together cannot make a hit.
+//!
+//! The first pass covers the rarest term in every segment. It is short, and it finds most of the
+//! final hits, so the long lists meet a threshold close to the final one. That does the work of
+//! starting from a term's k-th best score, and stays safe under deletions and filters.
+
+use shoal_index::BLOCK;
+
+use super::candidates::Candidates;
+use super::{Accept, TopK};
+use crate::scorer::TermScorer;
+use crate::weight::TermWeight;
+use crate::{Result, Scorer};
+
+/// Each pass probes all later lists, so the cost is quadratic; longer queries go by windows.
+pub(super) const MAX_TERMS: usize = 48;
+
+/// A query's terms in one segment, strongest first.
+pub(super) struct Disjunction<'a> {
+    terms: Vec<TermScorer<'a>>,
+    accept: Accept<'a>,
+}
+
+pub(super) fn collect(segments: &mut [Disjunction], top: &mut TopK) {
+    for pass in 0..segments.iter().map(|segment| segment.terms.len()).max().unwrap_or(0) {
+        segments.iter_mut().for_each(|segment| segment.run(pass, top));
+    }
+}
+
+impl<'a> Disjunction<'a> {
+    pub fn new(weights: &[&'a TermWeight], accept: Accept<'a>) -> Result<Self> {
+        let mut terms = Vec::with_capacity(weights.len());
+        for weight in weights {
+            terms.extend(weight.term_scorer(accept.reader)?);
+        }
+        terms.sort_by(|a, b| b.max_score().total_cmp(&a.max_score()));
+        Ok(Self { terms, accept })
+    }
+
+    fn run(&mut self, pass: usize, top: &mut TopK) {
+        let Some((stronger, [lead, weaker @ ..])) = self.terms.split_at_mut_checked(pass) else {
+            return;
+        };
+        let slack: f64 = weaker.iter().map(|term| f64::from(term.max_score())).sum();
+        let base = self.accept.base;
+        let within_reach = |top: &TopK, bound: f32, doc| {
+            top.could_keep((f64::from(bound) + slack) as f32, base + doc)
+        };
+        if !within_reach(top, lead.max_score(), 0) {
+            return;
+        }
+        let (mut docs, mut scores, mut candidates) = ([0; BLOCK], [0.0; BLOCK], Candidates::new());
+        for block in 0..lead.postings().block_count() {
+            if !within_reach(top, lead.block_bound(block), lead.postings().block_start(block)) {
+                continue;
+            }
+            let (count, floor) =
+                (lead.score_block(block, &mut docs, &mut scores), top.floor().into());
+            candidates.start(docs[..count].iter().copied().zip(scores), slack, floor);
+            for step in [Candidates::rule_out, Candidates::add_scores] {
+                for term in weaker.iter_mut() {
+                    if candidates.is_empty() {
+                        break;
+                    }
+                    step(&mut candidates, term, floor);
+                }
+            }
+            for (doc, score) in candidates.hits() {
+                // A document with a stronger term had its turn, and its full score, in that pass.
+                if self.accept.wants(top, score, doc)
+                    && stronger.iter_mut().all(|term| term.cursor.find(doc).is_none())
+                {
+                    top.offer(score, base + doc);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! A phrase: positions are read only for documents whose term frequencies could make a hit.
+//!
+//! A phrase occurs no more often than its rarest term, so that term's impacts bound whole blocks.
+
+use shoal_index::BLOCK;
+
+use super::{Accept, TopK};
+use crate::Result;
+use crate::scorer::{Intersection, PhraseScorer};
+use crate::weight::PhraseWeight;
+
+pub(super) fn collect(weight: &PhraseWeight, mut accept: Accept, top: &mut TopK) -> Result<()> {
+    let Some(PhraseScorer { mut matcher, norms, scoring }) = weight.phrase_scorer(accept.reader)?
+    else {
+        return Ok(());
+    };
+    let lead = matcher.lists().next().expect("a phrase has terms");
+    let (mut intersection, mut docs) = (Intersection::new(matcher.lists()), [0; BLOCK]);
+    for block in 0..intersection.block_count() {
+        let bound = lead.block_impacts(block).map_or(f32::INFINITY, |it| scoring.bound(it));
+        if !top.could_keep(bound, accept.base + lead.block_start(block)) {
+            continue;
+        }
+        for &doc in intersection.matches_in(block, &mut docs) {
+            let (norm, place) = (norms.get(doc), accept.base + doc);
+            let freq =
+                matcher.freq(doc, |it| top.could_keep(scoring.score(it as f32, norm), place));
+            if freq > 0 {
+                accept.offer(top, scoring.score(freq as f32, norm), doc);
+            }
+        }
+    }
+    Ok(())
+}

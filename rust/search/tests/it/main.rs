@@ -1,0 +1,4 @@
+//! Scorers and top-k against scoring every document the obvious way.
+
+mod exhaustive;
+mod pruning;
