@@ -41,7 +41,11 @@ class LocalStateStore:
 
     @staticmethod
     def create(path: Path, uuid: str) -> None:
-        Journal.create(path, _snapshot(ClusterState(uuid)))
+        LocalStateStore.restore(path, ClusterState(uuid))
+
+    @staticmethod
+    def restore(path: Path, state: ClusterState) -> None:
+        Journal.create(path, _snapshot(state))
 
     def watch(self, listener: Listener) -> None:
         with self._lock:

@@ -52,6 +52,10 @@ class IndexMetadata(Struct, frozen=True):
         return self.settings.get("index.hidden") == "true"
 
     @property
+    def started(self) -> bool:
+        return all(shard.in_sync for shard in self.shards)
+
+    @property
     def replicas(self) -> int:
         return int(str(self.settings["index.number_of_replicas"]))
 

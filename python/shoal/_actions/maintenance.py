@@ -1,0 +1,70 @@
+"""Refreshing, flushing and merging on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVarTuple
+
+from shoal._actions.coordinator import Coordinator
+from shoal._actions.expressions import DEFAULTS, IndicesOptions, resolve
+from shoal._actions.fan_out import on_primaries, shards_header
+from shoal._cluster.state import Json
+from shoal._errors import error_from_json, invalid_request
+from shoal._node.node import Node
+
+Arguments = TypeVarTuple("Arguments")
+
+
+def refresh(c: Coordinator, expression: str, options: IndicesOptions = DEFAULTS) -> Json:
+    return _on_each(c, expression, options, _refresh)
+
+
+def flush(c: Coordinator, expression: str, options: IndicesOptions = DEFAULTS) -> Json:
+    return _on_each(c, expression, options, _flush)
+
+
+def force_merge(
+    c: Coordinator,
+    expression: str,
+    options: IndicesOptions = DEFAULTS,
+    *,
+    max_num_segments: int | None = None,
+    only_expunge_deletes: bool = False,
+) -> Json:
+    if max_num_segments == -1:
+        max_num_segments = None
+    if max_num_segments is not None:
+        if not isinstance(max_num_segments, int) or not 0 < max_num_segments < 2**31:
+            raise invalid_request(f"max_num_segments is 1 or more, not [{max_num_segments}]")
+        if only_expunge_deletes:
+            raise invalid_request("give either max_num_segments or only_expunge_deletes, not both")
+    return _on_each(c, expression, options, _force_merge, max_num_segments, only_expunge_deletes)
+
+
+def require_success(answer: Json) -> None:
+    """Raises the first failure of a shard, which REST only reports."""
+    for failure in answer["_shards"].get("failures", ()):
+        raise error_from_json(failure["reason"], failure["status"])
+
+
+def _on_each(
+    c: Coordinator,
+    expression: str,
+    options: IndicesOptions,
+    handler: Callable[[Node, str, int, *Arguments], None],
+    *arguments: *Arguments,
+) -> Json:
+    indices = resolve(c.state, expression, options)
+    return {"_shards": shards_header((i, on_primaries(c, i, handler, *arguments)) for i in indices)}
+
+
+def _refresh(node: Node, uuid: str, number: int) -> None:
+    node.shard(uuid, number).refresh()
+
+
+def _flush(node: Node, uuid: str, number: int) -> None:
+    node.shard(uuid, number).flush()
+
+
+def _force_merge(node: Node, uuid: str, number: int, segments: int | None, expunge: bool) -> None:
+    node.shard(uuid, number).force_merge(segments, only_expunge_deletes=expunge)

@@ -1,0 +1,190 @@
+"""Indexing, creating or deleting one document."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from shoal import _core
+from shoal._actions import indices, mappings
+from shoal._actions.coordinator import Coordinator
+from shoal._actions.targets import Destination, write_destination
+from shoal._actions.visibility import Refresh, make_visible
+from shoal._cluster.state import Json
+from shoal._errors import Error, invalid_request
+from shoal._node.node import Node
+
+_MAX_ID_BYTES = 512
+_MAX_LONG = 2**63 - 1
+_VERSION_TYPES = ("internal", "external", "external_gt", "external_gte")
+
+
+class Write(Struct, frozen=True):
+    index: str
+    op: Literal["index", "create", "update", "delete"]
+    id: str | None
+    source: bytes = b""
+    routing: str | None = None
+    version: int | None = None
+    version_type: str = "internal"
+    if_seq_no: int | None = None
+    if_primary_term: int | None = None
+    refresh: Refresh = "false"
+    pipeline: str | None = None
+    require_alias: bool = False
+    wait_for_active_shards: str | None = None
+
+
+class Written(Struct, frozen=True):
+    index: str
+    id: str
+    result: str
+    version: int
+    seq_no: int
+    primary_term: int
+    copies: int
+    """How many copies the shard should have."""
+    forced_refresh: bool = False
+    source: bytes | None = None
+    """After an update, the source that was asked for."""
+    routing: str | None = None
+
+    @property
+    def status(self) -> int:
+        return {"created": 201, "not_found": 404}.get(self.result, 200)
+
+    def to_json(self) -> Json:
+        wrote = self.result != "noop"
+        place = {"_seq_no": self.seq_no, "_primary_term": self.primary_term}
+        answer: Json = {"_index": self.index, "_id": self.id, "_version": self.version}
+        answer["result"] = self.result
+        if self.forced_refresh:
+            answer["forced_refresh"] = True
+        answer["_shards"] = {"total": self.copies * wrote, "successful": int(wrote), "failed": 0}
+        if self.seq_no >= 0:
+            answer |= place
+        if self.source is not None:
+            routing = {"_routing": self.routing} if self.routing else {}
+            answer["get"] = place | routing | {"found": True, "_source": Raw(self.source)}
+        return answer
+
+
+def write(c: Coordinator, request: Write) -> Written:
+    check(request)
+    place = write_destination(c.state, request.index)
+    if request.op != "delete" and (request.pipeline or not place or place.has_pipeline):
+        if (processed := _ingested(c, request)) is None:
+            return Written(request.index, request.id or "", "noop", -3, -2, 0, 0)
+        request, place = processed, None
+    if not place or not place.started or request.require_alias:
+        # A versioned delete leaves a tombstone, which needs an index to be kept in.
+        create = request.op != "delete" or request.version_type != "internal"
+        place = indices.destination(
+            c, request.index, require_alias=request.require_alias, create=create
+        )
+    return write_to(c, place, request)
+
+
+def write_to(c: Coordinator, place: Destination, request: Write) -> Written:
+    index = place.index
+    id = request.id or _core.shard.automatic_id()
+    routing = place.routing(request.routing)
+    number = place.shard(id, routing)
+    place.check_active_shards(request.wait_for_active_shards)
+    primary = index.shards[number].primary
+    try:
+        while True:
+            done = c.transport.call(primary, _write, index.uuid, number, request, id, routing)
+            if not isinstance(done, bytes):
+                break
+            index = mappings.add_fields(c, index, done)
+    except Error as error:
+        raise error.about(index_uuid=index.uuid, shard=str(number), index=index.name) from None
+    result, version, seq_no, term, source = done
+    refresh = "false" if result == "noop" else request.refresh
+    make_visible(c, index, number, refresh)
+    forced = refresh == "true"
+    return Written(
+        index.name, id, result, version, seq_no, term, place.copies, forced, source, routing
+    )
+
+
+def check(request: Write) -> None:
+    """Refuses a request that contradicts itself, before it can make an index."""
+    id = request.id
+    if id is not None and not 0 < len(id.encode()) <= _MAX_ID_BYTES:
+        raise invalid_request(f"an id has from 1 to {_MAX_ID_BYTES} bytes, not {len(id.encode())}")
+    plain = request.version is None and request.if_seq_no is None
+    if not (plain and request.if_primary_term is None and request.version_type == "internal"):
+        _check_conditions(request)
+
+
+def _check_conditions(request: Write) -> None:
+    for name, least in (("version", 0), ("if_seq_no", 0), ("if_primary_term", 1)):
+        value = getattr(request, name)
+        if value is not None and not (isinstance(value, int) and least <= value <= _MAX_LONG):
+            raise invalid_request(f"{name} is a whole number from {least} up, not [{value}]")
+    if request.version_type not in _VERSION_TYPES:
+        raise invalid_request(
+            f"version_type is internal, external or external_gte, not [{request.version_type}]"
+        )
+    external = request.version_type != "internal"
+    if (request.if_seq_no is None) != (request.if_primary_term is None):
+        raise invalid_request("if_seq_no and if_primary_term go together")
+    if external != (request.version is not None):
+        raise invalid_request(
+            "version goes with an external version_type; "
+            "to compare and set, use if_seq_no and if_primary_term"
+        )
+    if external and request.if_seq_no is not None:
+        raise invalid_request("give either a version or if_seq_no, not both")
+    if request.op == "create" or request.id is None:
+        raise invalid_request("a version or if_seq_no needs an id, and the op_type index")
+
+
+def _ingested(c: Coordinator, request: Write) -> Write | None:
+    """The request as the pipelines leave it, or `None` if they drop it."""
+    from shoal._actions import ingest
+
+    given = ingest.Incoming(
+        request.index,
+        request.id,
+        request.routing,
+        request.source,
+        request.version,
+        request.version_type,
+    )
+    done = ingest.process(c.state, given, request.pipeline)
+    if done is None or done is given:
+        return done and request
+    request = replace(
+        request,
+        index=done.index,
+        id=done.id,
+        routing=done.routing,
+        source=done.source,
+        version=done.version,
+        version_type=done.version_type,
+    )
+    check(request)
+    return request
+
+
+def _write(
+    node: Node, uuid: str, number: int, request: Write, id: str, routing: str | None
+) -> tuple[str, int, int, int, bytes | None] | bytes:
+    shard = node.shard(uuid, number)
+    if request.version is None and request.if_seq_no is None:
+        return shard.write(request.op, id, request.source, routing)
+    return shard.write(
+        request.op,
+        id,
+        request.source,
+        routing,
+        if_seq_no=request.if_seq_no,
+        if_primary_term=request.if_primary_term,
+        version=request.version,
+        version_type=None if request.version is None else request.version_type,
+    )

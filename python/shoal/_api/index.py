@@ -1,0 +1,249 @@
+"""`Index`: the documents behind one name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from shoal._actions.get import Get
+from shoal._actions.load import Lines
+from shoal._actions.source_filter import SourceFilter
+from shoal._actions.update import Update
+from shoal._actions.write import Write
+from shoal._api.backend import Backend
+from shoal._api.loading import Loading
+from shoal._api.results import BulkResult, Document, WriteResult
+from shoal._api.searching import Searching
+from shoal._errors import BadRequest, Refusal
+from shoal._readers.files import read_file
+from shoal._readers.objects import read_objects, to_json
+
+Id = str | int
+Refresh = bool | Literal["wait_for"]
+OpType = Literal["index", "create"]
+VersionType = Literal["internal", "external", "external_gte"]
+
+
+class Index(Searching):
+    """An index, an alias or a pattern. The name is looked up anew by each call, and a first write
+    makes the index. Safe across threads.
+
+    A write is on disk when it returns. `get` sees it at once, and a search after the next refresh:
+    within a second, at once with `refresh=True`, or by the time that `refresh="wait_for"` returns.
+    """
+
+    def __init__(self, backend: Backend, name: str) -> None:
+        self._backend: Backend = backend
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"<shoal.Index {self.name!r}>"
+
+    def put(
+        self,
+        document: Mapping[str, Any],
+        id: Id | None = None,
+        *,
+        routing: Id | None = None,
+        op_type: OpType = "index",
+        if_seq_no: int | None = None,
+        if_primary_term: int | None = None,
+        version: int | None = None,
+        version_type: VersionType = "internal",
+        pipeline: str | None = None,
+        refresh: Refresh = False,
+    ) -> WriteResult:
+        """Adds or replaces a document. Without an `id` it gets a new one.
+
+        Raises `Conflict` if `op_type="create"` finds the id taken, or if the document is not at
+        `if_seq_no` and `if_primary_term`, or is past an external `version`.
+        """
+        request = Write(
+            self.name,
+            _op_type(op_type),
+            _optional_text(id, "an id"),
+            to_json(document),
+            _optional_text(routing, "a routing value"),
+            version,
+            version_type,
+            if_seq_no,
+            if_primary_term,
+            _refresh(refresh),
+            pipeline=pipeline,
+        )
+        return self._backend.write(request)
+
+    def get(
+        self,
+        id: Id,
+        *,
+        routing: Id | None = None,
+        source: bool | str | Sequence[str] | Mapping[str, Any] = True,
+        realtime: bool = True,
+    ) -> Document | None:
+        """The latest version of a document, or `None`. `source` narrows it to some fields."""
+        request = Get(
+            self.name,
+            _text(id, "an id"),
+            _optional_text(routing, "a routing value"),
+            realtime,
+            source=None if source is True else SourceFilter.parse(source),
+        )
+        return self._backend.get(request)
+
+    def update(
+        self,
+        id: Id,
+        doc: Mapping[str, Any],
+        *,
+        upsert: Mapping[str, Any] | None = None,
+        doc_as_upsert: bool = False,
+        detect_noop: bool = True,
+        retry_on_conflict: int = 0,
+        routing: Id | None = None,
+        if_seq_no: int | None = None,
+        if_primary_term: int | None = None,
+        refresh: Refresh = False,
+    ) -> WriteResult:
+        """Merges `doc` into the latest version of a document: objects key by key, and all else by
+        replacing. A missing document raises `DocumentMissing`, unless an upsert supplies one."""
+        body = {"doc": doc, "doc_as_upsert": doc_as_upsert, "detect_noop": detect_noop}
+        request = Update(
+            self.name,
+            _text(id, "an id"),
+            to_json(body if upsert is None else body | {"upsert": upsert}),
+            routing=_optional_text(routing, "a routing value"),
+            if_seq_no=if_seq_no,
+            if_primary_term=if_primary_term,
+            retry_on_conflict=retry_on_conflict,
+            refresh=_refresh(refresh),
+        )
+        return self._backend.update(request)
+
+    def delete(
+        self,
+        id: Id,
+        *,
+        routing: Id | None = None,
+        if_seq_no: int | None = None,
+        if_primary_term: int | None = None,
+        version: int | None = None,
+        version_type: VersionType = "internal",
+        refresh: Refresh = False,
+    ) -> WriteResult:
+        """Deletes a document. The result is `not_found` if there was none."""
+        request = Write(
+            self.name,
+            "delete",
+            _text(id, "an id"),
+            routing=_optional_text(routing, "a routing value"),
+            version=version,
+            version_type=version_type,
+            if_seq_no=if_seq_no,
+            if_primary_term=if_primary_term,
+            refresh=_refresh(refresh),
+        )
+        return self._backend.write(request)
+
+    def bulk(
+        self,
+        documents: Iterable[Mapping[str, Any]],
+        *,
+        id_field: str | None = None,
+        routing: Id | None = None,
+        op_type: OpType = "index",
+        pipeline: str | None = None,
+        refresh: Refresh = False,
+        on_error: Callable[[Refusal], object] | None = None,
+    ) -> BulkResult:
+        """Writes documents in order, holding a few megabytes of them at a time.
+
+        Each takes its id from `id_field`, which stays in the source, or else gets a new one. Good
+        documents are kept whatever becomes of the others. Those go to `on_error` one by one, or
+        without it into a `BulkError` that is raised at the end.
+        """
+        if isinstance(documents, Mapping | str | bytes | os.PathLike):
+            raise BadRequest("bulk takes an iterable of dicts; use put for one, or load for a file")
+        visible = _refresh(refresh) != "false"
+        loading = self._loading(id_field, routing, op_type, pipeline, on_error)
+        loading.feed(read_objects(documents))
+        return loading.finish(refresh=visible, flush=False)
+
+    def load(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        id_field: str | None = None,
+        routing: Id | None = None,
+        op_type: OpType = "index",
+        pipeline: str | None = None,
+        refresh: Refresh = True,
+        on_error: Callable[[Refusal], object] | None = None,
+    ) -> BulkResult:
+        """Like `bulk`, for a JSON Lines file of any size. It flushes and refreshes at the end."""
+        visible = _refresh(refresh) != "false"
+        loading = self._loading(id_field, routing, op_type, pipeline, on_error)
+        loading.feed(read_file(Path(path)), os.fspath(path))
+        return loading.finish(refresh=visible, flush=True)
+
+    def refresh(self) -> None:
+        """Makes all writes so far visible to searches."""
+        self._backend.refresh(self.name)
+
+    def flush(self) -> None:
+        """Commits all writes so far to segments, so that opening has no log to replay."""
+        self._backend.flush(self.name)
+
+    def force_merge(
+        self, max_num_segments: int | None = None, *, only_expunge_deletes: bool = False
+    ) -> None:
+        """Merges each shard's segments, and returns when that is done."""
+        self._backend.force_merge(self.name, max_num_segments, only_expunge_deletes)
+
+    def shard_for(self, id: Id, routing: Id | None = None) -> int:
+        """The number of the shard that holds, or would hold, this document."""
+        return self._backend.shard_for(
+            self.name, _text(id, "an id"), _optional_text(routing, "a routing value")
+        )
+
+    def _loading(
+        self,
+        id_field: str | None = None,
+        routing: Id | None = None,
+        op_type: OpType = "index",
+        pipeline: str | None = None,
+        on_error: Callable[[Refusal], object] | None = None,
+    ) -> Loading:
+        key = _optional_text(routing, "a routing value")
+        request = Lines(self.name, b"", id_field, _op_type(op_type), key, pipeline)
+        return Loading(self._backend, request, on_error)
+
+
+def _text(value: Id, what: str) -> str:
+    if isinstance(value, str):
+        if not value.isascii() and any("\ud800" <= unit <= "\udfff" for unit in value):
+            raise BadRequest(f"{what} must be valid Unicode, and {value!a} is not")
+        return value
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise BadRequest(f"{what} is a str or an int, not a {type(value).__name__}")
+    return str(int(value))
+
+
+def _optional_text(value: Id | None, what: str) -> str | None:
+    return None if value is None else _text(value, what)
+
+
+def _op_type(op_type: OpType) -> OpType:
+    if op_type not in ("index", "create"):
+        raise BadRequest(f'op_type is "index" or "create", not {op_type!r}')
+    return op_type
+
+
+def _refresh(refresh: Refresh) -> Literal["false", "true", "wait_for"]:
+    if isinstance(refresh, bool):
+        return "true" if refresh else "false"
+    if refresh != "wait_for":
+        raise BadRequest(f'refresh is True, False or "wait_for", not {refresh!r}')
+    return refresh

@@ -1,0 +1,119 @@
+"""The backend of the process that owns the data folder: it calls the actions."""
+
+from __future__ import annotations
+
+import shutil
+import weakref
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from shoal._actions import health, indices, maintenance, stats
+from shoal._actions.coordinator import Coordinator
+from shoal._actions.get import Get, get
+from shoal._actions.load import Lines, Loaded, load_lines
+from shoal._actions.targets import shard_for
+from shoal._actions.update import Update, update
+from shoal._actions.write import Write, Written, write
+from shoal._api.results import Document, WriteResult
+from shoal._api.searching import LocalSearch
+from shoal._cluster.state import Json
+
+_decode = msgspec.json.Decoder().decode
+
+
+class LocalBackend(LocalSearch):
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+        self._close: Callable[[], object] = coordinator.close
+
+    @classmethod
+    def open(cls, path: Path, *, temporary: bool = False) -> Self:
+        """A backend that closes its folder itself when it is dropped, or when the program ends."""
+        coordinator = Coordinator.open(path)
+        backend = cls(coordinator)
+        backend._close = weakref.finalize(backend, _close, coordinator, delete=temporary)
+        return backend
+
+    @classmethod
+    def temporary(cls) -> Self:
+        from tempfile import mkdtemp
+
+        return cls.open(Path(mkdtemp(prefix="shoal-")), temporary=True)
+
+    def create_index(self, name: str, body: Json) -> str:
+        return str(indices.create(self._coordinator, name, body)["index"])
+
+    def write(self, request: Write) -> WriteResult:
+        return _result(write(self._coordinator, request))
+
+    def update(self, request: Update) -> WriteResult:
+        return _result(update(self._coordinator, request))
+
+    def get(self, request: Get) -> Document | None:
+        got = get(self._coordinator, request)
+        if not got.found:
+            return None
+        source = _decode(got.source) if got.source else {}
+        return Document(
+            got.index, got.id, source, got.version, got.seq_no, got.primary_term, got.routing
+        )
+
+    def load(self, request: Lines) -> Loaded:
+        return load_lines(self._coordinator, request)
+
+    def refresh(self, index: str) -> None:
+        maintenance.require_success(maintenance.refresh(self._coordinator, index))
+
+    def flush(self, index: str) -> None:
+        maintenance.require_success(maintenance.flush(self._coordinator, index))
+
+    def force_merge(
+        self, index: str, max_num_segments: int | None, only_expunge_deletes: bool
+    ) -> None:
+        answer = maintenance.force_merge(
+            self._coordinator,
+            index,
+            max_num_segments=max_num_segments,
+            only_expunge_deletes=only_expunge_deletes,
+        )
+        maintenance.require_success(answer)
+
+    def shard_for(self, index: str, id: str, routing: str | None) -> int:
+        return shard_for(self._coordinator.state, index, id, routing)
+
+    def shards(self, index: str) -> list[stats.ShardInfo]:
+        return stats.shards(self._coordinator, index)
+
+    def health(self, index: str) -> Json:
+        return health.health(self._coordinator, index)
+
+    def backup(self, destination: Path) -> None:
+        from shoal._actions.backup import backup
+
+        backup(self._coordinator, destination)
+
+    def request(self, method: str, path: str, params: Mapping[str, Any] | None, body: Any) -> Any:
+        return import_module("shoal._rest").call(self._coordinator, method, path, params, body)
+
+    def close(self) -> None:
+        self._close()
+
+
+def _close(coordinator: Coordinator, *, delete: bool) -> None:
+    folder = coordinator.node.folder
+    owned = folder.lock.held  # Not so in a forked child.
+    try:
+        coordinator.close()
+    finally:
+        if delete and owned:
+            shutil.rmtree(folder.path, ignore_errors=True)
+
+
+def _result(done: Written) -> WriteResult:
+    return WriteResult(
+        done.index, done.id, done.result, done.version, done.seq_no, done.primary_term
+    )
