@@ -1,1 +1,21 @@
-//! Character filters, tokenizers and token filters.
+//! Turns text into terms: character filters, then a tokenizer, then token filters.
+//!
+//! [`Analyzers`] reads an index's settings and hands out each [`Analyzer`] by name.
+
+mod analyzer;
+mod analyzers;
+mod built_in;
+mod char_filter;
+mod error;
+mod filter;
+mod options;
+mod parts;
+mod token;
+mod tokenizer;
+mod unicode;
+
+pub use analyzer::Analyzer;
+pub use analyzers::Analyzers;
+pub use error::{Error, Result};
+pub use parts::ANALYSIS_VERSION;
+pub use token::{Token, TokenKind};

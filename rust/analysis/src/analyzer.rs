@@ -1,0 +1,141 @@
+//! The pipeline that runs the parts of an analyzer.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::char_filter::{CharFilter, Rewritten};
+use crate::filter::{Filter, flatten};
+use crate::token::{Stream, Token};
+use crate::tokenizer::{Sink, Standard, Tokenizer};
+
+/// A part, and the name that `_analyze` explains it by.
+#[derive(Clone)]
+pub(crate) struct Named<T> {
+    pub name: String,
+    pub part: T,
+}
+
+impl<T> Named<T> {
+    pub fn new(name: &str, part: T) -> Self {
+        Self { name: name.to_owned(), part }
+    }
+}
+
+/// Character filters, a tokenizer and token filters. Immutable, and shared between threads.
+#[derive(Clone)]
+pub struct Analyzer {
+    pub(crate) name: String,
+    pub(crate) char_filters: Vec<Named<Arc<dyn CharFilter>>>,
+    pub(crate) tokenizer: Named<Arc<dyn Tokenizer>>,
+    pub(crate) filters: Vec<Named<Filter>>,
+    pub(crate) position_increment_gap: Option<u32>,
+    /// Set if the whole chain is this tokenizer and lowercasing, which have a loop of their own.
+    pub(crate) plain: Option<Standard>,
+}
+
+impl Analyzer {
+    pub(crate) fn new(name: &str, tokenizer: Named<Arc<dyn Tokenizer>>) -> Self {
+        Self {
+            name: name.to_owned(),
+            char_filters: Vec::new(),
+            tokenizer,
+            filters: Vec::new(),
+            position_increment_gap: None,
+            plain: None,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Calls `visit` with each term and its position, and returns how many positions the text
+    /// takes, removed stop words included. Graphs are flattened, so positions never decrease.
+    #[inline]
+    pub fn for_each_term(&self, text: &str, mut visit: impl FnMut(&[u8], u32)) -> u32 {
+        match &self.plain {
+            Some(standard) => standard.for_each_lowercase(text, visit),
+            None => self.for_each_filtered(text, &mut visit),
+        }
+    }
+
+    fn for_each_filtered(&self, text: &str, visit: &mut dyn FnMut(&[u8], u32)) -> u32 {
+        if self.filters.iter().any(|filter| matches!(filter.part, Filter::Stream(_))) {
+            let mut stream = self.stream(text);
+            if self.makes_graphs() {
+                flatten(&mut stream);
+            }
+            stream.tokens.iter().for_each(|token| visit(token.text.as_bytes(), token.position));
+            return stream.positions;
+        }
+        // No filter looks at its neighbours, so one token's buffer serves the whole text.
+        let rewritten = Rewritten::new(text, &self.char_filters);
+        self.tokenize(rewritten.text(), &mut |token| {
+            if self.filters.iter().all(|filter| filter.part.keeps(token)) {
+                visit(token.text.as_bytes(), token.position);
+            }
+        })
+    }
+
+    /// The tokens of `text`, in order of position, with any graph intact.
+    pub fn tokens(&self, text: &str) -> Vec<Token> {
+        self.stream(text).tokens
+    }
+
+    pub(crate) fn stream(&self, text: &str) -> Stream {
+        let rewritten = Rewritten::new(text, &self.char_filters);
+        let mut stream = self.unfiltered(&rewritten);
+        for filter in &self.filters {
+            filter.part.apply(&mut stream, text);
+        }
+        stream
+    }
+
+    pub(crate) fn unfiltered(&self, rewritten: &Rewritten) -> Stream {
+        let mut tokens = Vec::new();
+        let positions = self.tokenize(rewritten.text(), &mut |token| {
+            let (start, end) = rewritten.original_span(token.start, token.end);
+            tokens.push(Token { start, end, ..token.clone() });
+        });
+        Stream { tokens, positions }
+    }
+
+    fn tokenize(&self, text: &str, visit: &mut dyn FnMut(&mut Token)) -> u32 {
+        let mut sink = Sink::new(text, visit);
+        self.tokenizer.part.split(text, &mut sink);
+        sink.positions()
+    }
+
+    /// `text` as one term, through only the parts that work a character at a time. This is what
+    /// prefix, wildcard and fuzzy queries look for, and all that a normalizer does.
+    pub fn normalize(&self, text: &str) -> String {
+        let char_filters = self.char_filters.iter().filter(|filter| filter.part.normalizes());
+        let text = Rewritten::new(text, char_filters).text().to_owned();
+        let mut token = Token { text, ..Token::default() };
+        self.tokenizer.part.normalize(&mut token.text);
+        self.filters.iter().for_each(|filter| filter.part.normalize(&mut token));
+        token.text
+    }
+
+    /// Whether a token may span several positions.
+    pub fn makes_graphs(&self) -> bool {
+        self.filters.iter().any(|filter| filter.part.makes_graphs())
+    }
+
+    /// The gap between the values of an array, if the analyzer sets its own.
+    pub fn position_increment_gap(&self) -> Option<u32> {
+        self.position_increment_gap
+    }
+
+    /// Whether a part is `updateable`, and so must not decide what is indexed.
+    pub fn is_search_only(&self) -> bool {
+        self.tokenizer.part.is_updateable()
+            || self.filters.iter().any(|filter| filter.part.is_updateable())
+    }
+}
+
+impl fmt::Debug for Analyzer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Analyzer({})", self.name)
+    }
+}

@@ -1,0 +1,101 @@
+//! Character filters rewrite the text before it is split, and remember where it came from.
+
+mod mapping;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::analyzer::Named;
+use crate::error::Result;
+use crate::options::Options;
+
+pub trait CharFilter: Send + Sync {
+    /// Calls `replace` for each part of `text` that changes, from left to right without overlap.
+    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str));
+
+    /// Whether it also applies to normalizers and to the patterns of multi-term queries.
+    fn normalizes(&self) -> bool {
+        true
+    }
+}
+
+pub fn build(kind: &str, options: &mut Options) -> Result<Option<Arc<dyn CharFilter>>> {
+    Ok(Some(match kind {
+        "mapping" => Arc::new(mapping::Mapping::new(options)?),
+        _ => return Ok(None),
+    }))
+}
+
+/// One replacement: the bytes that it took, and those that it left.
+struct Edit {
+    old: Range<usize>,
+    new: Range<usize>,
+}
+
+/// One filter's output, and the way back to its input.
+struct Pass {
+    text: String,
+    edits: Vec<Edit>,
+}
+
+impl Pass {
+    fn new(input: &str, filter: &dyn CharFilter) -> Option<Self> {
+        let (mut text, mut edits, mut copied) = (String::new(), Vec::new(), 0);
+        filter.edit(input, &mut |old, replacement| {
+            text.push_str(&input[copied..old.start]);
+            copied = old.end;
+            edits.push(Edit { old, new: text.len()..text.len() + replacement.len() });
+            text.push_str(replacement);
+        });
+        (!edits.is_empty()).then(|| Self { text: text + &input[copied..], edits })
+    }
+
+    /// Where `offset` was in `input`. An offset at a deletion moves past what was deleted. Inside
+    /// a replacement, characters pair off with the old ones and any extra share the last.
+    fn back(&self, offset: usize, input: &str) -> usize {
+        let passed = self.edits.partition_point(|edit| edit.new.start <= offset);
+        let Some(Edit { old, new }) = self.edits[..passed].last() else { return offset };
+        if offset >= new.end {
+            return old.end + (offset - new.end);
+        }
+        let skipped = self.text[new.start..offset].chars().count();
+        let paired = input[old.clone()].char_indices().take(skipped + 1).last();
+        old.start + paired.map_or(0, |(at, _)| at)
+    }
+}
+
+/// A text after its character filters.
+pub struct Rewritten<'a> {
+    original: &'a str,
+    passes: Vec<Pass>,
+}
+
+impl<'a> Rewritten<'a> {
+    pub fn new<'f>(
+        text: &'a str,
+        filters: impl IntoIterator<Item = &'f Named<Arc<dyn CharFilter>>>,
+    ) -> Self {
+        let mut rewritten = Self { original: text, passes: Vec::new() };
+        for filter in filters {
+            let pass = Pass::new(rewritten.text(), &*filter.part);
+            rewritten.passes.extend(pass);
+        }
+        rewritten
+    }
+
+    pub fn text(&self) -> &str {
+        self.after(self.passes.len())
+    }
+
+    fn after(&self, passes: usize) -> &str {
+        self.passes[..passes].last().map_or(self.original, |pass| &pass.text)
+    }
+
+    /// The offsets in the original of a span of [`Self::text`].
+    pub fn original_span(&self, start: usize, end: usize) -> (usize, usize) {
+        self.passes.iter().enumerate().rev().fold((start, end), |(start, end), (index, pass)| {
+            let input = self.after(index);
+            (pass.back(start, input), pass.back(end, input))
+        })
+    }
+}

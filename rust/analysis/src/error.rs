@@ -1,0 +1,33 @@
+//! What can be wrong with analysis settings and requests.
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there is no {role} named [{name}]")]
+    Unknown { role: &'static str, name: String },
+    #[error("{owner}: {problem}")]
+    Invalid { owner: String, problem: String },
+    #[error("this index has analysis version {found}, but this shoal knows 1 to {newest}")]
+    UnknownVersion { found: usize, newest: usize },
+    #[error(
+        "the text gives more than {limit} tokens: send less, or raise \
+         [index.analyze.max_token_count]"
+    )]
+    TooManyTokens { limit: usize },
+}
+
+impl Error {
+    /// Elasticsearch's name for this kind of error.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::TooManyTokens { .. } => "illegal_state_exception",
+            _ => "illegal_argument_exception",
+        }
+    }
+
+    /// The HTTP status that reports it.
+    pub fn status(&self) -> u16 {
+        400
+    }
+}

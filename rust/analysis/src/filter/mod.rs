@@ -1,0 +1,124 @@
+//! Token filters change, remove and add tokens.
+
+mod case;
+mod flatten;
+
+use std::sync::Arc;
+
+pub use flatten::flatten;
+
+use crate::analyzer::Analyzer;
+use crate::error::Result;
+use crate::options::Options;
+use crate::parts::Limits;
+use crate::token::{Stream, Token};
+
+/// A filter that sees one token at a time, and so needs no list of them.
+pub trait TermFilter: Send + Sync {
+    /// Changes `token` in place, or returns false to remove it and leave its position empty.
+    fn keeps(&self, token: &mut Token) -> bool;
+
+    /// Whether it also applies to normalizers and to the patterns of multi-term queries.
+    fn normalizes(&self) -> bool {
+        false
+    }
+
+    fn is_plain_lowercase(&self) -> bool {
+        false
+    }
+}
+
+/// A filter that adds tokens or looks at their neighbours.
+pub trait StreamFilter: Send + Sync {
+    /// Leaves the tokens in order of position. `source` is the text that their offsets refer to.
+    fn apply(&self, stream: &mut Stream, source: &str);
+
+    /// The part of its work that applies to normalizers and multi-term queries.
+    fn normalizer(&self) -> Option<&dyn TermFilter> {
+        None
+    }
+
+    /// Whether it may add nodes that only some paths through the tokens pass.
+    fn makes_graphs(&self) -> bool {
+        false
+    }
+
+    /// Whether its options may change on a live index.
+    fn is_updateable(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Clone)]
+pub enum Filter {
+    Term(Arc<dyn TermFilter>),
+    Stream(Arc<dyn StreamFilter>),
+}
+
+/// `before` is the chain up to this filter.
+pub fn build(
+    kind: &str,
+    options: &mut Options,
+    _limits: Limits,
+    _before: &Analyzer,
+) -> Result<Option<Filter>> {
+    Ok(Some(match kind {
+        "lowercase" => Filter::term(case::Lowercase::new(options)?),
+        "flatten_graph" => Filter::stream(flatten::FlattenGraph),
+        _ => return Ok(None),
+    }))
+}
+
+impl Filter {
+    fn term(filter: impl TermFilter + 'static) -> Self {
+        Self::Term(Arc::new(filter))
+    }
+
+    fn stream(filter: impl StreamFilter + 'static) -> Self {
+        Self::Stream(Arc::new(filter))
+    }
+
+    pub fn apply(&self, stream: &mut Stream, source: &str) {
+        match self {
+            Self::Term(filter) => stream.tokens.retain_mut(|token| filter.keeps(token)),
+            Self::Stream(filter) => filter.apply(stream, source),
+        }
+    }
+
+    /// Runs a term filter on one token. A stream filter leaves it as it is.
+    pub fn keeps(&self, token: &mut Token) -> bool {
+        match self {
+            Self::Term(filter) => filter.keeps(token),
+            Self::Stream(_) => true,
+        }
+    }
+
+    fn normalizer(&self) -> Option<&dyn TermFilter> {
+        match self {
+            Self::Term(filter) => filter.normalizes().then_some(&**filter),
+            Self::Stream(filter) => filter.normalizer(),
+        }
+    }
+
+    pub fn normalizes(&self) -> bool {
+        self.normalizer().is_some()
+    }
+
+    pub fn normalize(&self, token: &mut Token) {
+        if let Some(filter) = self.normalizer() {
+            filter.keeps(token);
+        }
+    }
+
+    pub fn is_plain_lowercase(&self) -> bool {
+        matches!(self, Self::Term(filter) if filter.is_plain_lowercase())
+    }
+
+    pub fn makes_graphs(&self) -> bool {
+        matches!(self, Self::Stream(filter) if filter.makes_graphs())
+    }
+
+    pub fn is_updateable(&self) -> bool {
+        matches!(self, Self::Stream(filter) if filter.is_updateable())
+    }
+}

@@ -1,0 +1,100 @@
+//! Tokenizers split a text into tokens.
+
+mod runs;
+mod standard;
+mod word_break;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use standard::Standard;
+
+use crate::error::Result;
+use crate::options::Options;
+use crate::parts::Limits;
+use crate::token::{Token, TokenKind};
+use runs::Runs;
+
+pub trait Tokenizer: Send + Sync {
+    /// Gives `sink` the tokens of `text`. Neither their starts nor their positions decrease.
+    fn split(&self, text: &str, sink: &mut Sink);
+
+    /// Folds a term as this tokenizer folds its tokens.
+    fn normalize(&self, _term: &mut String) {}
+
+    /// Whether its options may change on a live index.
+    fn is_updateable(&self) -> bool {
+        false
+    }
+
+    fn as_standard(&self) -> Option<Standard> {
+        None
+    }
+}
+
+pub fn build(kind: &str, options: &mut Options, _: Limits) -> Result<Option<Arc<dyn Tokenizer>>> {
+    Ok(Some(match kind {
+        "standard" => Arc::new(Standard::new(max_token_length(options)?)),
+        "whitespace" => Arc::new(Runs::between_spaces(max_token_length(options)?)),
+        "letter" => Arc::new(Runs::of_letters(false)),
+        "lowercase" => Arc::new(Runs::of_letters(true)),
+        "keyword" => {
+            // Only a hint for allocation, in Elasticsearch too.
+            options.optional_number("buffer_size", 1)?;
+            Arc::new(Keyword)
+        }
+        _ => return Ok(None),
+    }))
+}
+
+const DEFAULT_MAX_TOKEN_LENGTH: usize = 255;
+
+fn max_token_length(options: &mut Options) -> Result<usize> {
+    match options.number("max_token_length", 1, DEFAULT_MAX_TOKEN_LENGTH)? {
+        length @ ..=0x10_0000 => Ok(length),
+        _ => Err(options.invalid("[max_token_length] is at most 1048576")),
+    }
+}
+
+struct Keyword;
+
+impl Tokenizer for Keyword {
+    fn split(&self, text: &str, sink: &mut Sink) {
+        sink.push(0..text.len(), TokenKind::Word);
+    }
+}
+
+/// Numbers a tokenizer's tokens and passes them on, all in one buffer.
+pub struct Sink<'a> {
+    text: &'a str,
+    token: Token,
+    positions: u32,
+    visit: &'a mut dyn FnMut(&mut Token),
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(text: &'a str, visit: &'a mut dyn FnMut(&mut Token)) -> Self {
+        Self { text, token: Token::default(), positions: 0, visit }
+    }
+
+    pub fn positions(&self) -> u32 {
+        self.positions
+    }
+
+    /// A span of the text, at the next position.
+    pub fn push(&mut self, span: Range<usize>, kind: TokenKind) {
+        self.put(&self.text[span.clone()], span, kind, self.positions);
+    }
+
+    /// Any term at any position.
+    pub fn put(&mut self, term: &str, span: Range<usize>, kind: TokenKind, position: u32) {
+        let token = &mut self.token;
+        token.text.clear();
+        token.text.push_str(term);
+        (token.start, token.end) = (span.start, span.end);
+        (token.position, token.position_length) = (position, 1);
+        (token.kind, token.keyword) = (kind, false);
+        self.positions = position + 1;
+        (self.visit)(token);
+    }
+}
