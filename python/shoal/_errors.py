@@ -52,6 +52,10 @@ class Error(Exception):
         """The error as it appears in a bulk item or under `root_cause`."""
         return {"type": self.type, "reason": self.reason, **self.details}
 
+    def with_root_cause(self) -> dict[str, Any]:
+        """The error as it appears under `error` in an answer."""
+        return {"root_cause": [self.to_json()], **self.to_json()}
+
 
 class BadRequest(Error):
     """The request is wrong, and would fail again."""

@@ -62,5 +62,4 @@ def _answer(c: Coordinator, request: Get) -> Json:
     try:
         return get(c, request).to_json()
     except Error as error:
-        fault = {"root_cause": [error.to_json()], **error.to_json()}
-        return {"_index": request.index, "_id": request.id, "error": fault}
+        return {"_index": request.index, "_id": request.id, "error": error.with_root_cause()}
