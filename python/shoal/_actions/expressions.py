@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
@@ -24,7 +24,7 @@ class IndicesOptions(Struct, frozen=True):
 DEFAULTS = IndicesOptions()
 
 
-class Match(NamedTuple):
+class Match(Struct, frozen=True):
     index: IndexMetadata
     alias: str | None
     """The alias that led to the index, if one did."""

@@ -57,7 +57,7 @@ def describe(
 ) -> Json:
     if unknown := set(features or ()) - set(_FEATURES):
         raise BadRequest(f"features takes {', '.join(_FEATURES)}, not [{min(unknown)}]")
-    described = {}
+    described: Json = {}
     for index in resolve(c.state, expression, options, closed="allow"):
         check_access(index, "read_metadata")
         parts = {"aliases": render_aliases(index.aliases), "mappings": index.mappings}

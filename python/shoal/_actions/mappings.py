@@ -85,8 +85,8 @@ def put(
         if not found and not (options.allow_no_indices or options.ignore_unavailable):
             raise index_not_found(state, expression or "_all")
         chosen = (
-            write_index(state, alias) if alias and write_index_only else index
-            for index, alias in found
+            write_index(state, match.alias) if match.alias and write_index_only else match.index
+            for match in found
         )
         changed = []
         for index in {index.name: index for index in chosen}.values():

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from shoal._cluster.patterns import matches_any, split_list
 from shoal._cluster.state import Json
-from shoal._errors import Error, NotFound, Overloaded, error_for
+from shoal._errors import BadRequest, Error, NotFound, Overloaded, error_for
 
 _MAX_RUNNING = 64
 _MAX_FINISHED = 1000
@@ -55,6 +55,8 @@ class Task:
         return waited
 
     def rethrottle(self, requests_per_second: float) -> None:
+        if not (requests_per_second > 0 or requests_per_second == -1):
+            raise BadRequest("requests_per_second is above 0, or -1 for no limit")
         with self._changed:
             self.requests_per_second = requests_per_second
             self._changed.notify_all()

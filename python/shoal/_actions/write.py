@@ -157,8 +157,8 @@ def _ingested(c: Coordinator, request: Write) -> Write | None:
         request.version_type,
     )
     done = ingest.process(c.state, given, request.pipeline)
-    if done is None or done is given:
-        return done and request
+    if done is None:
+        return None
     request = replace(
         request,
         index=done.index,

@@ -1,0 +1,234 @@
+"""Turning each match of a search into a write, a batch at a time.
+
+The matches are those of one snapshot. What was written stays written if a later batch fails.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from shoal._actions import maintenance, scroll, search
+from shoal._actions.bulk import Bulk, bulk
+from shoal._actions.coordinator import Coordinator
+from shoal._actions.expressions import DEFAULTS, IndicesOptions, resolve
+from shoal._actions.searchers import SearchOptions
+from shoal._actions.tasks import Task
+from shoal._cluster.state import Json
+from shoal._errors import BadRequest, Conflict, invalid_request
+
+_KEEP_ALIVE = "24h"
+"""Long enough for any throttling. The scrolls are cleared however the sweep ends."""
+_MAX_SLICES = 100
+_MAX_AUTO_SLICES = 20
+_OUTCOMES = {"not_found": "noops", "noop": "noops"}
+_COUNTS = ("total", "updated", "created", "deleted", "batches", "version_conflicts", "noops")
+
+
+class Options(Struct, frozen=True):
+    """What the URL gives."""
+
+    indices: IndicesOptions = DEFAULTS
+    query: Json | None = None
+    conflicts: str | None = None
+    max_docs: int | None = None
+    scroll_size: int | None = None
+    slices: str = "1"
+    requests_per_second: float = -1
+    refresh: bool = False
+    routing: str | None = None
+    preference: str | None = None
+    pipeline: str | None = None
+    require_alias: bool = False
+    wait_for_active_shards: str | None = None
+    wait_for_completion: bool = True
+
+
+class Hit(Struct):
+    index: str = field(name="_index")
+    id: str = field(name="_id")
+    version: int = field(name="_version")
+    seq_no: int = field(name="_seq_no")
+    primary_term: int = field(name="_primary_term")
+    routing: str | None = field(default=None, name="_routing")
+    source: Raw = field(default_factory=Raw, name="_source")
+
+    def source_line(self) -> bytes:
+        if not self.source:
+            raise BadRequest(f"[{self.index}] does not keep the _source of [{self.id}]")
+        # In JSON a bare line break can only be white space.
+        return bytes(self.source).replace(b"\n", b" ") + b"\n"
+
+
+class _Hits(Struct):
+    hits: list[Hit]
+    total: int = 0
+
+
+class _Page(Struct):
+    hits: _Hits
+    scroll_id: str | None = field(default=None, name="_scroll_id")
+
+
+class Plan(Struct, frozen=True):
+    action: str
+    expression: str
+    search: Json
+    item_for: Callable[[Hit], bytes]
+    """The lines of a `_bulk` body."""
+    counts: tuple[str, ...]
+    """Which of `created` and `updated` the answer has."""
+    conflicts: str | None = None
+    max_docs: int | None = None
+
+
+def action_line(op: str, **metadata: Any) -> bytes:
+    given = {name: value for name, value in metadata.items() if value is not None}
+    return msgspec.json.encode({op: given}) + b"\n"
+
+
+def sweep(c: Coordinator, plan: Plan, options: Options) -> Json:
+    """The counts, or the id of the task that will have them."""
+    return c.tasks.run(
+        f"indices:data/write/{plan.action}",
+        f"{plan.action} [{plan.expression}]",
+        lambda task: _Sweep(c, plan, options, task).run,
+        wait=options.wait_for_completion,
+    )
+
+
+class _Sweep:
+    """Slices are counted apart, but run in turn: one batch already uses every core."""
+
+    def __init__(self, c: Coordinator, plan: Plan, options: Options, task: Task) -> None:
+        self._c, self._plan, self._options, self._task = c, plan, options, task
+        conflicts = options.conflicts or plan.conflicts or "abort"
+        if conflicts not in ("abort", "proceed"):
+            raise BadRequest(f"conflicts is abort or proceed, not [{conflicts}]")
+        self._proceed = conflicts == "proceed"
+        self._slices = [dict.fromkeys(_COUNTS, 0) for _ in range(self._slice_count())]
+        self._limit = _limit(plan.max_docs, options.max_docs, len(self._slices))
+        self._done = 0
+        self._throttled = 0.0
+        self._failures: list[Json] = []
+        self._written: set[str] = set()
+        task.rethrottle(options.requests_per_second)
+        task.status = self._status
+
+    def run(self) -> Json:
+        started = time.monotonic()
+        with ExitStack() as scrolls:
+            pages = [self._open(number, scrolls) for number in range(len(self._slices))]
+            for page, counts in zip(pages, self._slices, strict=True):
+                self._drain(page, counts)
+        if self._options.refresh and self._written:
+            maintenance.refresh(self._c, ",".join(self._written))
+        answer = {"took": int(1000 * (time.monotonic() - started)), "timed_out": False}
+        cancelled = {"canceled": "by user request"} if self._task.cancelled else {}
+        return answer | self._status() | cancelled | {"failures": self._failures}
+
+    def _slice_count(self) -> int:
+        indices = resolve(self._c.state, self._plan.expression, self._options.indices)
+        text = str(self._options.slices)
+        if text == "auto":
+            count = min([_MAX_AUTO_SLICES, *(len(i.shards) for i in indices)]) if indices else 1
+        elif text in map(str, range(1, _MAX_SLICES + 1)):
+            count = int(text)
+        else:
+            raise BadRequest(f"slices is auto or a number from 1 to {_MAX_SLICES}, not [{text}]")
+        if count > 1 and "slice" in self._plan.search:
+            raise invalid_request("give either slices or a slice, not both")
+        return count
+
+    def _open(self, number: int, scrolls: ExitStack) -> _Page:
+        options = self._options
+        body = {"size": 1000, "sort": "_doc"} | self._plan.search
+        body |= {"version": True, "seq_no_primary_term": True}
+        if options.scroll_size is not None:
+            body["size"] = options.scroll_size
+        if len(self._slices) > 1:
+            body["slice"] = {"id": number, "max": len(self._slices)}
+        how = SearchOptions(
+            indices=options.indices,
+            routing=options.routing,
+            preference=options.preference,
+            scroll=_KEEP_ALIVE,
+            total_as_int=True,
+            allow_partial=False,
+        )
+        answer = search.search(self._c, self._plan.expression, body, how)
+        page = msgspec.json.decode(answer, type=_Page)
+        if page.scroll_id:
+            scrolls.callback(scroll.clear, self._c, [page.scroll_id])
+        earlier = sum(counts["total"] for counts in self._slices)
+        self._slices[number]["total"] = min(page.hits.total, self._limit - earlier)
+        return page
+
+    def _drain(self, page: _Page, counts: dict[str, int]) -> None:
+        hits, scroll_id = page.hits.hits, page.scroll_id
+        while hits and scroll_id and self._goes_on():
+            began, room = time.monotonic(), self._limit - self._done
+            batch, hits = hits[:room], hits[room:]
+            self._write(batch, counts)
+            if not hits and self._goes_on():
+                answer = scroll.scroll(self._c, scroll_id, _KEEP_ALIVE, total_as_int=True)
+                hits = msgspec.json.decode(answer, type=_Page).hits.hits
+            if hits and self._goes_on():
+                self._throttled += self._task.pause(began, len(batch))
+
+    def _goes_on(self) -> bool:
+        return self._done < self._limit and not self._failures and not self._task.cancelled
+
+    def _write(self, hits: list[Hit], counts: dict[str, int]) -> None:
+        request = Bulk(
+            b"".join(map(self._plan.item_for, hits)),
+            pipeline=self._options.pipeline,
+            require_alias=self._options.require_alias,
+            wait_for_active_shards=self._options.wait_for_active_shards,
+        )
+        counts["batches"] += 1
+        for entry in msgspec.json.decode(bulk(self._c, request))["items"]:
+            (item,) = entry.values()
+            if "error" not in item:
+                counts[_OUTCOMES.get(item["result"], item["result"])] += 1
+                self._done += 1
+                if item["result"] != "noop":
+                    self._written.add(item["_index"])
+                continue
+            conflict = item["status"] == Conflict.status
+            counts["version_conflicts"] += conflict
+            if not (conflict and self._proceed):
+                place = {"index": item["_index"], "id": item["_id"]}
+                self._failures.append(place | {"cause": item["error"], "status": item["status"]})
+
+    def _status(self) -> Json:
+        total = {name: sum(counts[name] for counts in self._slices) for name in _COUNTS}
+        if len(self._slices) == 1:
+            return self._shown(total)
+        slices = [{"slice_id": n} | self._shown(counts) for n, counts in enumerate(self._slices)]
+        return self._shown(total) | {"slices": slices}
+
+    def _shown(self, counts: dict[str, int]) -> Json:
+        hidden = {"created", "updated"} - set(self._plan.counts)
+        return {
+            **{name: count for name, count in counts.items() if name not in hidden},
+            "retries": {"bulk": 0, "search": 0},
+            "throttled_millis": int(1000 * self._throttled),
+            "requests_per_second": self._task.requests_per_second,
+            "throttled_until_millis": 0,
+        }
+
+
+def _limit(in_body: int | None, in_url: int | None, slices: int) -> int:
+    given = {in_body, in_url} - {None, -1}
+    if len(given) > 1:
+        raise BadRequest(f"max_docs is {in_body} in the body but {in_url} in the URL")
+    limit = given.pop() if given else None
+    if limit is not None and limit < slices:
+        raise invalid_request(f"max_docs is {limit}, but must be at least {slices}: one a slice")
+    return limit or 2**63
