@@ -1,0 +1,1 @@
+"""Benchmarks, their peers and the reference engine. See docs/performance.md."""

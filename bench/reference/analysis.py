@@ -1,0 +1,58 @@
+"""Text to terms.
+
+The standard analyzer follows the word boundaries of Unicode Standard Annex 29, for alphabets,
+digits and Han. Emoji, Hebrew, Katakana and the scripts of South-East Asia are left out.
+"""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable
+from functools import cache
+
+MAX_TOKEN_LENGTH = 255
+
+_HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_LETTER = rf"[^\W\d_{_HAN}]"
+_WORD_CHARACTER = rf"[^\W{_HAN}]"
+_BETWEEN_LETTERS = rf"(?<={_LETTER})[:.'‘’·](?={_LETTER})"  # rules WB6 and WB7
+_BETWEEN_DIGITS = r"(?<=\d)[,;.'‘’](?=\d)"  # rules WB11 and WB12
+_TOKEN = re.compile(
+    rf"{_WORD_CHARACTER}+(?:(?:{_BETWEEN_LETTERS}|{_BETWEEN_DIGITS}){_WORD_CHARACTER}+)*|[{_HAN}]"
+)
+
+
+def standard(text: str) -> list[str]:
+    """Lower-cased words, and one term for each Han character."""
+    terms = []
+    for word in _TOKEN.findall(text):
+        if len(word) > MAX_TOKEN_LENGTH:
+            terms.append(word[:MAX_TOKEN_LENGTH].lower())
+            terms.extend(standard(word[MAX_TOKEN_LENGTH:]))
+        elif word.strip("_"):
+            terms.append(word.lower())
+    return terms
+
+
+@cache
+def _jieba_cut() -> Callable[[str], list[str]]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Its source has escapes that Python now warns of.
+        import jieba
+
+    jieba.setLogLevel("ERROR")
+    jieba.initialize()
+    return jieba.lcut
+
+
+def chinese(text: str) -> list[str]:
+    """Python jieba's words, without spaces and punctuation; case and full-width forms folded."""
+    words = _jieba_cut()(unicodedata.normalize("NFKC", text).lower())
+    return [word for word in words if any(map(str.isalnum, word))]
+
+
+def keyword(text: str) -> list[str]:
+    return [text]
+
+
+ANALYZERS = {"standard": standard, "jieba": chinese, "ik_smart": chinese, "keyword": keyword}
