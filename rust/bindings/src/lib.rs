@@ -2,6 +2,7 @@
 
 mod analysis;
 pub mod errors;
+mod kernels;
 mod mapping;
 mod search;
 mod shard;
@@ -13,8 +14,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
-const SUBMODULES: [(&str, Register); 4] = [
+const SUBMODULES: [(&str, Register); 5] = [
     ("analysis", analysis::register),
+    ("kernels", kernels::register),
     ("mapping", mapping::register),
     ("search", search::register),
     ("shard", shard::register),

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs the benchmarks on a release build (ci/develop.sh --release) and prints Markdown tables.
+#
+#   ci/bench.sh [NAME...] [--limit DOCUMENTS] [--rounds N] [--rebuild]
+#
+# The workload and the peers are fetched when a benchmark first needs them. SHOAL_WORKLOAD names
+# the folder for the workload and the indices, and SHOAL_OPENSEARCH a conda environment that has
+# OpenSearch 3.5.0. docs/performance.md describes each benchmark.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+python=.venv/bin/python
+if [ ! -x "$python" ]; then
+    echo "there is no build to measure: run ci/develop.sh --release" >&2
+    exit 1
+fi
+if ! cmp -s bench/requirements.txt .venv/bench-installed.txt; then
+    if [ -n "${UV:-}" ]; then
+        "$UV" pip install --quiet --python "$python" -r bench/requirements.txt
+    else
+        "$python" -m pip install --quiet -r bench/requirements.txt
+    fi
+    cp bench/requirements.txt .venv/bench-installed.txt
+fi
+exec "$python" -m bench "$@"
