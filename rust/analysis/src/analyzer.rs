@@ -29,6 +29,8 @@ pub struct Analyzer {
     pub(crate) tokenizer: Named<Arc<dyn Tokenizer>>,
     pub(crate) filters: Vec<Named<Filter>>,
     pub(crate) position_increment_gap: Option<u32>,
+    /// Whether it is of a built-in type, and not a chain that the user spelled out.
+    pub(crate) built_in: bool,
     /// Set if the whole chain is this tokenizer and lowercasing, which have a loop of their own.
     pub(crate) plain: Option<Standard>,
 }
@@ -41,6 +43,7 @@ impl Analyzer {
             tokenizer,
             filters: Vec::new(),
             position_increment_gap: None,
+            built_in: false,
             plain: None,
         }
     }
@@ -91,7 +94,7 @@ impl Analyzer {
         stream
     }
 
-    pub(crate) fn unfiltered(&self, rewritten: &Rewritten) -> Stream {
+    fn unfiltered(&self, rewritten: &Rewritten) -> Stream {
         let mut tokens = Vec::new();
         let positions = self.tokenize(rewritten.text(), &mut |token| {
             let (start, end) = rewritten.original_span(token.start, token.end);
@@ -117,7 +120,8 @@ impl Analyzer {
         token.text
     }
 
-    /// Whether a token may span several positions.
+    /// Whether queries must follow the paths through its tokens. Shingles and bigrams span several
+    /// positions too, but are searched position by position.
     pub fn makes_graphs(&self) -> bool {
         self.filters.iter().any(|filter| filter.part.makes_graphs())
     }

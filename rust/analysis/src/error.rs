@@ -1,6 +1,6 @@
 //! What can be wrong with analysis settings and requests.
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -15,6 +15,8 @@ pub enum Error {
          [index.analyze.max_token_count]"
     )]
     TooManyTokens { limit: usize },
+    #[error("_analyze needs a [text]")]
+    NoText,
 }
 
 impl Error {
@@ -22,6 +24,7 @@ impl Error {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::TooManyTokens { .. } => "illegal_state_exception",
+            Self::NoText => "action_request_validation_exception",
             _ => "illegal_argument_exception",
         }
     }

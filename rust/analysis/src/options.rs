@@ -80,6 +80,14 @@ impl Options {
         Ok(Some(items))
     }
 
+    /// An array, or one string as the only item.
+    pub fn lines(&mut self, key: &str) -> Result<Option<Vec<String>>> {
+        match self.unread.get(key) {
+            Some(Value::Array(_)) => self.list(key),
+            _ => Ok(self.string(key)?.map(|line| vec![line])),
+        }
+    }
+
     /// Refuses options that name a file: an index must mean the same on every machine.
     pub fn refuse_files(&self) -> Result<()> {
         let Some(key) = self.unread.keys().find(|key| key.ends_with("_path")) else {

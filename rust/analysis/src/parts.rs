@@ -12,9 +12,9 @@ use crate::options::Options;
 use crate::tokenizer::Tokenizer;
 use crate::{built_in, char_filter, filter, tokenizer};
 
-/// What new indices record as `analysis_version`. It goes up whenever the same settings would give
+/// What new indices record as `version.analysis`. It goes up whenever the same settings would give
 /// other terms, and the old behaviour stays for the indices that name an older version.
-pub const ANALYSIS_VERSION: usize = 1;
+const ANALYSIS_VERSION: usize = 1;
 
 /// The index settings that bound how many tokens a text can turn into.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +38,8 @@ pub struct Parts {
 impl Parts {
     pub fn new(settings: &Value) -> Result<Self> {
         let mut index = Options::new("index settings".into(), settings)?;
-        let found = index.number("analysis_version", 1, ANALYSIS_VERSION)?;
+        let mut versions = Options::new("setting [version]".into(), &settings["version"])?;
+        let found = versions.number("analysis", 1, ANALYSIS_VERSION)?;
         if found > ANALYSIS_VERSION {
             return Err(Error::UnknownVersion { found, newest: ANALYSIS_VERSION });
         }
@@ -104,10 +105,12 @@ impl Parts {
                 let chain = built_in::chain(kind, &mut options)?;
                 let mut chain = Options::new(format!("analyzer [{name}]"), &chain)?;
                 let tokenizer = chain.value("tokenizer").unwrap_or_default();
-                self.chain(name, &tokenizer, &mut chain).map_err(|error| match error {
-                    Error::Invalid { problem, .. } => options.invalid(problem),
-                    other => other,
-                })?
+                let analyzer =
+                    self.chain(name, &tokenizer, &mut chain).map_err(|error| match error {
+                        Error::Invalid { problem, .. } => options.invalid(problem),
+                        other => other,
+                    })?;
+                Analyzer { built_in: true, ..analyzer }
             }
         };
         options.finish()?;
@@ -159,6 +162,10 @@ impl Parts {
 
     fn filter(&self, reference: &Value, before: &Analyzer) -> Result<Named<Filter>> {
         build("filter", &self.filters, reference, |kind, options| {
+            // By its bare name this filter gives one letter, though `max_gram` defaults to two.
+            if reference == "edge_ngram" && !self.filters.contains_key(kind) {
+                *options = Options::new(kind.into(), &json!({"max_gram": 1}))?;
+            }
             filter::build(kind, options, self.limits, before)
         })
     }

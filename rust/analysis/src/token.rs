@@ -63,3 +63,51 @@ pub(crate) struct Stream {
     /// How many positions the text takes, with those of tokens that were removed.
     pub positions: u32,
 }
+
+impl Stream {
+    /// Takes out the tokens, each with its distance from the one before, for a filter that gives
+    /// them new positions with [`Self::push`]. `refill` does that; empty positions at the end stay.
+    pub fn renumber(&mut self, refill: impl FnOnce(Vec<(u32, Token)>, &mut Self)) {
+        let mut used = 0;
+        let steps = (self.tokens.drain(..))
+            .map(|token| {
+                let before = std::mem::replace(&mut used, token.position + 1);
+                (used - before, token)
+            })
+            .collect();
+        let trailing = self.positions.saturating_sub(used);
+        self.positions = 0;
+        refill(steps, self);
+        self.positions += trailing;
+    }
+
+    /// Adds `token` at `step` positions after the last one.
+    pub fn push(&mut self, step: u32, token: Token) {
+        self.positions = (self.positions + step).max(1);
+        self.tokens.push(Token { position: self.positions - 1, ..token });
+    }
+}
+
+impl Token {
+    /// A token of one position that has yet to be given its place.
+    pub(crate) fn new(text: impl Into<String>, start: usize, end: usize, kind: TokenKind) -> Self {
+        Self {
+            text: text.into(),
+            position: 0,
+            position_length: 1,
+            start,
+            end,
+            kind,
+            keyword: false,
+        }
+    }
+
+    /// Where each character starts in `source`, and where the last one ends, if the term still has
+    /// as many characters as the text that it came from.
+    pub(crate) fn char_offsets(&self, source: &str) -> Option<Vec<usize>> {
+        let starts =
+            source.get(self.start..self.end)?.char_indices().map(|(at, _)| self.start + at);
+        let offsets: Vec<usize> = starts.chain([self.end]).collect();
+        (offsets.len() == self.text.chars().count() + 1).then_some(offsets)
+    }
+}

@@ -83,3 +83,15 @@ pub fn utf16_prefix(text: &str, units: usize) -> &str {
     });
     over.map_or(text, |(at, _)| &text[..at])
 }
+
+/// The ASCII character that a full-width form stands for.
+pub fn narrow(c: char) -> char {
+    match c {
+        '\u{FF01}'..='\u{FF5E}' => char::from((c as u32 - 0xFEE0) as u8),
+        _ => c,
+    }
+}
+
+pub fn utf16_len(text: &str) -> usize {
+    text.chars().map(char::len_utf16).sum()
+}

@@ -1,6 +1,8 @@
 //! Character filters rewrite the text before it is split, and remember where it came from.
 
+mod html_strip;
 mod mapping;
+mod pattern_replace;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,6 +10,7 @@ use std::sync::Arc;
 use crate::analyzer::Named;
 use crate::error::Result;
 use crate::options::Options;
+use crate::pattern::Replacement;
 
 pub trait CharFilter: Send + Sync {
     /// Calls `replace` for each part of `text` that changes, from left to right without overlap.
@@ -22,6 +25,8 @@ pub trait CharFilter: Send + Sync {
 pub fn build(kind: &str, options: &mut Options) -> Result<Option<Arc<dyn CharFilter>>> {
     Ok(Some(match kind {
         "mapping" => Arc::new(mapping::Mapping::new(options)?),
+        "html_strip" => Arc::new(html_strip::HtmlStrip::new(options)?),
+        "pattern_replace" => Arc::new(Replacement::new(options)?),
         _ => return Ok(None),
     }))
 }

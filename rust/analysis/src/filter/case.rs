@@ -68,3 +68,25 @@ fn without_greek_accent(c: char) -> char {
         _ => c,
     }
 }
+
+pub struct Uppercase;
+
+impl TermFilter for Uppercase {
+    fn keeps(&self, token: &mut Token) -> bool {
+        map_chars(&mut token.text, |c| {
+            let mut upper = c.to_uppercase();
+            match (upper.next(), upper.next(), c as u32) {
+                (Some(only), None, _) => only,
+                // Greek with a subscript iota has a one-character capital as well as a longer one.
+                (.., code @ 0x1F80..=0x1FAF) => char::from_u32(code | 8).unwrap_or(c),
+                (.., code @ (0x1FB3 | 0x1FC3 | 0x1FF3)) => char::from_u32(code + 9).unwrap_or(c),
+                _ => c,
+            }
+        });
+        true
+    }
+
+    fn normalizes(&self) -> bool {
+        true
+    }
+}

@@ -1,7 +1,18 @@
 //! Token filters change, remove and add tokens.
 
+mod ascii_folding;
 mod case;
+mod cjk;
 mod flatten;
+mod ngram;
+mod porter;
+mod shingle;
+mod simple;
+mod stemmer;
+mod synonym;
+mod synonym_rules;
+mod word_delimiter;
+mod words;
 
 use std::sync::Arc;
 
@@ -9,8 +20,10 @@ pub use flatten::flatten;
 
 use crate::analyzer::Analyzer;
 use crate::error::Result;
+use crate::grams::Grams;
 use crate::options::Options;
 use crate::parts::Limits;
+use crate::pattern::Replacement;
 use crate::token::{Stream, Token};
 
 /// A filter that sees one token at a time, and so needs no list of them.
@@ -20,6 +33,11 @@ pub trait TermFilter: Send + Sync {
 
     /// Whether it also applies to normalizers and to the patterns of multi-term queries.
     fn normalizes(&self) -> bool {
+        false
+    }
+
+    /// Whether it sets or heeds [`Token::keyword`].
+    fn uses_keywords(&self) -> bool {
         false
     }
 
@@ -36,6 +54,11 @@ pub trait StreamFilter: Send + Sync {
     /// The part of its work that applies to normalizers and multi-term queries.
     fn normalizer(&self) -> Option<&dyn TermFilter> {
         None
+    }
+
+    /// Whether the rules of a later synonym filter go through it.
+    fn applies_to_synonym_rules(&self) -> bool {
+        true
     }
 
     /// Whether it may add nodes that only some paths through the tokens pass.
@@ -59,11 +82,42 @@ pub enum Filter {
 pub fn build(
     kind: &str,
     options: &mut Options,
-    _limits: Limits,
-    _before: &Analyzer,
+    limits: Limits,
+    before: &Analyzer,
 ) -> Result<Option<Filter>> {
     Ok(Some(match kind {
         "lowercase" => Filter::term(case::Lowercase::new(options)?),
+        "uppercase" => Filter::term(case::Uppercase),
+        "asciifolding" => match options.flag("preserve_original", false)? {
+            true => Filter::stream(ascii_folding::FoldedAndOriginal),
+            false => Filter::term(ascii_folding::AsciiFolding),
+        },
+        "cjk_width" => Filter::term(cjk::Width),
+        "cjk_bigram" => Filter::stream(cjk::Bigrams::new(options)?),
+        "stop" => words::stop(options)?,
+        "keyword_marker" => Filter::term(words::KeywordMarker::new(options)?),
+        "stemmer" => Filter::term(stemmer::Stemmer::by_language(options)?),
+        "snowball" => Filter::term(stemmer::Stemmer::snowball(options)?),
+        "porter_stem" => Filter::term(stemmer::Stemmer::Porter),
+        "synonym" => Filter::stream(synonym::Synonyms::new(false, options, before)?),
+        "synonym_graph" => Filter::stream(synonym::Synonyms::new(true, options, before)?),
+        "ngram" | "edge_ngram" => {
+            let grams = Grams::new(kind, options, limits)?;
+            Filter::stream(ngram::NgramFilter::new(kind, grams, options)?)
+        }
+        "shingle" => Filter::stream(shingle::Shingles::new(options, limits)?),
+        "word_delimiter_graph" => Filter::stream(word_delimiter::WordDelimiter::new(options)?),
+        "length" => Filter::term(simple::Length::new(options)?),
+        "trim" => Filter::term(simple::Trim),
+        "truncate" => Filter::term(simple::Truncate(options.number("length", 1, 10)?)),
+        "reverse" => Filter::term(simple::Reverse),
+        "unique" => Filter::stream(simple::Unique {
+            only_on_same_position: options.flag("only_on_same_position", false)?,
+        }),
+        "pattern_replace" => Filter::term(simple::PatternReplace {
+            replacement: Replacement::new(options)?,
+            all: options.flag("all", true)?,
+        }),
         "flatten_graph" => Filter::stream(flatten::FlattenGraph),
         _ => return Ok(None),
     }))
@@ -108,6 +162,10 @@ impl Filter {
         if let Some(filter) = self.normalizer() {
             filter.keeps(token);
         }
+    }
+
+    pub fn uses_keywords(&self) -> bool {
+        matches!(self, Self::Term(filter) if filter.uses_keywords())
     }
 
     pub fn is_plain_lowercase(&self) -> bool {

@@ -1,5 +1,10 @@
 //! Tokenizers split a text into tokens.
 
+mod chinese;
+mod dictionary;
+mod ngram;
+mod path_hierarchy;
+mod pattern;
 mod runs;
 mod standard;
 mod word_break;
@@ -10,6 +15,7 @@ use std::sync::Arc;
 pub use standard::Standard;
 
 use crate::error::Result;
+use crate::grams::Grams;
 use crate::options::Options;
 use crate::parts::Limits;
 use crate::token::{Token, TokenKind};
@@ -32,7 +38,11 @@ pub trait Tokenizer: Send + Sync {
     }
 }
 
-pub fn build(kind: &str, options: &mut Options, _: Limits) -> Result<Option<Arc<dyn Tokenizer>>> {
+pub fn build(
+    kind: &str,
+    options: &mut Options,
+    limits: Limits,
+) -> Result<Option<Arc<dyn Tokenizer>>> {
     Ok(Some(match kind {
         "standard" => Arc::new(Standard::new(max_token_length(options)?)),
         "whitespace" => Arc::new(Runs::between_spaces(max_token_length(options)?)),
@@ -43,6 +53,15 @@ pub fn build(kind: &str, options: &mut Options, _: Limits) -> Result<Option<Arc<
             options.optional_number("buffer_size", 1)?;
             Arc::new(Keyword)
         }
+        "pattern" => Arc::new(pattern::PatternTokenizer::new(options)?),
+        "ngram" | "edge_ngram" => {
+            Arc::new(ngram::NgramTokenizer::new(Grams::new(kind, options, limits)?, options)?)
+        }
+        "path_hierarchy" | "PathHierarchy" => {
+            Arc::new(path_hierarchy::PathHierarchy::new(options)?)
+        }
+        "jieba" | "ik_smart" => Arc::new(chinese::Chinese::new(false, options)?),
+        "jieba_search" | "ik_max_word" => Arc::new(chinese::Chinese::new(true, options)?),
         _ => return Ok(None),
     }))
 }

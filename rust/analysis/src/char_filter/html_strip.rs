@@ -1,0 +1,137 @@
+//! The `html_strip` character filter: drops markup and decodes character references.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use memchr::{memchr2, memmem};
+
+use super::CharFilter;
+use crate::error::Result;
+use crate::options::Options;
+
+/// Tags that may sit inside a word. Any other becomes a line break.
+const INLINE: &str = "a abbr acronym b basefont bdo big cite code dfn em font i img input kbd \
+    label q s samp select small span strike strong sub sup textarea tt u var";
+
+/// After this many quotes that never close, quotes are plain text, which keeps the time linear.
+const QUOTE_FAILURES: usize = 64;
+
+pub struct HtmlStrip {
+    escaped_tags: Vec<String>,
+}
+
+impl HtmlStrip {
+    pub fn new(options: &mut Options) -> Result<Self> {
+        Ok(Self { escaped_tags: options.list("escaped_tags")?.unwrap_or_default() })
+    }
+
+    /// The length of the markup that starts `text`, and what replaces it, if anything does.
+    fn markup<'t>(&self, text: &'t str, tries: &mut usize) -> (usize, Option<Cow<'t, str>>) {
+        let through = |from: usize, end: &str| {
+            let found = memmem::find(&text.as_bytes()[from..], end.as_bytes());
+            found.map_or(text.len(), |at| from + at + end.len())
+        };
+        if text.starts_with("<!--") {
+            return (through(4, "-->"), Some("".into()));
+        }
+        if text.starts_with("<![CDATA[") {
+            let end = through(9, "]]>");
+            let content = &text[9..end];
+            return (end, Some(content.strip_suffix("]]>").unwrap_or(content).into()));
+        }
+        if text.starts_with("<!") || text.starts_with("<?") || text.starts_with("<%") {
+            return (through(2, ">"), Some("".into()));
+        }
+        let Some(Tag { name, closes, length }) = tag(text, tries) else { return (1, None) };
+        let is = |other: &str| name.eq_ignore_ascii_case(other);
+        if self.escaped_tags.iter().any(|escaped| is(escaped)) {
+            (length, None)
+        } else if !closes && (is("script") || is("style")) {
+            let end =
+                text[length..].match_indices("</").map(|(at, _)| length + at).find_map(|at| {
+                    tag(&text[at..], tries).filter(|tag| is(tag.name)).map(|tag| at + tag.length)
+                });
+            (end.unwrap_or(text.len()), Some("\n".into()))
+        } else {
+            (length, Some(if INLINE.split(' ').any(is) { "" } else { "\n" }.into()))
+        }
+    }
+}
+
+impl CharFilter for HtmlStrip {
+    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str)) {
+        let (mut at, mut tries) = (0, QUOTE_FAILURES);
+        while let Some(skipped) = memchr2(b'<', b'&', &text.as_bytes()[at..]) {
+            at += skipped;
+            let rest = &text[at..];
+            let (length, replacement) = if rest.starts_with('<') {
+                self.markup(rest, &mut tries)
+            } else {
+                reference(rest).map_or((1, None), |(length, decoded)| (length, Some(decoded)))
+            };
+            if let Some(replacement) = replacement {
+                replace(at..at + length, &replacement);
+            }
+            at += length;
+        }
+    }
+
+    fn normalizes(&self) -> bool {
+        false
+    }
+}
+
+struct Tag<'t> {
+    name: &'t str,
+    closes: bool,
+    length: usize,
+}
+
+/// The tag that starts `text`. `tries` counts down the quotes that ran to the end of the text.
+fn tag<'t>(text: &'t str, tries: &mut usize) -> Option<Tag<'t>> {
+    let closes = text.starts_with("</");
+    let (name, mut rest) = name(text[1 + usize::from(closes)..].trim_start())?;
+    loop {
+        rest = rest.trim_start();
+        if let Some(after) = rest.strip_prefix('>').or_else(|| rest.strip_prefix("/>")) {
+            return Some(Tag { name, closes, length: text.len() - after.len() });
+        }
+        rest = self::name(rest).filter(|_| !closes)?.1.trim_start();
+        let Some(value) = rest.strip_prefix('=').map(str::trim_start) else { continue };
+        rest = match value.chars().next()? {
+            quote @ ('"' | '\'') if *tries > 0 => {
+                let end = value[1..].split_once(quote);
+                *tries -= usize::from(end.is_none());
+                end?.1
+            }
+            _ => value.trim_start_matches(|c: char| !matches!(c, '<' | '>') && !c.is_whitespace()),
+        };
+    }
+}
+
+/// The name that starts `text`, and what follows it.
+fn name(text: &str) -> Option<(&str, &str)> {
+    let rest = text.strip_prefix(|c: char| c.is_alphabetic() || matches!(c, ':' | '_'))?;
+    let rest = rest.trim_start_matches(|c: char| c.is_alphanumeric() || ":_.-".contains(c));
+    Some(text.split_at(text.len() - rest.len()))
+}
+
+/// The length and meaning of the `&name;` or `&#number;` that starts `text`.
+fn reference(text: &str) -> Option<(usize, Cow<'static, str>)> {
+    let rest = text[1..].trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '#');
+    let body = &text[1..text.len() - rest.len()];
+    if !rest.is_empty() && !rest.starts_with(';') {
+        return None;
+    }
+    let decoded = if let Some(number) = body.strip_prefix('#') {
+        let (digits, radix) = number.strip_prefix(['x', 'X']).map_or((number, 10), |hex| (hex, 16));
+        let code = u32::from_str_radix(digits, radix).ok().filter(|&code| code <= 0x10_FFFF)?;
+        char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER).to_string().into()
+    } else if body == "nbsp" {
+        " ".into()
+    } else {
+        let entities = &html_escape::NAMED_ENTITIES;
+        entities[entities.binary_search_by_key(&body.as_bytes(), |entity| entity.0).ok()?].1.into()
+    };
+    Some((text.len().min(body.len() + 2), decoded))
+}

@@ -1,0 +1,18 @@
+//! The `pattern_replace` character filter.
+
+use std::ops::Range;
+
+use super::CharFilter;
+use crate::pattern::Replacement;
+
+impl CharFilter for Replacement {
+    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str)) {
+        let mut replacement = String::new();
+        for found in self.pattern.matches(text) {
+            let Some(whole) = found.get(0) else { continue };
+            replacement.clear();
+            self.expand(&found, &mut replacement);
+            replace(whole.range(), &replacement);
+        }
+    }
+}

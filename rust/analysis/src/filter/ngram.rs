@@ -1,0 +1,43 @@
+//! The `ngram` and `edge_ngram` filters. Grams keep the position and offsets of their token.
+
+use super::StreamFilter;
+use crate::error::Result;
+use crate::grams::Grams;
+use crate::options::Options;
+use crate::token::{Stream, Token};
+
+pub struct NgramFilter {
+    grams: Grams,
+    preserve_original: bool,
+    from_back: bool,
+}
+
+impl NgramFilter {
+    pub fn new(kind: &str, grams: Grams, options: &mut Options) -> Result<Self> {
+        let side = if kind == "edge_ngram" { options.string("side")? } else { None };
+        let from_back = match side.as_deref() {
+            None | Some("front") => false,
+            Some("back") => true,
+            Some(side) => {
+                return Err(options.invalid(format!("[side] is front or back, not [{side}]")));
+            }
+        };
+        Ok(Self { grams, preserve_original: options.flag("preserve_original", false)?, from_back })
+    }
+}
+
+impl StreamFilter for NgramFilter {
+    fn apply(&self, stream: &mut Stream, _: &str) {
+        let turned = |text: &str| match self.from_back {
+            true => text.chars().rev().collect(),
+            false => text.to_owned(),
+        };
+        for token in std::mem::take(&mut stream.tokens) {
+            let word = turned(&token.text);
+            let grams = self.grams.spans(&word).map(|span| turned(&word[span]));
+            stream.tokens.extend(grams.map(|text| Token { text, ..token }));
+            let is_gram = (self.grams.min..=self.grams.max).contains(&word.chars().count());
+            stream.tokens.extend((self.preserve_original && !is_gram).then_some(token));
+        }
+    }
+}

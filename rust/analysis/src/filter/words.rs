@@ -1,0 +1,127 @@
+//! Filters that look each token up in a list: `stop` and `keyword_marker`.
+
+use foldhash::HashSet;
+
+use super::{Filter, StreamFilter, TermFilter};
+use crate::error::Result;
+use crate::options::Options;
+use crate::pattern::Pattern;
+use crate::token::{Stream, Token};
+use crate::unicode::make_lowercase;
+
+const ENGLISH: &str = "a an and are as at be but by for if in into is it no not of on or such \
+    that the their then there these they this to was will with";
+
+struct Words {
+    words: HashSet<String>,
+    ignore_case: bool,
+}
+
+impl Words {
+    fn new(mut words: Vec<String>, options: &mut Options) -> Result<Self> {
+        let ignore_case = options.flag("ignore_case", false)?;
+        if ignore_case {
+            words.iter_mut().for_each(make_lowercase);
+        }
+        Ok(Self { words: words.into_iter().collect(), ignore_case })
+    }
+
+    fn contains(&self, term: &str) -> bool {
+        if !self.ignore_case {
+            return self.words.contains(term);
+        }
+        let mut term = term.to_owned();
+        make_lowercase(&mut term);
+        self.words.contains(&term)
+    }
+}
+
+pub fn stop(options: &mut Options) -> Result<Filter> {
+    let mut words = Vec::new();
+    let english = || ENGLISH.split(' ').map(String::from);
+    for word in options.list("stopwords")?.unwrap_or_else(|| vec!["_english_".into()]) {
+        match word.strip_prefix('_').and_then(|name| name.strip_suffix('_')) {
+            Some("none") => {}
+            Some("english") => words.extend(english()),
+            Some("cjk") => {
+                words.extend(english().filter(|word| word != "an"));
+                words.extend(["s", "t", "www"].map(String::from));
+            }
+            Some(name) if !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase()) => {
+                return Err(options.invalid(format!(
+                    "the built-in lists are _english_, _cjk_ and _none_: give the words of \
+                     [{word}] inline"
+                )));
+            }
+            _ => words.push(word),
+        }
+    }
+    let words = Words::new(words, options)?;
+    let remove_trailing = options.flag("remove_trailing", true)?;
+    let updateable = options.flag("updateable", false)?;
+    let stop = Stop { words, remove_trailing, updateable };
+    Ok(if remove_trailing && !updateable { Filter::term(stop) } else { Filter::stream(stop) })
+}
+
+struct Stop {
+    words: Words,
+    remove_trailing: bool,
+    updateable: bool,
+}
+
+impl TermFilter for Stop {
+    fn keeps(&self, token: &mut Token) -> bool {
+        !self.words.contains(&token.text)
+    }
+}
+
+impl StreamFilter for Stop {
+    fn apply(&self, stream: &mut Stream, source: &str) {
+        // A word that ends the text may be the start of a longer one that is still being typed.
+        let unfinished =
+            stream.tokens.pop_if(|last| !self.remove_trailing && last.end == source.len());
+        stream.tokens.retain_mut(|token| self.keeps(token));
+        stream.tokens.extend(unfinished.map(|mut last| {
+            last.keyword |= self.words.contains(&last.text);
+            last
+        }));
+    }
+
+    fn is_updateable(&self) -> bool {
+        self.updateable
+    }
+}
+
+pub struct KeywordMarker {
+    words: Words,
+    pattern: Option<Pattern>,
+}
+
+impl KeywordMarker {
+    pub fn new(options: &mut Options) -> Result<Self> {
+        let (words, pattern) =
+            match (options.list("keywords")?, options.string("keywords_pattern")?) {
+                (Some(words), None) => (words, None),
+                (None, Some(pattern)) => (
+                    Vec::new(),
+                    Some(Pattern::compile(&format!(r"\A(?:{pattern})\z"), false, options)?),
+                ),
+                _ => return Err(options.invalid("give either [keywords] or [keywords_pattern]")),
+            };
+        Ok(Self { words: Words::new(words, options)?, pattern })
+    }
+}
+
+impl TermFilter for KeywordMarker {
+    fn uses_keywords(&self) -> bool {
+        true
+    }
+
+    fn keeps(&self, token: &mut Token) -> bool {
+        token.keyword |= match &self.pattern {
+            Some(pattern) => pattern.is_match(&token.text),
+            None => self.words.contains(&token.text),
+        };
+        true
+    }
+}

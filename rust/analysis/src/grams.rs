@@ -1,0 +1,42 @@
+//! The n-grams of a word, for both the tokenizers and the filters of that name.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::options::Options;
+use crate::parts::Limits;
+
+pub struct Grams {
+    pub min: usize,
+    pub max: usize,
+    /// Whether only those at the start count.
+    edge: bool,
+}
+
+impl Grams {
+    /// `kind` is `ngram` or `edge_ngram`.
+    pub fn new(kind: &str, options: &mut Options, limits: Limits) -> Result<Self> {
+        let (min, max) = (options.number("min_gram", 1, 1)?, options.number("max_gram", 1, 2)?);
+        let edge = kind == "edge_ngram";
+        if min > max {
+            return Err(options.invalid(format!("[min_gram] {min} is above [max_gram] {max}")));
+        }
+        if !edge && max - min > limits.ngram_diff {
+            return Err(options.invalid(format!(
+                "[max_gram] is {} above [min_gram], but [index.max_ngram_diff] allows {}",
+                max - min,
+                limits.ngram_diff
+            )));
+        }
+        Ok(Self { min, max, edge })
+    }
+
+    /// By start, and then by length.
+    pub fn spans(&self, word: &str) -> impl Iterator<Item = Range<usize>> {
+        let starts = word.char_indices().take(if self.edge { 1 } else { usize::MAX });
+        starts.flat_map(move |(start, _)| {
+            let chars = word[start..].char_indices().take(self.max).skip(self.min - 1);
+            chars.map(move |(at, c)| start..start + at + c.len_utf8())
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! Regular expressions in Java's syntax, which is what analysis settings are written in.
+
+use fancy_regex::{Captures, Regex, RegexBuilder};
+
+use crate::error::Result;
+use crate::options::Options;
+
+/// Only look-around and back references backtrack. A search that passes this finds nothing more.
+const BACKTRACK_LIMIT: usize = 20_000_000;
+
+pub struct Pattern(Regex);
+
+impl Pattern {
+    /// Compiles `source` under the `flags` option, as in `CASE_INSENSITIVE|COMMENTS`.
+    pub fn with_flags(source: &str, options: &mut Options) -> Result<Self> {
+        let (mut source, mut inline, mut unicode) = (source.to_owned(), String::new(), false);
+        let flags = options.string("flags")?.unwrap_or_default().to_uppercase();
+        for flag in flags.split('|').map(str::trim) {
+            match flag {
+                "CASE_INSENSITIVE" => inline.push_str("(?i)"),
+                "MULTILINE" => inline.push_str("(?m)"),
+                "DOTALL" => inline.push_str("(?s)"),
+                "COMMENTS" => inline.push_str("(?x)"),
+                "LITERAL" => source = fancy_regex::escape(&source).into_owned(),
+                "UNICODE_CHARACTER_CLASS" | "UNICODE_CHAR_CLASS" => unicode = true,
+                // These two always hold.
+                "" | "UNICODE_CASE" | "UNIX_LINES" => {}
+                _ => return Err(options.invalid(format!("the flag [{flag}] is not supported"))),
+            }
+        }
+        Self::compile(&(inline + &source), unicode, options)
+    }
+
+    pub fn compile(source: &str, unicode: bool, options: &Options) -> Result<Self> {
+        let translated = translate(&source.replace("(?U)", ""), unicode || source.contains("(?U)"));
+        match RegexBuilder::new(&translated).backtrack_limit(BACKTRACK_LIMIT).build() {
+            Ok(regex) => Ok(Self(regex)),
+            Err(error) => Err(options.invalid(format!("[{source}] is not a pattern: {error}"))),
+        }
+    }
+
+    /// How many groups it has, with the whole match as group 0.
+    pub fn groups(&self) -> usize {
+        self.0.captures_len()
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        self.0.is_match(text).unwrap_or(false)
+    }
+
+    pub fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = Captures<'t, str>> {
+        self.0.captures_iter(text).map_while(|found| found.ok())
+    }
+}
+
+/// Rewrites what Java reads differently: its shorthand and POSIX classes are ASCII by default.
+fn translate(source: &str, unicode: bool) -> String {
+    let mut translated = String::new();
+    let mut rest = source;
+    while let Some((before, after)) = rest.split_once('\\') {
+        translated.push_str(before);
+        let mut chars = after.chars();
+        let Some(escaped) = chars.next() else { return translated + "\\" };
+        rest = chars.as_str();
+        let not = if escaped.is_ascii_uppercase() { "^" } else { "" };
+        let braced = rest.strip_prefix('{').and_then(|inner| inner.split_once('}'));
+        translated += &match (escaped, braced) {
+            ('w' | 'W', _) if !unicode => format!("[{not}0-9A-Za-z_]"),
+            ('d' | 'D', _) if !unicode => format!("[{not}0-9]"),
+            ('s' | 'S', _) if !unicode => format!(r"[{not}\x20\x09-\x0D]"),
+            ('h' | 'H', _) => format!(r"[{not}\x09\p{{Zs}}]"),
+            ('<' | '>', _) => escaped.to_string(),
+            ('Q', _) => {
+                let (literal, after) = rest.split_once(r"\E").unwrap_or((rest, ""));
+                rest = after;
+                fancy_regex::escape(literal).into_owned()
+            }
+            ('p' | 'P', Some((name, after))) => {
+                rest = after;
+                match name {
+                    "Lower" | "Upper" | "Alpha" | "Digit" | "Alnum" | "Punct" | "Graph"
+                    | "Print" | "Blank" | "Cntrl" | "XDigit" | "Space"
+                        if !unicode =>
+                    {
+                        format!("[[:{not}{}:]]", name.to_lowercase())
+                    }
+                    _ => format!(r"\{escaped}{{{}}}", name.trim_start_matches("Is")),
+                }
+            }
+            _ => format!(r"\{escaped}"),
+        };
+    }
+    translated + rest
+}
+
+enum Piece {
+    Text(char),
+    Group(usize),
+}
+
+/// The `pattern`, `flags` and `replacement` options that both `pattern_replace` filters take.
+pub struct Replacement {
+    pub pattern: Pattern,
+    pieces: Vec<Piece>,
+}
+
+impl Replacement {
+    pub fn new(options: &mut Options) -> Result<Self> {
+        let source = options.string("pattern")?.ok_or_else(|| options.missing("pattern"))?;
+        let pattern = Pattern::with_flags(&source, options)?;
+        let template = options.string("replacement")?.unwrap_or_default();
+        let pieces = pieces(&template, &pattern).ok_or_else(|| {
+            options.invalid(format!(
+                "[{template}] has a [$] that names no group of the pattern, or ends in a backslash"
+            ))
+        })?;
+        Ok(Self { pattern, pieces })
+    }
+
+    pub fn expand(&self, found: &Captures<str>, output: &mut String) {
+        for piece in &self.pieces {
+            match *piece {
+                Piece::Text(c) => output.push(c),
+                Piece::Group(group) => output.push_str(found.get(group).map_or("", |m| m.as_str())),
+            }
+        }
+    }
+}
+
+fn pieces(template: &str, pattern: &Pattern) -> Option<Vec<Piece>> {
+    let mut pieces = Vec::new();
+    let mut chars = template.chars().peekable();
+    while let Some(c) = chars.next() {
+        pieces.push(match c {
+            '\\' => Piece::Text(chars.next()?),
+            '$' if chars.next_if_eq(&'{').is_some() => {
+                let name: String = chars.by_ref().take_while(|&c| c != '}').collect();
+                Piece::Group(pattern.0.capture_names().position(|other| other == Some(&name))?)
+            }
+            '$' => {
+                // Takes digits for as long as they name a group.
+                let mut group = None;
+                while let Some(digit) = chars.peek().and_then(|c| c.to_digit(10))
+                    && let longer = group.unwrap_or(0) * 10 + digit as usize
+                    && longer < pattern.groups()
+                {
+                    group = Some(longer);
+                    chars.next();
+                }
+                Piece::Group(group?)
+            }
+            _ => Piece::Text(c),
+        });
+    }
+    Some(pieces)
+}

@@ -1,0 +1,50 @@
+//! The `path_hierarchy` tokenizer: a path and each of its ancestors.
+
+use super::{Sink, Tokenizer};
+use crate::error::Result;
+use crate::options::Options;
+use crate::token::TokenKind;
+
+pub struct PathHierarchy {
+    delimiter: char,
+    replacement: String,
+    skip: usize,
+    /// Whether the root is at the end, as in a domain name.
+    reverse: bool,
+}
+
+impl PathHierarchy {
+    pub fn new(options: &mut Options) -> Result<Self> {
+        let mut character = |key: &str, default: char| match options.string(key)? {
+            None => Ok(default),
+            Some(text) => (text.parse())
+                .map_err(|_| options.invalid(format!("[{key}] is one character, not [{text}]"))),
+        };
+        let delimiter = character("delimiter", '/')?;
+        let replacement = character("replacement", delimiter)?.to_string();
+        // Only a hint for allocation, in Elasticsearch too.
+        options.optional_number("buffer_size", 0)?;
+        let (skip, reverse) = (options.number("skip", 0, 0)?, options.flag("reverse", false)?);
+        Ok(Self { delimiter, replacement, skip, reverse })
+    }
+}
+
+impl Tokenizer for PathHierarchy {
+    fn split(&self, text: &str, sink: &mut Sink) {
+        // A delimiter belongs to the part after it, or in reverse to the part before it.
+        let shift = if self.reverse { self.delimiter.len_utf8() } else { 0 };
+        let mut cuts = vec![0];
+        cuts.extend(text.match_indices(self.delimiter).map(|(at, _)| at + shift));
+        cuts.push(text.len());
+        cuts.dedup();
+        let last = cuts.len() - 1;
+        for part in 0..last.saturating_sub(self.skip) {
+            let span = match self.reverse {
+                true => cuts[part]..cuts[last - self.skip],
+                false => cuts[self.skip]..cuts[self.skip + part + 1],
+            };
+            let term = text[span.clone()].replace(self.delimiter, &self.replacement);
+            sink.put(&term, span, TokenKind::Word, 0);
+        }
+    }
+}
