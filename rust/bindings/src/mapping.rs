@@ -1,7 +1,105 @@
 //! `shoal._core.mapping`.
 
-use pyo3::prelude::*;
+use std::sync::Arc;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use pyo3::prelude::*;
+use serde_json::{Map, Value, json};
+use shoal_mapping::{DateFormat, Mapping, SourceFilter, parse_zone};
+
+use crate::errors::{detached, guarded};
+use crate::failure_from;
+
+failure_from!(shoal_mapping::Error);
+
+#[pyclass(name = "Mapping", module = "shoal._core.mapping", frozen)]
+pub struct PyMapping(pub Arc<Mapping>);
+
+#[pymethods]
+impl PyMapping {
+    #[new]
+    fn new(py: Python<'_>, mappings: &[u8], settings: &[u8]) -> PyResult<Self> {
+        detached(py, || {
+            let (mappings, settings) =
+                (serde_json::from_slice(mappings)?, serde_json::from_slice(settings)?);
+            Ok(Self(Arc::new(Mapping::new(&mappings, &settings)?)))
+        })
+    }
+
+    fn merge(&self, py: Python<'_>, update: &[u8]) -> PyResult<Self> {
+        detached(py, || Ok(Self(Arc::new(self.0.merge(&serde_json::from_slice(update)?)?))))
+    }
+
+    fn to_json(&self) -> Vec<u8> {
+        self.0.to_json().to_string().into_bytes()
+    }
+
+    fn fields(&self) -> Vec<u8> {
+        let fields = self.0.fields_matching("*").into_iter().map(|(name, field)| {
+            let about = json!({
+                "type": field.kind.name(),
+                "path": *field.name,
+                "indexed": field.indexed,
+                "doc_values": field.doc_values,
+                "nested_path": field.nested_path.as_deref(),
+            });
+            (name.to_owned(), about)
+        });
+        let objects = self.0.object_paths().map(|path| {
+            let about = json!({
+                "type": if self.0.is_nested(path) { "nested" } else { "object" },
+                "path": path,
+                "indexed": false,
+                "doc_values": false,
+                "nested_path": self.0.nested_parent(path),
+            });
+            (path.to_owned(), about)
+        });
+        let mut all: Map<String, Value> = fields.chain(objects).collect();
+        all.sort_keys();
+        Value::from(all).to_string().into_bytes()
+    }
+
+    #[getter]
+    fn source_enabled(&self) -> bool {
+        self.0.source_enabled()
+    }
+
+    #[getter]
+    fn routing_required(&self) -> bool {
+        self.0.routing_required()
+    }
+}
+
+#[pyfunction]
+fn filter_source(py: Python<'_>, source: &[u8], option: &[u8]) -> PyResult<Vec<u8>> {
+    detached(py, || Ok(SourceFilter::from_json(&serde_json::from_slice(option)?)?.apply(source)))
+}
+
+fn date_format(spec: Option<&str>) -> shoal_mapping::Result<DateFormat> {
+    spec.map_or_else(|| Ok(DateFormat::default()), DateFormat::new)
+}
+
+#[pyfunction]
+#[pyo3(signature = (text, format = None, zone = "UTC", now = None))]
+fn parse_date(text: &str, format: Option<&str>, zone: &str, now: Option<i64>) -> PyResult<i64> {
+    Ok(guarded(|| {
+        let (format, zone) = (date_format(format)?, parse_zone(zone)?);
+        Ok(match now {
+            Some(now) => format.parse_math(text, now, &zone, false)?,
+            None => format.parse(text, &zone, false)?,
+        })
+    })?)
+}
+
+#[pyfunction]
+#[pyo3(signature = (millis, format = None, zone = "UTC"))]
+fn format_date(millis: i64, format: Option<&str>, zone: &str) -> PyResult<String> {
+    Ok(guarded(|| Ok(date_format(format)?.format(millis, &parse_zone(zone)?)))?)
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyMapping>()?;
+    module.add_function(wrap_pyfunction!(filter_source, module)?)?;
+    module.add_function(wrap_pyfunction!(parse_date, module)?)?;
+    module.add_function(wrap_pyfunction!(format_date, module)?)
 }

@@ -1,0 +1,94 @@
+//! Writing a date by a compiled pattern. Optional sections are always written.
+
+use std::fmt::{self, Write};
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
+use super::pattern::{Item, Part};
+
+struct Moment<'a> {
+    local: DateTime,
+    offset: i32,
+    zone: &'a TimeZone,
+}
+
+pub(super) fn print(items: &[Item], moment: Timestamp, zone: &TimeZone) -> String {
+    let offset = zone.to_offset(moment);
+    let moment = Moment { local: offset.to_datetime(moment), offset: offset.seconds(), zone };
+    let mut out = String::with_capacity(32);
+    moment.write(items, &mut out).expect("a string takes any text");
+    out
+}
+
+impl Moment<'_> {
+    fn write(&self, items: &[Item], out: &mut String) -> fmt::Result {
+        for item in items {
+            match *item {
+                Item::Literal(letter) => out.push(letter),
+                Item::Number { part, width, .. } => {
+                    let value = self.value(part);
+                    write!(out, "{}{:0width$}", if value < 0 { "-" } else { "" }, value.abs())?;
+                }
+                Item::Fraction { width, .. } => {
+                    let value = self.local.subsec_nanosecond() / 10i32.pow(9 - width as u32);
+                    write!(out, "{value:0width$}")?;
+                }
+                Item::Name { part, names, short } => {
+                    let name = names[self.value(part) as usize - 1];
+                    out.push_str(if short { name.get(..3).unwrap_or(name) } else { name });
+                }
+                Item::Offset { zero, colon, minutes } => {
+                    self.write_offset(zero, colon, minutes, out)?
+                }
+                Item::ZoneName => match self.zone.iana_name() {
+                    Some(name) => out.push_str(name),
+                    None => self.write_offset(Some("Z"), true, true, out)?,
+                },
+                Item::Optional(ref inside) => self.write(inside, out)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write_offset(
+        &self,
+        zero: Option<&str>,
+        colon: bool,
+        minutes: bool,
+        out: &mut String,
+    ) -> fmt::Result {
+        if let Some(zero) = zero.filter(|_| self.offset == 0) {
+            return out.write_str(zero);
+        }
+        let total = self.offset.abs() / 60;
+        write!(out, "{}{:02}", if self.offset < 0 { '-' } else { '+' }, total / 60)?;
+        if minutes || total % 60 != 0 {
+            write!(out, "{}{:02}", if colon { ":" } else { "" }, total % 60)?;
+        }
+        Ok(())
+    }
+
+    fn value(&self, part: Part) -> i16 {
+        let (local, hour) = (self.local, i16::from(self.local.hour()));
+        match part {
+            Part::Year => local.year(),
+            Part::ShortYear => local.year().rem_euclid(100),
+            Part::WeekYear => local.iso_week_date().year(),
+            Part::Quarter => (i16::from(local.month()) + 2) / 3,
+            Part::Month => local.month().into(),
+            Part::Week => local.iso_week_date().week().into(),
+            Part::Day => local.day().into(),
+            Part::DayOfYear => local.day_of_year(),
+            Part::Weekday => local.weekday().to_monday_one_offset().into(),
+            Part::Half => hour / 12 + 1,
+            Part::Hour => hour,
+            Part::ClockHour => (hour + 23) % 24 + 1,
+            Part::HourOfHalf => hour % 12,
+            Part::ClockHourOfHalf => (hour + 11) % 12 + 1,
+            Part::Minute => local.minute().into(),
+            Part::Second => local.second().into(),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Checks the shape of a mapping, and respells it in the canonical form.
+
+use serde_json::{Value, json};
+
+use super::merge::{merge_child, settle};
+use super::parameters::{Change, Shape, of_field, of_object};
+use super::{Definition, type_of};
+use crate::error::preview;
+use crate::paths::join;
+use crate::{Error, FieldType, Result};
+
+/// Whatever the settings say. Each level takes two in JSON, which is read 128 levels deep.
+const MAX_DEPTH: usize = 50;
+
+pub(crate) fn canonical_root(mappings: &Value) -> Result<Definition> {
+    match mappings {
+        Value::Null => Ok(Definition::new()),
+        Value::Object(root) => match root.get("_doc").filter(|_| root.len() == 1) {
+            Some(_) => {
+                Err(Error::Argument("mappings have no type: take out the [_doc] level".into()))
+            }
+            None => object("", "", root),
+        },
+        _ => Err(Error::Mapping("[mappings] must be an object".into())),
+    }
+}
+
+fn property(path: &str, definition: &Value) -> Result<Definition> {
+    let wrong = |cause: String| Error::Mapping(format!("the field [{path}] {cause}"));
+    let Some(definition) =
+        definition.as_object().filter(|it| it.get("type").is_none_or(Value::is_string))
+    else {
+        return Err(wrong("needs a definition such as {\"type\": \"keyword\"}".into()));
+    };
+    match type_of(definition) {
+        kind @ ("object" | "nested") => object(path, kind, definition),
+        "alias"
+            if definition.len() == 2 && definition.get("path").is_some_and(Value::is_string) =>
+        {
+            Ok(definition.clone())
+        }
+        "alias" => Err(wrong("is an alias, which takes a [path] and nothing else".into())),
+        name => {
+            let kind = FieldType::named(name).ok_or_else(|| {
+                let known = FieldType::all().map(|kind| kind.name()).join(", ");
+                wrong(format!(
+                    "has the type [{name}], and shoal has only {known}, object, nested and alias"
+                ))
+            })?;
+            field(path, &kind, definition)
+        }
+    }
+}
+
+fn object(path: &str, kind: &str, definition: &Definition) -> Result<Definition> {
+    let mut out = Definition::new();
+    for (key, value) in definition {
+        match key.as_str() {
+            "type" if !kind.is_empty() => drop(out.insert(key.clone(), value.clone())),
+            "properties" => properties(path, value, &mut out)?,
+            _ => parameter(path, kind, key, value, of_object(kind, key), &mut out)?,
+        }
+    }
+    settle(&mut out, kind);
+    Ok(out)
+}
+
+fn properties(path: &str, given: &Value, out: &mut Definition) -> Result<()> {
+    for (name, definition) in members(path, "properties", given)? {
+        let full_name = join(path, name);
+        if name.split('.').any(|part| part.trim().is_empty()) {
+            return Err(Error::Argument(format!(
+                "the field name [{}] is blank, or has a blank part",
+                preview(&full_name)
+            )));
+        }
+        if full_name.split('.').count() > MAX_DEPTH {
+            return Err(Error::Argument(format!(
+                "[{}] is more than {MAX_DEPTH} objects deep",
+                preview(&full_name)
+            )));
+        }
+        let mut child = property(&full_name, definition)?;
+        let mut name = name.as_str();
+        while let Some((outer, last)) = name.rsplit_once('.') {
+            child = Definition::from_iter([("properties".into(), json!({last: child}))]);
+            name = outer;
+        }
+        merge_child(path, out, "properties", name, child)?;
+    }
+    Ok(())
+}
+
+fn field(path: &str, kind: &FieldType, definition: &Definition) -> Result<Definition> {
+    let mut out = Definition::from_iter([("type".into(), kind.name().into())]);
+    for (key, value) in definition.iter().filter(|(key, _)| *key != "type") {
+        if key != "fields" {
+            parameter(path, kind.name(), key, value, of_field(kind, key), &mut out)?;
+            continue;
+        }
+        for (name, definition) in members(path, key, value)? {
+            let full_name = join(path, name);
+            let child = property(&full_name, definition)?;
+            let is_field = FieldType::named(type_of(&child)).is_some();
+            if name.is_empty() || name.contains('.') || !is_field || child.contains_key("copy_to") {
+                return Err(Error::Mapping(format!(
+                    "the multi-field [{full_name}] needs a type of values and a name without dots, and cannot have [copy_to]"
+                )));
+            }
+            merge_child(path, &mut out, key, name, child)?;
+        }
+    }
+    settle(&mut out, kind.name());
+    Ok(out)
+}
+
+fn members<'a>(
+    path: &str,
+    key: &str,
+    value: &'a Value,
+) -> Result<impl Iterator<Item = (&'a String, &'a Value)>> {
+    if !value.is_object() && *value != json!([]) {
+        return Err(Error::Mapping(format!("[{}] must be an object", join(path, key))));
+    }
+    Ok(value.as_object().into_iter().flatten())
+}
+
+fn parameter(
+    path: &str,
+    kind: &str,
+    key: &str,
+    value: &Value,
+    known: Option<(Shape, Change)>,
+    out: &mut Definition,
+) -> Result<()> {
+    let owner = || {
+        if path.is_empty() {
+            "the mapping".to_owned()
+        } else {
+            format!("the {kind} field [{path}]")
+        }
+    };
+    let (shape, _) =
+        known.ok_or_else(|| Error::Mapping(format!("{} has no parameter [{key}]", owner())))?;
+    let value = shape.canonical(value).map_err(|wanted| {
+        Error::Mapping(format!(
+            "[{key}] of {} must be {wanted}, not {}",
+            owner(),
+            preview(&value.to_string())
+        ))
+    })?;
+    if !value.is_null() {
+        out.insert(key.to_owned(), value);
+    }
+    Ok(())
+}

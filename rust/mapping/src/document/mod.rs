@@ -1,0 +1,163 @@
+//! Documents that have been checked against a mapping, and wait to be inverted.
+//!
+//! Everything that can refuse a document happens here, before it is numbered and logged. Analysis,
+//! which cannot fail and costs the most, is left for later and for another thread.
+
+mod dynamic;
+mod walk;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use dynamic::DynamicRules;
+use serde_json::Value;
+use walk::Walk;
+
+use crate::definition::{Definition, canonical_root, merge_root};
+use crate::{Error, Mapping, Result};
+
+/// Documents end to end in shared buffers, so that one costs no allocation of its own.
+pub struct ParsedDocs {
+    mapping: Arc<Mapping>,
+    /// Each source, followed by those of its values that are not a plain part of it.
+    bytes: Vec<u8>,
+    slots: Vec<Slot>,
+    docs: Vec<Doc>,
+    /// The document's own values, while its nested rows go to `slots` ahead of them.
+    scratch: Vec<Slot>,
+}
+
+pub enum Parsed {
+    /// The document's place among these.
+    Ready(usize),
+    /// The document fits the mapping once this update is merged into it. It has not been added.
+    NeedsMapping(Value),
+}
+
+/// A step in indexing a document. Fields are named by their place in [`Mapping::fields`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Entry<'a> {
+    Number(u32, u64),
+    /// UTF-8 that is still to be analysed if the field is text, and otherwise a term.
+    Bytes(u32, &'a [u8]),
+    /// The values since the last such step are a nested object's. Those at the end are the
+    /// document's own.
+    EndNestedRow,
+}
+
+#[derive(Clone, Copy)]
+enum Slot {
+    Number { field: u32, value: u64 },
+    Bytes { field: u32, start: u32, end: u32 },
+    EndNestedRow,
+}
+
+struct Doc {
+    source: Range<u32>,
+    stored: Range<u32>,
+    slots: Range<u32>,
+    rows: u32,
+}
+
+impl ParsedDocs {
+    pub fn new(mapping: Arc<Mapping>) -> Self {
+        Self::with_capacity(mapping, 0, 0)
+    }
+
+    /// With room for that many documents, whose sources have `bytes` together.
+    pub fn with_capacity(mapping: Arc<Mapping>, docs: usize, bytes: usize) -> Self {
+        let (bytes, docs) = (Vec::with_capacity(bytes), Vec::with_capacity(docs));
+        Self { mapping, bytes, slots: Vec::new(), docs, scratch: Vec::new() }
+    }
+
+    pub fn mapping(&self) -> &Arc<Mapping> {
+        &self.mapping
+    }
+
+    /// Adds a document, if it fits the mapping as it is. Otherwise nothing is left of it.
+    pub fn parse(&mut self, source: &[u8]) -> Result<Parsed> {
+        let Some(mut update) = self.try_add(source)? else {
+            return Ok(Parsed::Ready(self.docs.len() - 1));
+        };
+        // A new object may hold more new fields, and a new field may refuse a later value. Going
+        // on to the end keeps a bad document from leaving fields in the mapping.
+        loop {
+            let extended = Arc::new(self.mapping.merge(&update.clone().into())?);
+            match Self::new(extended).try_add(source)? {
+                Some(more) => merge_root(&mut update, more)?,
+                None => return Ok(Parsed::NeedsMapping(update.into())),
+            }
+        }
+    }
+
+    /// Adds the document, or gives the canonical definitions of some fields that it lacks.
+    fn try_add(&mut self, source: &[u8]) -> Result<Option<Definition>> {
+        let source = str::from_utf8(source)
+            .map_err(|error| Error::Document(format!("the document is not UTF-8: {error}")))?;
+        let (bytes, slots) = (self.bytes.len(), self.slots.len());
+        let outcome =
+            Walk::new(&self.mapping, source, &mut self.bytes, &mut self.slots, &mut self.scratch)
+                .run();
+        if !matches!(outcome, Ok(Ok(_))) {
+            self.bytes.truncate(bytes);
+            self.slots.truncate(slots);
+        }
+        match outcome? {
+            Ok(doc) => self.docs.push(doc),
+            Err(new_fields) => return canonical_root(&new_fields).map(Some),
+        }
+        Ok(None)
+    }
+
+    pub fn len(&self) -> usize {
+        self.docs.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.docs.is_empty()
+    }
+
+    /// The source as it was given.
+    pub fn source(&self, doc: usize) -> &[u8] {
+        self.slice(&self.docs[doc].source)
+    }
+
+    /// What the mapping's `_source` option keeps of it: nothing, if that is disabled.
+    pub fn stored_source(&self, doc: usize) -> Cow<'_, [u8]> {
+        match &self.mapping.kept_source {
+            filter if filter.keeps_all() => self.source(doc).into(),
+            filter if filter.is_disabled() => Cow::default(),
+            filter => filter.apply(self.source(doc)).into(),
+        }
+    }
+
+    /// The values of the fields with `store`, as a JSON object of arrays, or nothing.
+    pub fn stored_fields(&self, doc: usize) -> &[u8] {
+        self.slice(&self.docs[doc].stored)
+    }
+
+    /// The rows that it takes in a segment: one, and one for each nested object.
+    pub fn rows(&self, doc: usize) -> u32 {
+        self.docs[doc].rows
+    }
+
+    pub fn entries(&self, doc: usize) -> impl Iterator<Item = Entry<'_>> {
+        let Range { start, end } = self.docs[doc].slots;
+        self.slots[start as usize..end as usize].iter().map(|slot| match *slot {
+            Slot::Number { field, value } => Entry::Number(field, value),
+            Slot::Bytes { field, start, end } => Entry::Bytes(field, self.slice(&(start..end))),
+            Slot::EndNestedRow => Entry::EndNestedRow,
+        })
+    }
+
+    pub fn heap_size(&self) -> usize {
+        self.bytes.capacity()
+            + self.slots.capacity() * size_of::<Slot>()
+            + self.docs.capacity() * size_of::<Doc>()
+    }
+
+    fn slice(&self, range: &Range<u32>) -> &[u8] {
+        &self.bytes[range.start as usize..range.end as usize]
+    }
+}

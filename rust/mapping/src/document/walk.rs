@@ -1,0 +1,356 @@
+//! Walks one document along the mapping's tree of objects.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use super::{Doc, Slot};
+use crate::error::preview;
+use crate::json::{Members, Node, Scalar};
+use crate::mapping::{Dynamic, IGNORED_FIELD, NESTED_PATH_FIELD, Object, Property, is_reserved};
+use crate::paths::join;
+use crate::values::Converted;
+use crate::{Error, Field, FieldType, Mapping, Result};
+
+/// Objects and arrays within each other, mapped or not. Updates and highlights read a source into
+/// a tree, which fails past 128 levels.
+const MAX_NESTING: usize = 100;
+
+pub(super) struct Walk<'a> {
+    mapping: &'a Mapping,
+    source: &'a str,
+    /// Where the copy of the source starts in `bytes`.
+    start: usize,
+    bytes: &'a mut Vec<u8>,
+    slots: &'a mut Vec<Slot>,
+    own: &'a mut Vec<Slot>,
+    /// The nested objects that the walk is in, outermost first, with their values so far.
+    open: Vec<(&'a Object, Vec<Slot>)>,
+    nested_rows: usize,
+    nesting: usize,
+    stored: Option<Map<String, Value>>,
+    new_fields: BTreeMap<String, Value>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        mapping: &'a Mapping,
+        source: &'a str,
+        bytes: &'a mut Vec<u8>,
+        slots: &'a mut Vec<Slot>,
+        own: &'a mut Vec<Slot>,
+    ) -> Self {
+        own.clear();
+        let (start, open, new_fields) = (bytes.len(), Vec::new(), BTreeMap::new());
+        Self {
+            mapping,
+            source,
+            start,
+            bytes,
+            slots,
+            own,
+            open,
+            nested_rows: 0,
+            nesting: 0,
+            stored: None,
+            new_fields,
+        }
+    }
+
+    /// The document, or else a mapping of the new fields that it has.
+    pub fn run(mut self) -> Result<std::result::Result<Doc, Value>> {
+        let members = serde_json::from_str(self.source).map_err(malformed)?;
+        let (source, first_slot) = (self.append(self.source.as_bytes())?, self.slots.len() as u32);
+        self.members(&self.mapping.objects[0], members)?;
+        if !self.new_fields.is_empty() {
+            return Ok(Err(json!({"properties": self.new_fields})));
+        }
+        self.slots.append(self.own);
+        let stored = match self.stored.take() {
+            Some(stored) => self.append(Value::from(stored).to_string().as_bytes())?,
+            None => 0..0,
+        };
+        Ok(Ok(Doc {
+            source,
+            stored,
+            slots: first_slot..self.slots.len() as u32,
+            rows: self.nested_rows as u32 + 1,
+        }))
+    }
+
+    fn members(&mut self, object: &'a Object, members: Members) -> Result<()> {
+        if let Some(key) = members.repeated_key() {
+            return Err(Error::Document(format!(
+                "[{}] is given twice in one object",
+                preview(&join(&object.path, key))
+            )));
+        }
+        members.0.iter().try_for_each(|(key, raw)| self.member(object, key, raw))
+    }
+
+    fn member(&mut self, object: &'a Object, key: &str, raw: &RawValue) -> Result<()> {
+        if !object.enabled {
+            return self.skip(raw);
+        }
+        let path = |name| join(&object.path, name);
+        match object.properties.get(key) {
+            Some(&Property::Field(at)) => self.values(at, raw, true),
+            Some(&Property::Object(at)) => self.object(&self.mapping.objects[at as usize], raw),
+            Some(Property::Alias(_)) => Err(Error::Document(format!(
+                "[{}] is an alias: write to the field that it stands for",
+                path(key)
+            ))),
+            None if key.split('.').any(|part| part.trim().is_empty()) => Err(Error::Document(
+                format!("the field name [{}] is blank, or has a blank part", preview(&path(key))),
+            )),
+            None => match key
+                .split_once('.')
+                .map(|(head, rest)| (head, object.properties.get(head), rest))
+            {
+                None => self.unmapped(object, key, Some(raw)),
+                Some((head, None, _)) => {
+                    self.unmapped(object, head, None).and_then(|()| self.skip(raw))
+                }
+                Some((_, Some(&Property::Object(at)), rest)) => {
+                    let inner = &self.mapping.objects[at as usize];
+                    self.within(inner, |walk| walk.member(inner, rest, raw))
+                }
+                Some((head, ..)) => Err(Error::Document(format!(
+                    "[{}] cannot be a field, because [{}] is not an object",
+                    preview(&path(key)),
+                    path(head)
+                ))),
+            },
+        }
+    }
+
+    /// Meets a name that `object` lacks. Without a value it is an object that a dotted key implies.
+    fn unmapped(&mut self, object: &Object, name: &str, raw: Option<&RawValue>) -> Result<()> {
+        let path = join(&object.path, name);
+        if is_reserved(&path) {
+            return Err(Error::Document(format!(
+                "[{path}] is metadata: give it with the request, not inside the document"
+            )));
+        }
+        if object.dynamic == Dynamic::Refuse {
+            let object = if object.path.is_empty() { "the mapping" } else { &object.path };
+            return Err(Error::Strict { object: object.to_owned(), field: preview(&path) });
+        }
+        raw.map_or(Ok(()), |raw| self.skip(raw))?;
+        if object.dynamic == Dynamic::Add && !self.new_fields.contains_key(&path) {
+            let sample = raw.map_or(Ok(Some(Node::Object(Members(Vec::new())))), first_value)?;
+            if let Some(sample) = sample {
+                self.new_fields
+                    .insert(path.clone(), self.mapping.dynamic.define(&path, name, &sample));
+                self.mapping.settings.total_fields.check(self.new_fields.len(), "fields")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn object(&mut self, object: &'a Object, raw: &RawValue) -> Result<()> {
+        if !object.enabled {
+            return self.skip(raw);
+        }
+        match read(raw)? {
+            Node::Null => Ok(()),
+            Node::Array(items) => {
+                self.deeper(|walk| items.iter().try_for_each(|item| walk.object(object, item)))
+            }
+            Node::Object(members) => self.within(object, |walk| walk.members(object, members)),
+            Node::Scalar(value) => {
+                let (path, value) = (&object.path, preview(value.text()));
+                Err(Error::Document(format!(
+                    "[{path}] is mapped as an object, so it cannot be [{value}]"
+                )))
+            }
+        }
+    }
+
+    /// Runs `walk` inside one value of `object`, which is a row of its own if that is nested.
+    fn within(
+        &mut self,
+        object: &'a Object,
+        walk: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        if !object.nested {
+            return self.deeper(walk);
+        }
+        self.nested_rows += 1;
+        let limit = &self.mapping.settings.nested_objects;
+        limit
+            .check(self.nested_rows, "nested objects in one document")
+            .map_err(|error| Error::Document(error.to_string()))?;
+        self.open.push((object, Vec::new()));
+        self.deeper(walk)?;
+        let (_, row) = self.open.pop().expect("it was pushed above");
+        let reaches_root = object.include_in_parent
+            && self.open.iter().all(|(outer, _)| outer.include_in_parent || outer.include_in_root);
+        if object.include_in_parent {
+            self.open.last_mut().map_or(&mut *self.own, |(_, outer)| outer).extend(&row);
+        }
+        if object.include_in_root && !reaches_root {
+            self.own.extend(&row);
+        }
+        let Range { start, end } = self.append(object.path.as_bytes())?;
+        self.slots.extend(row);
+        self.slots
+            .extend([Slot::Bytes { field: NESTED_PATH_FIELD, start, end }, Slot::EndNestedRow]);
+        Ok(())
+    }
+
+    fn deeper(&mut self, walk: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.nesting += 1;
+        if self.nesting >= MAX_NESTING {
+            return Err(Error::Document(format!(
+                "the document has more than {MAX_NESTING} levels of objects and arrays"
+            )));
+        }
+        walk(self)?;
+        self.nesting -= 1;
+        Ok(())
+    }
+
+    /// Checks a value that is not indexed, because whoever reads the source will parse it.
+    fn skip(&mut self, raw: &RawValue) -> Result<()> {
+        match read(raw)? {
+            Node::Array(items) => {
+                self.deeper(|walk| items.iter().try_for_each(|item| walk.skip(item)))
+            }
+            Node::Object(members) => {
+                self.deeper(|walk| members.0.iter().try_for_each(|(_, it)| walk.skip(it)))
+            }
+            Node::Scalar(Scalar::Number(number)) if !number.parse().is_ok_and(f64::is_finite) => {
+                Err(Error::Document(format!("the number {} is too large", preview(&number))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds a field's value or values, and copies them on unless they are a copy already.
+    fn values(&mut self, at: u32, raw: &RawValue, copy: bool) -> Result<()> {
+        let field = &self.mapping.fields()[at as usize];
+        let is_number =
+            |item: &&RawValue| matches!(read(item), Ok(Node::Scalar(Scalar::Number(_))));
+        let node = read(raw)?;
+        if let Node::Array(items) = &node
+            && !(field.kind == FieldType::GeoPoint && items.first().is_some_and(is_number))
+        {
+            return self
+                .deeper(|walk| items.iter().try_for_each(|item| walk.values(at, item, copy)));
+        }
+        self.value(at, raw, &node)?;
+        for target in field.copy_to.iter().filter(|_| copy) {
+            match self.mapping.property(target) {
+                Some(Property::Field(to)) => self.values(to, raw, false)?,
+                _ => self.member(&self.mapping.objects[0], target, raw)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds one value to a field and to its multi-fields.
+    fn value(&mut self, at: u32, raw: &RawValue, node: &Node) -> Result<()> {
+        let field = &self.mapping.fields()[at as usize];
+        let outcome = match node {
+            Node::Null => Ok(Converted::Blank),
+            Node::Scalar(scalar) => field.convert(scalar),
+            _ if field.kind == FieldType::GeoPoint => {
+                let value = serde_json::from_str(raw.get()).map_err(malformed)?;
+                field.convert_point(&value).map(|point| Converted::Number(point.encode()))
+            }
+            _ => return Err(refusal(field, "it takes values, not objects")),
+        };
+        match (outcome, &field.null_value) {
+            (Ok(Converted::Blank), Some(stand_in))
+                if stand_in != "" || matches!(node, Node::Null) =>
+            {
+                let raw = serde_json::value::to_raw_value(stand_in).map_err(malformed)?;
+                return self.value(at, &raw, &read(&raw)?);
+            }
+            (Ok(converted), _) => self.keep(at, field, converted)?,
+            (Err(_), _) if field.ignore_malformed => {
+                self.skip(raw).and_then(|()| self.note_ignored(field))?
+            }
+            (Err(cause), _) => return Err(refusal(field, &cause)),
+        }
+        field.multi_fields.iter().try_for_each(|&multi_field| self.value(multi_field, raw, node))
+    }
+
+    fn keep(&mut self, at: u32, field: &Field, value: Converted) -> Result<()> {
+        if let Some(shown) = field.stored.then(|| field.display(&value)).flatten()
+            && let Value::Array(values) =
+                self.stored.get_or_insert_default().entry(&*field.name).or_insert(json!([]))
+        {
+            values.push(shown);
+        }
+        let slot = match value {
+            Converted::Blank => return Ok(()),
+            Converted::TooLong => return self.note_ignored(field),
+            _ if !field.is_kept() => return Ok(()),
+            Converted::Number(value) => Slot::Number { field: at, value },
+            Converted::Text(text) => self.bytes_slot(at, text.as_bytes())?,
+            Converted::Bytes(bytes) => self.bytes_slot(at, &bytes)?,
+        };
+        // A copy can go to a row around the one that the walk is in.
+        let mut rows = self.open.iter_mut().rev();
+        let row = rows.find(|(object, _)| object.nested_path == field.nested_path);
+        row.map_or(&mut *self.own, |(_, row)| row).push(slot);
+        Ok(())
+    }
+
+    fn note_ignored(&mut self, field: &Field) -> Result<()> {
+        let slot = self.bytes_slot(IGNORED_FIELD, field.name.as_bytes())?;
+        self.own.push(slot);
+        Ok(())
+    }
+
+    /// A value that is a slice of the source is in the buffer already.
+    fn bytes_slot(&mut self, field: u32, value: &[u8]) -> Result<Slot> {
+        let offset = value.first().and_then(|first| self.source.as_bytes().element_offset(first));
+        let Range { start, end } = match offset.map(|offset| (self.start + offset) as u32) {
+            Some(start) => start..start + value.len() as u32,
+            None => self.append(value)?,
+        };
+        Ok(Slot::Bytes { field, start, end })
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Result<Range<u32>> {
+        let start = self.bytes.len() as u32;
+        let end = u32::try_from(self.bytes.len() + bytes.len());
+        let end =
+            end.map_err(|_| Error::Document("the document's values take more than 4 GB".into()))?;
+        self.bytes.extend_from_slice(bytes);
+        Ok(start..end)
+    }
+}
+
+fn read(raw: &RawValue) -> Result<Node<'_>> {
+    Node::read(raw).map_err(malformed)
+}
+
+/// The first value that is not null, looking into arrays, whose depth has been checked.
+fn first_value(raw: &RawValue) -> Result<Option<Node<'_>>> {
+    match read(raw)? {
+        Node::Null => Ok(None),
+        Node::Array(items) => {
+            items.into_iter().find_map(|item| first_value(item).transpose()).transpose()
+        }
+        node => Ok(Some(node)),
+    }
+}
+
+fn malformed(error: serde_json::Error) -> Error {
+    let cause = error.to_string().replace(" at line 1 column ", " at column ");
+    Error::Document(format!("the document is not a valid JSON object: {}", cause))
+}
+
+fn refusal(field: &Field, cause: &str) -> Error {
+    Error::Document(format!(
+        "the {} field [{}] refuses a value: {cause}",
+        field.kind.name(),
+        field.name
+    ))
+}

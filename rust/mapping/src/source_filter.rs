@@ -1,0 +1,127 @@
+//! The `_source` option: which parts of a source to keep. What is kept stays as it was written.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::json::{Members, Node, as_flag, as_strings};
+use crate::paths::join;
+use crate::{Error, Result, wildcard_match};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SourceFilter {
+    disabled: bool,
+    includes: Vec<String>,
+    excludes: Vec<String>,
+}
+
+impl SourceFilter {
+    /// Reads `true`, `false`, a pattern, a list of patterns, or `{includes, excludes}`.
+    pub fn from_json(option: &Value) -> Result<Self> {
+        let patterns = |value: &Value| {
+            as_strings(value).ok_or_else(|| {
+                Error::Argument(format!("[_source] takes field names or patterns, not {value}"))
+            })
+        };
+        let mut filter = Self::default();
+        match option {
+            Value::Null => {}
+            Value::Bool(wanted) => filter.disabled = !wanted,
+            Value::Object(members) => {
+                for (key, value) in members {
+                    match key.as_str() {
+                        "includes" | "include" => filter.includes = patterns(value)?,
+                        "excludes" | "exclude" => filter.excludes = patterns(value)?,
+                        // No field holds vectors, so either value is honoured.
+                        "exclude_vectors" if as_flag(value).is_some() => {}
+                        _ => {
+                            return Err(Error::Argument(format!("[_source] has no option [{key}]")));
+                        }
+                    }
+                }
+            }
+            _ => filter.includes = patterns(option)?,
+        }
+        Ok(filter)
+    }
+
+    /// Whether no source is wanted at all.
+    pub fn is_disabled(&self) -> bool {
+        self.disabled
+    }
+
+    pub fn keeps_all(&self) -> bool {
+        !self.disabled && self.includes.is_empty() && self.excludes.is_empty()
+    }
+
+    /// The wanted part of a source.
+    pub fn apply(&self, source: &[u8]) -> Vec<u8> {
+        self.apply_at("", source)
+    }
+
+    /// The wanted part of an object that stands at `path` in its source.
+    pub fn apply_at(&self, path: &str, object: &[u8]) -> Vec<u8> {
+        if self.keeps_all() {
+            return object.to_vec();
+        }
+        let mut out = Vec::with_capacity(object.len());
+        match serde_json::from_slice(object) {
+            Ok(members) if !self.disabled => self.write_object(path, members, &mut out),
+            _ => out.extend_from_slice(b"{}"),
+        }
+        out
+    }
+
+    fn write_object(&self, path: &str, members: Members, out: &mut Vec<u8>) {
+        write_list(out, *b"{}", members.0, |(key, value), out| {
+            serde_json::to_writer(&mut *out, &key).expect("a vector takes any bytes");
+            out.push(b':');
+            self.write_value(&join(path, &key), value, out)
+        });
+    }
+
+    /// Returns whether what it wrote is to be kept.
+    fn write_value(&self, path: &str, raw: &RawValue, out: &mut Vec<u8>) -> bool {
+        if covers(&self.excludes, path) {
+            return false;
+        }
+        let included = self.includes.is_empty() || covers(&self.includes, path);
+        let start = out.len();
+        let may_change =
+            raw.get().starts_with(['{', '[']) && !(included && self.excludes.is_empty());
+        match may_change.then(|| Node::read(raw)) {
+            Some(Ok(Node::Object(members))) => self.write_object(path, members, out),
+            Some(Ok(Node::Array(items))) => {
+                write_list(out, *b"[]", items, |item, out| self.write_value(path, item, out));
+            }
+            _ if included => out.extend_from_slice(raw.get().as_bytes()),
+            _ => return false,
+        }
+        included || out.len() > start + 2
+    }
+}
+
+/// Whether a pattern names `path` or an object around it.
+fn covers(patterns: &[String], path: &str) -> bool {
+    let mut ends = path.match_indices('.').map(|(end, _)| end).chain([path.len()]);
+    ends.any(|end| patterns.iter().any(|pattern| wildcard_match(pattern, &path[..end])))
+}
+
+fn write_list<T>(
+    out: &mut Vec<u8>,
+    [open, close]: [u8; 2],
+    items: Vec<T>,
+    mut write: impl FnMut(T, &mut Vec<u8>) -> bool,
+) {
+    out.push(open);
+    let first = out.len();
+    for item in items {
+        let start = out.len();
+        if start > first {
+            out.push(b',');
+        }
+        if !write(item, out) {
+            out.truncate(start);
+        }
+    }
+    out.push(close);
+}
