@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 
 from shoal import _core
 from shoal._errors import BadRequest
@@ -49,7 +50,8 @@ def resolve_date_math(name: str) -> str:
         if escaped:
             return escaped
         pattern, _, zone = (style or "uuuu.MM.dd").partition("|")
-        return _core.mapping.format_date(math, pattern, zone or None)
+        millis = _core.mapping.parse_date(math, pattern, zone or "UTC", time.time_ns() // 1_000_000)
+        return _core.mapping.format_date(millis, pattern, zone or "UTC")
 
     return re.sub(_DATE_MATH_PART, resolved, name[1:-1])
 

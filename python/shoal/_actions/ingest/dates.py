@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from contextlib import suppress
 
 from shoal import _core
@@ -91,5 +92,5 @@ def _parse(text: str, format: str, zone: str) -> int:
         text = text.replace(" ", "T", 1)
     elif "M" in format and not _YEAR_LETTERS.search(_QUOTED.sub("", format)):
         # As in syslog, a date with no year is of this one.
-        text, format = f"{_core.mapping.format_date('now', 'yyyy')} {text}", f"yyyy {format}"
+        text, format = f"{time.gmtime().tm_year} {text}", f"yyyy {format}"
     return _core.mapping.parse_date(text, format, zone)
