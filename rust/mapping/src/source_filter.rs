@@ -34,7 +34,9 @@ impl SourceFilter {
                         // No field holds vectors, so either value is honoured.
                         "exclude_vectors" if as_flag(value).is_some() => {}
                         _ => {
-                            return Err(Error::Argument(format!("[_source] has no option [{key}]")));
+                            return Err(Error::Argument(format!(
+                                "[_source] has no option [{key}]"
+                            )));
                         }
                     }
                 }

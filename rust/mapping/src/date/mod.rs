@@ -8,7 +8,7 @@ mod print;
 
 use std::sync::{Arc, LazyLock};
 
-use jiff::Timestamp;
+use jiff::civil::{DateTime, datetime};
 use jiff::tz::{Offset, TimeZone};
 use pattern::Item;
 
@@ -17,6 +17,10 @@ use crate::numbers::Decimal;
 use crate::{Error, Result};
 
 pub(crate) const DEFAULT_FORMAT: &str = "strict_date_optional_time||epoch_millis";
+
+/// Dates are counted from here in civil time, because jiff's timestamps end a day short of the
+/// year 10000, and 9999-12-31 is a common way to say "never".
+const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 
 /// One or more ways to write a date. Any of them is read, and the first is written.
 #[derive(Clone, Debug)]
@@ -103,11 +107,12 @@ impl DateFormat {
 
     /// Writes a date. One beyond the year 9999 is written as its milliseconds.
     pub fn format(&self, millis: i64, zone: &TimeZone) -> String {
-        match (&self.0.layouts[0], Timestamp::from_millisecond(millis)) {
-            (Layout::Pattern(items), Ok(moment)) => print::print(items, moment, zone),
-            (Layout::Epoch(3), _) => (millis as f64 / 1000.0).to_string(),
-            _ => millis.to_string(),
-        }
+        let written = match &self.0.layouts[0] {
+            Layout::Pattern(items) => print::print(items, millis, zone),
+            Layout::Epoch(3) => Some((millis as f64 / 1000.0).to_string()),
+            Layout::Epoch(_) => None,
+        };
+        written.unwrap_or_else(|| millis.to_string())
     }
 }
 

@@ -3,8 +3,8 @@
 use jiff::civil::{Date, ISOWeekDate, Time, Weekday};
 use jiff::tz::{Offset, TimeZone};
 
-use super::parse_zone;
 use super::pattern::{Item, PARTS, Part};
+use super::{EPOCH, parse_zone};
 
 /// What has been read so far, and what is left.
 #[derive(Clone, Copy)]
@@ -29,8 +29,7 @@ pub(super) fn parse(items: &[Item], text: &str, zone: &TimeZone, round_up: bool)
         (None, Some(name)) => offset_at(&parse_zone(name).ok()?, local),
         (None, None) => offset_at(zone, local),
     };
-    // Timestamps end a day short of the year 10000, and 9999-12-31 is a common "never".
-    let since_epoch = local.duration_since(jiff::civil::date(1970, 1, 1).to_datetime(Time::MIN));
+    let since_epoch = local.duration_since(EPOCH);
     Some(since_epoch.as_nanos().div_euclid(1_000_000) as i64 - i64::from(offset.seconds()) * 1000)
 }
 

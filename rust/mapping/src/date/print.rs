@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Write};
 
-use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
+use super::EPOCH;
 use super::pattern::{Item, Part};
 
 struct Moment<'a> {
@@ -14,12 +15,17 @@ struct Moment<'a> {
     zone: &'a TimeZone,
 }
 
-pub(super) fn print(items: &[Item], moment: Timestamp, zone: &TimeZone) -> String {
-    let offset = zone.to_offset(moment);
-    let moment = Moment { local: offset.to_datetime(moment), offset: offset.seconds(), zone };
+/// Gives nothing for a date beyond the years -9999 to 9999.
+pub(super) fn print(items: &[Item], millis: i64, zone: &TimeZone) -> Option<String> {
+    let offset =
+        zone.to_offset(Timestamp::from_millisecond(millis).unwrap_or(Timestamp::MAX)).seconds();
+    let local = EPOCH
+        .checked_add(SignedDuration::from_millis(millis.checked_add(i64::from(offset) * 1000)?))
+        .ok()?;
+    let moment = Moment { local, offset, zone };
     let mut out = String::with_capacity(32);
     moment.write(items, &mut out).expect("a string takes any text");
-    out
+    Some(out)
 }
 
 impl Moment<'_> {

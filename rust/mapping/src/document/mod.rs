@@ -77,28 +77,35 @@ impl ParsedDocs {
 
     /// Adds a document, if it fits the mapping as it is. Otherwise nothing is left of it.
     pub fn parse(&mut self, source: &[u8]) -> Result<Parsed> {
-        let Some(mut update) = self.try_add(source)? else {
+        let Some(mut update) = self.try_add(source, false)? else {
             return Ok(Parsed::Ready(self.docs.len() - 1));
         };
         // A new object may hold more new fields, and a new field may refuse a later value. Going
         // on to the end keeps a bad document from leaving fields in the mapping.
         loop {
             let extended = Arc::new(self.mapping.merge(&update.clone().into())?);
-            match Self::new(extended).try_add(source)? {
+            match Self::new(extended).try_add(source, false)? {
                 Some(more) => merge_root(&mut update, more)?,
                 None => return Ok(Parsed::NeedsMapping(update.into())),
             }
         }
     }
 
+    /// Adds a document that an earlier mapping accepted, without the values that this one lacks
+    /// or refuses: replaying a log must not lose a write because the mapping has changed since.
+    pub fn parse_accepted(&mut self, source: &[u8]) -> Result<usize> {
+        self.try_add(source, true).map(|_| self.docs.len() - 1)
+    }
+
     /// Adds the document, or gives the canonical definitions of some fields that it lacks.
-    fn try_add(&mut self, source: &[u8]) -> Result<Option<Definition>> {
+    fn try_add(&mut self, source: &[u8], lenient: bool) -> Result<Option<Definition>> {
         let source = str::from_utf8(source)
             .map_err(|error| Error::Document(format!("the document is not UTF-8: {error}")))?;
         let (bytes, slots) = (self.bytes.len(), self.slots.len());
-        let outcome =
-            Walk::new(&self.mapping, source, &mut self.bytes, &mut self.slots, &mut self.scratch)
-                .run();
+        let mut walk =
+            Walk::new(&self.mapping, source, &mut self.bytes, &mut self.slots, &mut self.scratch);
+        walk.lenient = lenient;
+        let outcome = walk.run();
         if !matches!(outcome, Ok(Ok(_))) {
             self.bytes.truncate(bytes);
             self.slots.truncate(slots);

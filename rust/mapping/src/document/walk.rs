@@ -32,6 +32,8 @@ pub(super) struct Walk<'a> {
     nesting: usize,
     stored: Option<Map<String, Value>>,
     new_fields: BTreeMap<String, Value>,
+    /// Whether to leave out what the mapping lacks or refuses, instead of saying so.
+    pub lenient: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -56,6 +58,7 @@ impl<'a> Walk<'a> {
             nesting: 0,
             stored: None,
             new_fields,
+            lenient: false,
         }
     }
 
@@ -87,7 +90,17 @@ impl<'a> Walk<'a> {
                 preview(&join(&object.path, key))
             )));
         }
-        members.0.iter().try_for_each(|(key, raw)| self.member(object, key, raw))
+        let (nesting, open) = (self.nesting, self.open.len());
+        for (key, raw) in &members.0 {
+            if let Err(error) = self.member(object, key, raw) {
+                if !self.lenient {
+                    return Err(error);
+                }
+                self.nesting = nesting;
+                self.open.truncate(open);
+            }
+        }
+        Ok(())
     }
 
     fn member(&mut self, object: &'a Object, key: &str, raw: &RawValue) -> Result<()> {
@@ -139,7 +152,7 @@ impl<'a> Walk<'a> {
             return Err(Error::Strict { object: object.to_owned(), field: preview(&path) });
         }
         raw.map_or(Ok(()), |raw| self.skip(raw))?;
-        if object.dynamic == Dynamic::Add && !self.new_fields.contains_key(&path) {
+        if object.dynamic == Dynamic::Add && !self.lenient && !self.new_fields.contains_key(&path) {
             let sample = raw.map_or(Ok(Some(Node::Object(Members(Vec::new())))), first_value)?;
             if let Some(sample) = sample {
                 self.new_fields
@@ -271,7 +284,7 @@ impl<'a> Walk<'a> {
                 return self.value(at, &raw, &read(&raw)?);
             }
             (Ok(converted), _) => self.keep(at, field, converted)?,
-            (Err(_), _) if field.ignore_malformed => {
+            (Err(_), _) if field.ignore_malformed || self.lenient => {
                 self.skip(raw).and_then(|()| self.note_ignored(field))?
             }
             (Err(cause), _) => return Err(refusal(field, &cause)),
@@ -344,7 +357,7 @@ fn first_value(raw: &RawValue) -> Result<Option<Node<'_>>> {
 
 fn malformed(error: serde_json::Error) -> Error {
     let cause = error.to_string().replace(" at line 1 column ", " at column ");
-    Error::Document(format!("the document is not a valid JSON object: {}", cause))
+    Error::Document(format!("the document is not a valid JSON object: {cause}"))
 }
 
 fn refusal(field: &Field, cause: &str) -> Error {

@@ -1,0 +1,4 @@
+mod dates;
+mod definitions;
+mod documents;
+mod sources;
