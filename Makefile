@@ -1,0 +1,35 @@
+# Each target sets up what it needs in .venv and target/. Nothing is installed elsewhere.
+
+.PHONY: help develop demo test lint format bench clean
+
+help:
+	@sed -n 's/^## //p' Makefile
+
+## make develop   make .venv, and build the native modules in place (release)
+develop:
+	@ci/develop.sh --release
+
+## make demo      index a small English and Chinese sample, and print ranked hits
+demo: develop
+	@.venv/bin/python examples/demo.py
+
+## make test      run the Rust and Python tests
+test:
+	@ci/test.sh
+
+## make lint      ruff, mypy, stubtest, import-linter, rustfmt and clippy
+lint:
+	@ci/lint.sh
+
+## make format    rewrite the sources in the project's style
+format:
+	@ci/develop.sh
+	.venv/bin/ruff check --fix-only --quiet && .venv/bin/ruff format --quiet && cargo fmt
+
+## make bench     compare with the reference, Lucene, tantivy and others; BENCH="search" picks some
+bench:
+	@ci/bench.sh $(BENCH)
+
+## make clean     remove what the targets above built
+clean:
+	rm -rf .venv target build dist cython/*.c python/shoal/*.so python/shoal/_kernels/*.so
