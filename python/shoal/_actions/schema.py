@@ -31,6 +31,10 @@ class Schema:
     def merged(self, update: bytes) -> Json:
         return msgspec.json.decode(self._mapping.merge(update).to_json(), type=Json)
 
+    def analyze(self, request: Json) -> Json:
+        answer = _core.analysis.analyze(self._mapping, msgspec.json.encode(request))
+        return msgspec.json.decode(answer, type=Json)
+
     def check_filters(self, aliases: dict[str, Alias]) -> None:
         for name, alias in aliases.items():
             if alias.filter is None:

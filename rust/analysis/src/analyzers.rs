@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::analyzer::Analyzer;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::parts::Parts;
 
 /// Everything that an index's settings define, built and checked, and the built-in names.
@@ -40,6 +40,11 @@ impl Analyzers {
             let definition = serde_json::json!({ "type": name });
             self.parts.analyzer(name, &definition).ok().map(Arc::new)
         })
+    }
+
+    /// As [`Self::get`], with an error that names what is missing.
+    pub fn named(&self, name: &str) -> Result<Arc<Analyzer>> {
+        self.get(name).ok_or_else(|| Error::Unknown { role: "analyzer", name: name.into() })
     }
 
     /// The index's own normalizer of that name, or else the built-in `lowercase`.

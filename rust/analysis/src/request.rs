@@ -52,10 +52,6 @@ impl Analyzers {
         Ok(json!({ "tokens": answer.tokens(&analyzer)? }))
     }
 
-    fn named(&self, name: &str) -> Result<Arc<Analyzer>> {
-        self.get(name).ok_or_else(|| Error::Unknown { role: "analyzer", name: name.into() })
-    }
-
     /// The analyzer that the request names or spells out.
     fn requested(&self, body: &Value, options: &mut Options) -> Result<Option<Arc<Analyzer>>> {
         let given = |key: &&str| !body[key].is_null() && body[key] != json!([]);

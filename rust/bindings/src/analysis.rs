@@ -1,7 +1,47 @@
 //! `shoal._core.analysis`.
 
 use pyo3::prelude::*;
+use shoal_mapping::FieldType;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::errors::detached;
+use crate::failure_from;
+use crate::mapping::PyMapping;
+
+failure_from!(shoal_analysis::Error);
+
+#[pyfunction]
+fn analyze(py: Python<'_>, mapping: &PyMapping, body: &[u8]) -> PyResult<Vec<u8>> {
+    detached(py, || {
+        let answer = mapping.0.analyzers().analyze(&serde_json::from_slice(body)?, |name| {
+            let Some(field) = mapping.0.field(name) else { return Ok(None) };
+            match (&field.kind, &field.analyzer) {
+                (FieldType::Text | FieldType::Keyword | FieldType::Wildcard, Some(analyzer)) => {
+                    Ok(Some((analyzer.clone(), field.position_gap)))
+                }
+                (kind, _) => Err(format!("[{name}] is a {} field, and has no tokens", kind.name())),
+            }
+        })?;
+        Ok(answer.to_string().into_bytes())
+    })
+}
+
+#[pyfunction]
+fn terms(
+    py: Python<'_>,
+    mapping: &PyMapping,
+    analyzer: &str,
+    text: &str,
+) -> PyResult<Vec<(String, u32)>> {
+    detached(py, || {
+        let mut terms = Vec::new();
+        mapping.0.analyzers().named(analyzer)?.for_each_term(text, |term, position| {
+            terms.push((String::from_utf8_lossy(term).into_owned(), position));
+        });
+        Ok(terms)
+    })
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(analyze, module)?)?;
+    module.add_function(wrap_pyfunction!(terms, module)?)
 }

@@ -16,7 +16,7 @@ char_sets! {
     /// What clings to the character before it.
     MARK = r"[\p{wb=Extend}\p{wb=Format}\p{wb=ZWJ}]";
     /// The letters of scripts that are written without spaces and need a dictionary to split.
-    UNSPACED = r"[[\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}\p{Tai_Le}\p{New_Tai_Lue}\p{Tai_Tham}\p{Tai_Viet}\p{Ahom}]&&[\p{L}\p{M}\u109E\u109F\u19DA\u19DE\u19DF\u1AA0-\u1AAD\uAA77-\uAA79\uAADE\uAADF]]";
+    UNSPACED = r"[[\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}\p{Tai_Le}\p{New_Tai_Lue}\p{Tai_Tham}\p{Tai_Viet}\p{Ahom}]&&[\p{L}\p{M}\u109E\u109F\u19DA\u19DE\u19DF\u1AA0-\u1AAD\uAA77-\uAA79\uAADE\uAADF\U0001173A-\U0001173F]]";
     PICTURE = r"[\p{Extended_Pictographic}\p{Emoji_Modifier}]";
     FLAG_HALF = r"\p{wb=Regional_Indicator}";
 }
