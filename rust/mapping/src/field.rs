@@ -12,6 +12,7 @@ use crate::{DateFormat, Error, FieldType, Result, Similarity};
 
 const DEFAULT_POSITION_GAP: u32 = 100;
 
+#[derive(Clone)]
 pub struct Field {
     /// The full, dotted name, which is also its name in segments.
     pub name: Arc<str>,

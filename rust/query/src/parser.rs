@@ -1,0 +1,92 @@
+//! The state of parsing one request's queries.
+
+use serde_json::Value;
+use shoal_mapping::Mapping;
+
+use crate::{MAX_CLAUSES, Query, Result, Settings, too_many_clauses};
+
+/// The index that a query is meant for.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub mapping: &'a Mapping,
+    pub settings: &'a Settings,
+    /// The index's name, which queries on `_index` are compared with.
+    pub index: &'a str,
+    /// What `now` means in date math, in milliseconds since the epoch.
+    pub now: i64,
+}
+
+/// Parses and simplifies a query of the DSL.
+pub fn parse(query: &Value, context: &Context) -> Result<Query> {
+    Parser::new(context).parse(query)
+}
+
+/// Parses queries, and gathers what they ask of each hit.
+pub struct Parser<'a> {
+    /// The queries that have a `_name`.
+    pub named: Vec<(String, Query)>,
+    pub inner_hits: Vec<InnerHits>,
+    pub(crate) context: Context<'a>,
+    /// The path of the `nested` query that is being read.
+    pub(crate) scope: Option<String>,
+    pub(crate) depth: usize,
+    clauses: usize,
+}
+
+/// A `nested` query's request to show the rows that matched.
+#[derive(Clone, Debug)]
+pub struct InnerHits {
+    pub name: String,
+    pub path: String,
+    /// The path of the `nested` query around this one.
+    pub parent_path: Option<String>,
+    /// Matches rows of `path` only.
+    pub query: Query,
+    /// The `inner_hits` object, as it was given.
+    pub options: Value,
+    pub named: Vec<(String, Query)>,
+    pub children: Vec<InnerHits>,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(context: &Context<'a>) -> Self {
+        Self {
+            named: Vec::new(),
+            inner_hits: Vec::new(),
+            context: *context,
+            scope: None,
+            depth: 0,
+            clauses: 0,
+        }
+    }
+
+    pub fn parse(&mut self, query: &Value) -> Result<Query> {
+        self.clauses = 0;
+        let mut query = self.query(query)?;
+        query.simplify(true);
+        Ok(query)
+    }
+
+    /// Parses a query over the nested rows of `path`, which matches no other rows.
+    pub fn parse_nested(&mut self, path: &str, query: &Value) -> Result<Query> {
+        self.clauses = 0;
+        let mut query = self.rows(path, query)?;
+        query.simplify(true);
+        Ok(query)
+    }
+
+    pub(crate) fn count_clause(&mut self) -> Result<()> {
+        self.clauses += 1;
+        if self.clauses > MAX_CLAUSES { Err(too_many_clauses()) } else { Ok(()) }
+    }
+
+    /// Builds a clause, which counts as one even if it comes to nothing.
+    pub(crate) fn clause<T>(&mut self, build: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let before = self.clauses;
+        let built = build(self)?;
+        if self.clauses == before {
+            self.count_clause()?;
+        }
+        Ok(built)
+    }
+}
