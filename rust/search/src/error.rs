@@ -6,6 +6,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error(transparent)]
     Index(#[from] shoal_index::Error),
+    #[error(transparent)]
+    Query(#[from] shoal_query::Error),
     /// The request cannot be carried out as it is written.
     #[error("{message}")]
     Invalid { kind: &'static str, message: String },
@@ -16,6 +18,7 @@ impl Error {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Index(error) => error.kind(),
+            Self::Query(error) => error.kind(),
             Self::Invalid { kind, .. } => kind,
         }
     }
@@ -24,6 +27,7 @@ impl Error {
     pub fn status(&self) -> u16 {
         match self {
             Self::Index(error) => error.status(),
+            Self::Query(error) => error.status(),
             Self::Invalid { .. } => 400,
         }
     }

@@ -7,8 +7,10 @@
 mod count;
 mod error;
 mod explanation;
+pub mod highlight;
 pub mod scorer;
 mod similarity;
+pub mod special;
 mod statistics;
 pub mod topk;
 pub mod weight;

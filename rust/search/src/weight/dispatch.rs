@@ -43,7 +43,8 @@ impl Binder<'_> {
             Query::ConstantScore(inner) => {
                 Box::new(ConstantWeight { inner: self.bind_filter(inner)?, score: boost })
             }
-            Query::Boost(inner, factor) => self.bind(inner, boost * factor)?,
+            Query::Boost(inner, factor) => self.bind(inner, (boost * factor).min(f32::MAX))?,
+            _ => crate::special::bind(self, query, boost)?,
         })
     }
 
