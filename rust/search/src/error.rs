@@ -1,6 +1,8 @@
 //! What can go wrong in a search.
 
-pub type Result<T> = std::result::Result<T, Error>;
+use std::sync::Arc;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -8,17 +10,32 @@ pub enum Error {
     Index(#[from] shoal_index::Error),
     #[error(transparent)]
     Query(#[from] shoal_query::Error),
+    #[error(transparent)]
+    Mapping(#[from] shoal_mapping::Error),
+    /// An error that several shards have in common.
+    #[error(transparent)]
+    Shared(Arc<Error>),
+    /// Why a shard has no copy to search.
+    #[error("{0}")]
+    Unavailable(String),
     /// The request cannot be carried out as it is written.
     #[error("{message}")]
     Invalid { kind: &'static str, message: String },
 }
 
 impl Error {
+    pub fn illegal_argument(message: impl Into<String>) -> Self {
+        Self::Invalid { kind: "illegal_argument_exception", message: message.into() }
+    }
+
     /// Elasticsearch's name for this kind of error.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Index(error) => error.kind(),
             Self::Query(error) => error.kind(),
+            Self::Mapping(error) => error.kind(),
+            Self::Shared(error) => error.kind(),
+            Self::Unavailable(_) => "no_shard_available_action_exception",
             Self::Invalid { kind, .. } => kind,
         }
     }
@@ -28,6 +45,9 @@ impl Error {
         match self {
             Self::Index(error) => error.status(),
             Self::Query(error) => error.status(),
+            Self::Mapping(error) => error.status(),
+            Self::Shared(error) => error.status(),
+            Self::Unavailable(_) => 503,
             Self::Invalid { .. } => 400,
         }
     }

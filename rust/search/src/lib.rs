@@ -7,9 +7,11 @@
 mod count;
 mod error;
 mod explanation;
+pub mod fetch;
 pub mod highlight;
 pub mod scorer;
 mod similarity;
+pub mod sort;
 pub mod special;
 mod statistics;
 pub mod topk;

@@ -1,0 +1,79 @@
+//! `collapse`: one hit for each value of a field, and a search within each such group.
+
+use serde_json::{Value, json};
+use shoal_query::{Options, one_or_many};
+use shoal_search::fetch::{FetchOptions, Hits};
+
+use crate::{Error, Request, Result, Run, Search};
+
+pub(crate) struct Collapse {
+    pub field: String,
+    pub inner_hits: Vec<GroupSearch>,
+}
+
+/// One `inner_hits` of a `collapse`.
+pub(crate) struct GroupSearch {
+    name: String,
+    /// Its `from` + `size`.
+    pub window: usize,
+    /// A search request that lacks only its query.
+    body: Value,
+}
+
+impl Collapse {
+    pub fn parse(collapse: &Value) -> Result<Self> {
+        let mut options = Options::new("collapse", collapse)?;
+        let field: String = options.required_text("field")?.into();
+        options.count("max_concurrent_group_searches", 1)?;
+        let inner_hits = options.get("inner_hits").map_or(&[][..], one_or_many);
+        options.finish()?;
+        let inner_hits = inner_hits.iter().map(GroupSearch::parse).collect::<Result<_>>()?;
+        Ok(Self { field, inner_hits })
+    }
+}
+
+impl GroupSearch {
+    fn parse(inner_hits: &Value) -> Result<Self> {
+        let options = &mut Options::new("inner_hits", inner_hits)?;
+        let name = options.required_text("name")?.into();
+        let (from, size) =
+            (options.count("from", 0)?.unwrap_or(0), options.count("size", 0)?.unwrap_or(3));
+        options.get("sort");
+        options.flag("track_scores")?;
+        options.flag("ignore_unmapped")?;
+        FetchOptions::read(options)?;
+        if let Some(second) = options.get("collapse")
+            && !Collapse::parse(second)?.inner_hits.is_empty()
+        {
+            return Err(Error::illegal_argument(
+                "a [collapse] within [inner_hits] takes only a [field]",
+            ));
+        }
+        options.finish()?;
+        let mut body = inner_hits.clone();
+        if let Value::Object(body) = &mut body {
+            body.retain(|key, _| key != "name" && key != "ignore_unmapped");
+            body.extend([("size".into(), size.into()), ("track_total_hits".into(), true.into())]);
+        }
+        Ok(Self { name, window: from as usize + size as usize, body })
+    }
+
+    /// The hits of `outer` that have `value` in `field`, or lack the field if that is null.
+    pub fn run(&self, outer: &Search, field: &str, value: &Value) -> Result<(String, Hits)> {
+        let group = match value {
+            Value::Null => json!({"bool": {"must_not": {"exists": {"field": field}}}}),
+            _ => json!({"term": {field: value}}),
+        };
+        let query = outer.request.query.clone().unwrap_or_else(|| json!({"match_all": {}}));
+        let mut body = self.body.clone();
+        body["query"] = json!({"bool": {"must": query, "filter": group}});
+        body["post_filter"] = outer.request.post_filter.clone().into();
+        let run = Run {
+            now: outer.run.now,
+            global_statistics: outer.run.global_statistics,
+            ..Run::default()
+        };
+        let search = Search::query(Request::from_json(body)?, outer.scope.clone(), run)?;
+        Ok((self.name.clone(), search.fetch(&search.merge())?))
+    }
+}

@@ -1,0 +1,95 @@
+//! The fetch phase: each shard loads what its winners show.
+
+use serde_json::json;
+use shoal_search::fetch::{Fetched, Fetcher, Hits};
+use shoal_search::sort::Hit;
+use shoal_search::{Binder, Explanation, Weight};
+
+use crate::{Result, Search};
+
+impl Search {
+    /// The page that was asked for, given the merged order of the hits.
+    pub(crate) fn fetch(&self, order: &[u32]) -> Result<Hits> {
+        let winners = self.winners(order);
+        let mut by_shard = vec![Vec::new(); self.scope.shards.len()];
+        for (rank, (shard, hit)) in winners.into_iter().enumerate() {
+            by_shard[shard].push((rank, hit));
+        }
+        by_shard
+            .iter_mut()
+            .for_each(|hits| hits.sort_by_key(|(_, hit)| (hit.at.segment, hit.at.doc)));
+        let mut ranked = Vec::new();
+        for fetched in self.scope.each_shard(|shard| self.fetch_shard(shard, &by_shard[shard])) {
+            ranked.extend(fetched?);
+        }
+        ranked.sort_by_cached_key(|(rank, _)| *rank);
+        let hits = ranked.into_iter().map(|(_, hit)| hit).collect();
+        Ok(Hits { total: self.total(), max_score: self.max_score(), hits })
+    }
+
+    pub(crate) fn max_score(&self) -> Option<f32> {
+        self.succeeded().filter_map(|(_, result)| result.max_score).reduce(f32::max)
+    }
+
+    fn fetch_shard(
+        &self,
+        shard: usize,
+        winners: &[(usize, &Hit)],
+    ) -> Result<Vec<(usize, Fetched)>> {
+        if winners.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (request, plan, place) = (&self.request, self.plan(shard)?, &self.scope.shards[shard]);
+        let context = self.scope.indices[place.index].context(self.run.now);
+        let mut binder = Binder::new(place.segments()?).with_statistics(self.statistics.as_ref());
+        let mut fetcher = Fetcher::new(&request.fetch, plan.asked(), &context, &mut binder)?;
+        let explained =
+            [&plan.query].into_iter().chain(&plan.rescore).filter(|_| request.fetch.explain);
+        let weights = explained.map(|query| binder.bind(query, 1.0)).collect::<Result<Vec<_>>>()?;
+        let fetch = |&(rank, hit): &(usize, &Hit)| {
+            let mut fetched = fetcher.fetch(hit.at.segment, hit.at.doc)?;
+            fetched.score = hit.score;
+            // Sorting by score alone is what no sort means, but `search_after` needs the values.
+            if !plan.sort.is_by_score() || request.search_after.is_some() {
+                fetched.sort = Some(plan.sort.values(&hit.at.key));
+            }
+            if request.fetch.explain {
+                let name = format!("[{}][{}]", context.index, place.number);
+                fetched.origin = Some((name, self.scope.node.to_string()));
+                fetched.explanation = self.explain_hit(shard, &weights, hit)?;
+            }
+            if let Some((collapse, grouping)) =
+                request.collapse.as_ref().zip(plan.grouping.as_ref())
+            {
+                let value = grouping.value(&hit.group);
+                for inner in &collapse.inner_hits {
+                    fetched.inner_hits.push(inner.run(self, &collapse.field, &value)?);
+                }
+                fetched.fields.entry(&collapse.field).or_insert_with(|| json!([value]));
+            }
+            Ok((rank, fetched))
+        };
+        winners.iter().map(fetch).collect()
+    }
+
+    /// `weights` are those of the query and then of each `rescore`.
+    fn explain_hit(
+        &self,
+        shard: usize,
+        weights: &[Box<dyn Weight>],
+        hit: &Hit,
+    ) -> Result<Option<Explanation>> {
+        let (segment, doc) = (hit.at.segment, hit.at.doc);
+        let reader = &self.scope.shards[shard].segments()?[segment as usize];
+        let Some(mut explanation) = weights[0].explain(reader, doc)? else { return Ok(None) };
+        let windows = self.results[shard].iter().flat_map(|result| &result.rescored);
+        for ((rescore, weight), window) in
+            self.request.rescore.iter().zip(&weights[1..]).zip(windows)
+        {
+            let second =
+                if window.contains(&(segment, doc)) { weight.explain(reader, doc)? } else { None };
+            explanation = rescore.explain(explanation, second);
+        }
+        Ok(Some(explanation))
+    }
+}

@@ -1,0 +1,27 @@
+//! A search request, from its body to its answer.
+//!
+//! A [`Request`] is the body, read once. A `Plan` is that request resolved against one index.
+//! [`Search::query`] runs the query phase, in which each shard ranks its own best hits; the caller
+//! merges those lists by their byte keys; and [`Search::fetch`] loads only the winners.
+//!
+//! Several shards run on the rayon pool that the caller is in. One shard runs on the calling thread.
+
+mod answer;
+mod can_match;
+mod collapse;
+mod fetch_phase;
+mod inspect;
+mod plan;
+mod query_phase;
+mod request;
+mod rescore;
+mod restrict;
+mod scope;
+mod search;
+
+pub use answer::{Brief, Shape};
+pub use inspect::{explain, integer_values, matching_indices, validate};
+pub use request::Request;
+pub use scope::{IndexScope, IndexSettings, Scope, ShardScope};
+pub use search::{Lists, Position, Run, Search};
+pub use shoal_search::{Error, Result};

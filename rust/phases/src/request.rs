@@ -1,0 +1,199 @@
+//! The body of a search, as far as it can be read without a mapping.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+use shoal_query::{Options, one_or_many};
+use shoal_search::fetch::FetchOptions;
+
+use crate::collapse::Collapse;
+use crate::rescore::Rescore;
+use crate::restrict::Slice;
+use crate::{Error, Result};
+
+/// Keys of Elasticsearch's that are refused as such, and not as unknown.
+const UNSUPPORTED: &[&str] = &[
+    "script_fields",
+    "runtime_mappings",
+    "suggest",
+    "knn",
+    "rank",
+    "retriever",
+    "sub_searches",
+    "ext",
+];
+
+pub struct Request {
+    pub(crate) query: Option<Value>,
+    pub(crate) post_filter: Option<Value>,
+    pub(crate) from: usize,
+    pub(crate) size: usize,
+    pub(crate) sort: Option<Value>,
+    pub(crate) search_after: Option<Vec<Value>>,
+    pub(crate) track_scores: bool,
+    /// How far matches are counted, if the body says.
+    pub(crate) count: Option<Count>,
+    pub(crate) min_score: Option<f32>,
+    pub(crate) terminate_after: Option<u64>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) indices_boost: Vec<(String, f32)>,
+    pub(crate) collapse: Option<Collapse>,
+    pub(crate) rescore: Vec<Rescore>,
+    pub(crate) slice: Option<Slice>,
+    pub(crate) fetch: FetchOptions,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Count {
+    Not,
+    UpTo(u64),
+}
+
+impl Request {
+    /// An empty body asks for ten of all documents.
+    pub fn parse(body: &[u8]) -> Result<Self> {
+        Self::from_json(parse_body(body)?)
+    }
+
+    pub(crate) fn from_json(mut body: Value) -> Result<Self> {
+        // These may be large, so they are moved and not copied.
+        let mut take = |key| body.get_mut(key).map(Value::take).filter(|value| !value.is_null());
+        let (query, post_filter, sort) = (take("query"), take("post_filter"), take("sort"));
+        let options = &mut Options::new("search", &body)?;
+        for key in ["query", "post_filter", "sort", "stats"] {
+            options.get(key);
+        }
+        let rescore = options.get("rescore").map_or(&[][..], one_or_many);
+        let request = Self {
+            query,
+            post_filter,
+            sort: sort.filter(|sort| !one_or_many(sort).is_empty()),
+            from: options.count("from", 0)?.unwrap_or(0) as usize,
+            size: options.count("size", 0)?.unwrap_or(10) as usize,
+            search_after: search_after(options)?,
+            track_scores: options.flag("track_scores")?.unwrap_or(false),
+            count: count(options)?,
+            min_score: options.number("min_score", "a number", |_| true)?.map(|it| it as f32),
+            terminate_after: options
+                .count("terminate_after", 0)?
+                .filter(|&it| it > 0)
+                .map(u64::from),
+            timeout: options.text("timeout")?.map(|text| timeout(&text)).transpose()?.flatten(),
+            indices_boost: indices_boost(options)?,
+            collapse: options.get("collapse").map(Collapse::parse).transpose()?,
+            rescore: Rescore::parse_all(rescore)?,
+            slice: options.get("slice").map(Slice::parse).transpose()?,
+            fetch: FetchOptions::read(options)?,
+        };
+        let profile = (options.flag("profile")? == Some(true)).then_some(&"profile");
+        if options.finish().is_err() || profile.is_some() {
+            let empty = |value: &Value| value.as_object().is_some_and(Map::is_empty);
+            let mut given =
+                UNSUPPORTED.iter().filter(|key| options.get(key).is_some_and(|it| !empty(it)));
+            if let Some(key) = profile.or_else(|| given.next()) {
+                return Err(Error::illegal_argument(format!(
+                    "shoal does not support [{key}] in a search"
+                )));
+            }
+            options.finish()?;
+        }
+        Ok(request)
+    }
+
+    pub(crate) fn counts_partly(&self) -> bool {
+        matches!(self.count, Some(Count::UpTo(most)) if most < u64::MAX)
+    }
+
+    /// Refuses the options that contradict each other, or the kind of search.
+    pub(crate) fn check(&self, scroll: bool, point_in_time: bool) -> Result<()> {
+        let (after, collapse) = (self.search_after.is_some(), self.collapse.is_some());
+        let rescore = !self.rescore.is_empty();
+        let partly_counted = self.counts_partly() || self.count == Some(Count::Not);
+        let faults = [
+            (after && self.from > 0, "[search_after] cannot be used with [from]"),
+            (after && rescore, "[search_after] cannot be used with [rescore]"),
+            (collapse && rescore, "[collapse] cannot be used with [rescore]"),
+            (scroll && after, "a scroll cannot have [search_after]"),
+            (scroll && collapse, "a scroll cannot have [collapse]"),
+            (scroll && rescore, "a scroll cannot have [rescore]"),
+            (scroll && self.from > 0, "a scroll cannot have [from]"),
+            (scroll && self.size == 0, "a scroll needs a [size] of at least 1"),
+            (scroll && partly_counted, "a scroll counts all hits: leave out [track_total_hits]"),
+            (
+                self.slice.is_some() && !scroll && !point_in_time,
+                "[slice] needs a scroll or a point in time",
+            ),
+        ];
+        match faults.into_iter().find(|(found, _)| *found) {
+            Some((_, message)) => Err(Error::Invalid {
+                kind: "action_request_validation_exception",
+                message: message.into(),
+            }),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn parse_body(body: &[u8]) -> Result<Value> {
+    if body.trim_ascii().is_empty() {
+        return Ok(Map::new().into());
+    }
+    serde_json::from_slice(body).map_err(|error| Error::Invalid {
+        kind: "x_content_parse_exception",
+        message: format!("the body cannot be read as JSON: {error}"),
+    })
+}
+
+fn search_after(options: &mut Options) -> Result<Option<Vec<Value>>> {
+    match options.get("search_after") {
+        None => Ok(None),
+        Some(Value::Array(values)) if !values.is_empty() => Ok(Some(values.clone())),
+        Some(other) => Err(options.invalid("search_after", "a list of sort values", other).into()),
+    }
+}
+
+fn count(options: &mut Options) -> Result<Option<Count>> {
+    let Some(text) = options.text("track_total_hits")? else { return Ok(None) };
+    Ok(Some(match (&*text, text.parse()) {
+        ("true", _) => Count::UpTo(u64::MAX),
+        ("false" | "-1", _) => Count::Not,
+        (_, Ok(most)) => Count::UpTo(most),
+        _ => {
+            return Err(options.invalid("track_total_hits", "true, false or a count", text).into());
+        }
+    }))
+}
+
+fn timeout(text: &str) -> Result<Option<Duration>> {
+    let (number, unit) =
+        text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let nanos: u64 = match (number, unit) {
+        ("-1", _) => return Ok(None),
+        ("0", "") | (_, "nanos") => 1,
+        (_, "micros") => 1000,
+        (_, "ms") => 1_000_000,
+        (_, "s") => 1_000_000_000,
+        (_, "m") => 60_000_000_000,
+        (_, "h") => 3_600_000_000_000,
+        (_, "d") => 86_400_000_000_000,
+        _ => 0,
+    };
+    match number.trim().parse::<u64>() {
+        Ok(number) if nanos > 0 => Ok(Some(Duration::from_nanos(number.saturating_mul(nanos)))),
+        _ => Err(Error::illegal_argument(format!(
+            "[timeout] is a time such as 500ms or 2s, not [{text}]"
+        ))),
+    }
+}
+
+fn indices_boost(options: &mut Options) -> Result<Vec<(String, f32)>> {
+    let mut boosts = Vec::new();
+    for entry in options.get("indices_boost").map_or(&[][..], one_or_many) {
+        let mut factors = Options::new("indices_boost", entry)?;
+        for name in entry.as_object().into_iter().flat_map(Map::keys) {
+            boosts.extend(factors.factor(name)?.map(|factor| (name.clone(), factor)));
+        }
+        factors.finish()?;
+    }
+    Ok(boosts)
+}

@@ -1,0 +1,207 @@
+//! One search, from planning to the choice of its winners.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::HashSet;
+use shoal_search::Statistics;
+use shoal_search::fetch::Total;
+use shoal_search::sort::{Cursor, Hit};
+
+use crate::plan::Plan;
+use crate::query_phase::ShardResult;
+use crate::request::Count;
+use crate::{Error, Request, Result, Scope};
+
+/// How a search is run, beyond what its body says.
+#[derive(Clone, Default)]
+pub struct Run {
+    /// What `now` means, in milliseconds since the epoch.
+    pub now: i64,
+    /// Score by the statistics of all shards: `dfs_query_then_fetch`.
+    pub global_statistics: bool,
+    /// Answer from the other shards when some fail or run out of time.
+    pub allow_partial: bool,
+    /// Count every match, or none, as a total that is a bare number requires.
+    pub exact_total: bool,
+    pub point_in_time: bool,
+    pub scroll: bool,
+    pub position: Position,
+}
+
+/// How far a scroll has come: for each shard, its last hit so far and its number of matches.
+#[derive(Clone, Default)]
+pub struct Position(Vec<(Option<Cursor>, Option<u64>)>);
+
+impl Position {
+    pub(crate) fn cursor(&self, shard: usize) -> Option<&Cursor> {
+        self.0.get(shard)?.0.as_ref()
+    }
+
+    pub(crate) fn total(&self, shard: usize) -> Option<u64> {
+        self.0.get(shard)?.1
+    }
+}
+
+/// The keys of all shards' hits, as sorted lists to merge.
+#[derive(Default)]
+pub struct Lists {
+    /// End to end. A hit's position is that of its key here.
+    pub keys: Vec<u8>,
+    /// Where each key starts, and where the last one ends.
+    pub offsets: Vec<u64>,
+    /// The position of each list's first hit, and one past the last list's last.
+    pub starts: Vec<u32>,
+    /// How many hits of the merged order are needed.
+    pub wanted: usize,
+}
+
+/// A search whose query phase is over.
+pub struct Search {
+    pub(crate) request: Request,
+    pub(crate) scope: Scope,
+    pub(crate) run: Run,
+    pub(crate) started: Instant,
+    /// By index.
+    plans: Vec<Result<Plan, Arc<Error>>>,
+    pub(crate) statistics: Option<Statistics>,
+    /// By shard.
+    pub(crate) results: Vec<Result<ShardResult, Arc<Error>>>,
+}
+
+impl Search {
+    /// Plans the request and runs its query phase.
+    pub fn query(request: Request, scope: Scope, run: Run) -> Result<Self> {
+        let started = Instant::now();
+        request.check(run.scroll, run.point_in_time)?;
+        if run.exact_total && request.counts_partly() {
+            let reason = "[rest_total_hits_as_int] needs [track_total_hits] to be true or false";
+            return Err(Error::illegal_argument(reason));
+        }
+        let plans = plan(&request, &scope, &run)?;
+        let mut search =
+            Self { request, scope, run, started, plans, statistics: None, results: Vec::new() };
+        if search.run.global_statistics && search.scope.shards.len() > 1 {
+            let mut all = Statistics::default();
+            // A shard that fails here fails again below, where that is reported.
+            let each = search.scope.each_shard(|shard| search.gather_statistics(shard));
+            each.iter().flatten().for_each(|statistics| all.add(statistics));
+            search.statistics = Some(all);
+        }
+        search.results =
+            search.scope.each_shard(|shard| search.query_shard(shard).map_err(Arc::new));
+
+        let failure = search.results.iter().find_map(|result| result.as_ref().err());
+        if let Some(failure) = failure
+            && (!search.run.allow_partial || search.succeeded().next().is_none())
+        {
+            return Err(Error::Shared(failure.clone()));
+        }
+        Ok(search)
+    }
+
+    pub fn lists(&self) -> Lists {
+        let mut lists = Lists { offsets: vec![0], starts: vec![0], ..Lists::default() };
+        for (_, result) in self.succeeded() {
+            for hit in &result.hits {
+                lists.keys.extend(&hit.at.key);
+                lists.offsets.push(lists.keys.len() as u64);
+            }
+            lists.starts.push(lists.offsets.len() as u32 - 1);
+        }
+        // A group may have a hit in each list, so no number of hits is sure to hold enough groups.
+        let (request, all) = (&self.request, lists.offsets.len() - 1);
+        lists.wanted =
+            if request.collapse.is_some() { all } else { all.min(request.from + request.size) };
+        lists
+    }
+
+    /// The positions of all hits, best first: what merging the [`Lists`] gives.
+    pub fn merge(&self) -> Vec<u32> {
+        let hits = self.candidates();
+        let mut order: Vec<_> = (0..hits.len() as u32).collect();
+        order.sort_by_key(|&at| &hits[at as usize].1.at.key);
+        order
+    }
+
+    /// Where a scroll stands after the page of this merged order.
+    pub fn position(&self, order: &[u32]) -> Position {
+        let places = self.results.iter().enumerate().map(|(shard, result)| {
+            let complete = result.as_ref().ok().filter(|result| !result.timed_out);
+            (self.run.position.cursor(shard).cloned(), complete.map(|result| result.total))
+        });
+        let mut position = Position(places.collect());
+        for (shard, hit) in self.winners(order) {
+            position.0[shard].0 = Some(hit.at.clone());
+        }
+        position
+    }
+
+    /// The hits of the page that was asked for, each with its shard.
+    pub(crate) fn winners(&self, order: &[u32]) -> Vec<(usize, &Hit)> {
+        let (hits, mut groups) = (self.candidates(), HashSet::default());
+        let ordered = order.iter().filter_map(|&at| hits.get(at as usize).copied());
+        let distinct =
+            ordered.filter(|(_, hit)| self.request.collapse.is_none() || groups.insert(&hit.group));
+        distinct.skip(self.request.from).take(self.request.size).collect()
+    }
+
+    pub(crate) fn total(&self) -> Option<Total> {
+        let Count::UpTo(most) = self.count() else { return None };
+        let sum: u64 = self.succeeded().map(|(_, result)| result.total).sum();
+        Some(Total { value: sum.min(most), exact: sum <= most })
+    }
+
+    pub(crate) fn count(&self) -> Count {
+        let exact = self.run.exact_total || self.run.scroll;
+        self.request.count.unwrap_or(Count::UpTo(if exact { u64::MAX } else { 10_000 }))
+    }
+
+    pub(crate) fn plan(&self, shard: usize) -> Result<&Plan> {
+        self.plans[self.scope.shards[shard].index]
+            .as_ref()
+            .map_err(|error| Error::Shared(error.clone()))
+    }
+
+    pub(crate) fn succeeded(&self) -> impl Iterator<Item = (usize, &ShardResult)> {
+        self.results
+            .iter()
+            .enumerate()
+            .filter_map(|(shard, result)| Some((shard, result.as_ref().ok()?)))
+    }
+
+    fn candidates(&self) -> Vec<(usize, &Hit)> {
+        self.succeeded()
+            .flat_map(|(shard, result)| result.hits.iter().map(move |hit| (shard, hit)))
+            .collect()
+    }
+
+    fn gather_statistics(&self, shard: usize) -> Result<Statistics> {
+        let (plan, mut statistics) = (self.plan(shard)?, Statistics::default());
+        let segments = self.scope.shards[shard].segments()?;
+        let mut binder = shoal_search::Binder::new(segments).recording(&mut statistics);
+        for query in plan.rescore.iter().chain([&plan.query]) {
+            binder.bind(query, 1.0)?;
+        }
+        Ok(statistics)
+    }
+}
+
+/// A plan for each index, with sorts that agree. A fault that only one index finds is its own.
+fn plan(request: &Request, scope: &Scope, run: &Run) -> Result<Vec<Result<Plan, Arc<Error>>>> {
+    let mut plans = Vec::with_capacity(scope.indices.len());
+    for index in &scope.indices {
+        plans.push(match Plan::new(request, index, run.now, run.point_in_time) {
+            Err(Error::Query(error)) if !error.is_shard_failure() => return Err(error.into()),
+            plan => plan.map_err(Arc::new),
+        });
+    }
+    if plans.len() > 1
+        && let Some(first) = plans.iter().flatten().next()
+    {
+        let mut widest = first.sort.clone();
+        plans.iter().flatten().try_for_each(|plan| widest.reconcile(&plan.sort))?;
+        plans.iter_mut().flatten().try_for_each(|plan| plan.sort.reconcile(&widest))?;
+    }
+    Ok(plans)
+}

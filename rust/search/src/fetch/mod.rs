@@ -1,0 +1,179 @@
+//! Loading what the winners of a search show: source, fields, highlights and inner hits.
+
+mod doc_values;
+mod fields;
+mod hits;
+mod inner_hits;
+mod options;
+
+use std::cell::OnceCell;
+
+pub use hits::{Fetched, Hits, Total, shortest, write_json};
+use inner_hits::InnerFetcher;
+pub use inner_hits::InnerOptions;
+pub use options::FetchOptions;
+use serde_json::{Map, Value};
+use shoal_index::{DocId, SegmentReader, StoreReader};
+use shoal_query::{Context, InnerHits, Query};
+
+use crate::highlight::Highlighter;
+use crate::weight::score_of;
+use crate::{Binder, Result, Weight};
+
+/// A query, with the names and the inner hits that were found in it.
+#[derive(Clone, Copy)]
+pub struct Asked<'a> {
+    pub query: &'a Query,
+    pub named: &'a [(String, Query)],
+    pub inner_hits: &'a [InnerHits],
+}
+
+/// Fetches the hits of one shard. It is quickest when they come in document order.
+pub struct Fetcher<'a> {
+    segments: &'a [std::sync::Arc<SegmentReader>],
+    store: Option<(u32, StoreReader<'a>)>,
+    level: Level<'a>,
+}
+
+/// What is shown of a document, or of the nested rows of one `inner_hits`.
+struct Level<'a> {
+    options: FetchOptions,
+    context: Context<'a>,
+    needs_store: bool,
+    highlighter: Option<Highlighter>,
+    named: Vec<(&'a str, Box<dyn Weight>)>,
+    inner: Vec<InnerFetcher<'a>>,
+}
+
+/// A document or one of its nested rows.
+struct Row<'a> {
+    reader: &'a SegmentReader,
+    segment: u32,
+    doc: DocId,
+    /// The document that the row belongs to.
+    root: DocId,
+    /// The nested path of the row, if it is not the document.
+    path: Option<&'a str>,
+    /// A nested row's is its own object, inside those that lead to it.
+    source: &'a [u8],
+    stored: &'a [u8],
+    parsed: OnceCell<Value>,
+}
+
+impl Row<'_> {
+    fn parsed(&self) -> &Value {
+        self.parsed.get_or_init(|| serde_json::from_slice(self.source).unwrap_or_default())
+    }
+}
+
+impl<'a> Fetcher<'a> {
+    pub fn new(
+        options: &FetchOptions,
+        asked: Asked<'a>,
+        context: &Context<'a>,
+        binder: &mut Binder<'a>,
+    ) -> Result<Self> {
+        let level = Level::new(options.clone(), asked, context, binder)?;
+        Ok(Self { segments: binder.segments(), store: None, level })
+    }
+
+    /// Everything but the hit's score, sort values and explanation.
+    pub fn fetch(&mut self, segment: u32, doc: DocId) -> Result<Fetched> {
+        self.with_document(segment, doc, Level::fetch)
+    }
+
+    /// Likewise, for a nested row of `path`.
+    pub fn fetch_nested(&mut self, segment: u32, doc: DocId, path: &str) -> Result<Fetched> {
+        let documents = self.segments[segment as usize].searchable();
+        let root = documents.and_then(|rows| rows.next(doc)).expect("a match has a live document");
+        self.with_document(segment, root, |level, document| level.fetch_within(document, path, doc))
+    }
+
+    fn with_document(
+        &mut self,
+        segment: u32,
+        doc: DocId,
+        fetch: impl FnOnce(&Level<'a>, &Row) -> Result<Fetched>,
+    ) -> Result<Fetched> {
+        let reader = &*self.segments[segment as usize];
+        let (source, stored) = if self.level.needs_store {
+            self.store.take_if(|(open, _)| *open != segment);
+            self.store.get_or_insert_with(|| (segment, reader.segment().store())).1.get_ref(doc)?
+        } else {
+            (&[][..], &[][..])
+        };
+        let parsed = OnceCell::new();
+        fetch(
+            &self.level,
+            &Row { reader, segment, doc, root: doc, path: None, source, stored, parsed },
+        )
+    }
+}
+
+impl<'a> Level<'a> {
+    fn new(
+        options: FetchOptions,
+        asked: Asked<'a>,
+        context: &Context<'a>,
+        binder: &mut Binder<'a>,
+    ) -> Result<Self> {
+        let highlight = options.highlight.as_ref();
+        let highlighter =
+            highlight.map(|it| Highlighter::new(it, asked.query, context)).transpose()?;
+        let named = asked.named.iter().map(|(name, query)| Ok((&**name, binder.bind(query, 1.0)?)));
+        let named = named.collect::<Result<_>>()?;
+        let inner = asked.inner_hits.iter().map(|hits| InnerFetcher::new(hits, context, binder));
+        let inner: Vec<_> = inner.collect::<Result<_>>()?;
+        let needs_store = options.needs_store() || !inner.is_empty();
+        Ok(Self { options, context: *context, needs_store, highlighter, named, inner })
+    }
+
+    fn fetch(&self, row: &Row) -> Result<Fetched> {
+        let (options, segment) = (&self.options, row.reader.segment());
+        let mut hit = Fetched { index: self.context.index.into(), ..Fetched::default() };
+        if options.identify {
+            hit.id = Some(segment.doc_id(row.root)?.into());
+            hit.routing = segment.routing(row.root)?;
+        }
+        if options.version {
+            hit.version = Some(segment.version(row.root)?);
+        }
+        if options.seq_no {
+            hit.seq_no_and_term =
+                Some((segment.seq_no(row.root)?, segment.primary_term(row.root)?));
+        }
+        if options.source && !row.source.is_empty() {
+            hit.source = Some(match &options.source_filter {
+                Some(filter) => filter.apply(row.source),
+                None => row.source.into(),
+            });
+        }
+        self.add_stored_fields(row, &mut hit.fields);
+        doc_values::add(&options.docvalue_fields, &self.context, row, &mut hit.fields)?;
+        fields::add(&options.fields, &self.context, row, &mut hit.fields)?;
+        if let Some(highlighter) = &self.highlighter {
+            hit.highlight = highlighter.highlight(row.parsed())?;
+        }
+        for (name, weight) in &self.named {
+            if let Some(score) = score_of(&**weight, row.reader, row.doc)?
+                && hit.matched.iter().all(|(other, _)| other != name)
+            {
+                hit.matched.push((name.to_string(), score));
+            }
+        }
+        hit.inner_hits = self.inner.iter().map(|inner| inner.fetch(row)).collect::<Result<_>>()?;
+        Ok(hit)
+    }
+
+    fn add_stored_fields(&self, row: &Row, out: &mut Map<String, Value>) {
+        if self.options.stored_fields.is_empty() {
+            return;
+        }
+        let stored: Map<String, Value> = serde_json::from_slice(row.stored).unwrap_or_default();
+        for pattern in &self.options.stored_fields {
+            for (name, field) in self.context.mapping.fields_matching(pattern) {
+                out.extend(stored.get(&*field.name).map(|values| (name.into(), values.clone())));
+            }
+        }
+    }
+}

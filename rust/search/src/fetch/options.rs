@@ -1,0 +1,120 @@
+//! The keys of a request, or of an `inner_hits`, that say what each hit shows.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use shoal_mapping::{DateFormat, Field, FieldType, SourceFilter};
+use shoal_query::{Options, one_or_many};
+
+use crate::{Error, Result};
+
+#[derive(Clone, Default)]
+pub struct FetchOptions {
+    pub explain: bool,
+    /// Whether hits show their id and routing.
+    pub(super) identify: bool,
+    pub(super) source: bool,
+    pub(super) source_filter: Option<Arc<SourceFilter>>,
+    pub(super) stored_fields: Vec<String>,
+    pub(super) fields: Vec<Wanted>,
+    pub(super) docvalue_fields: Vec<Wanted>,
+    pub(super) version: bool,
+    pub(super) seq_no: bool,
+    pub(super) highlight: Option<Value>,
+}
+
+/// An entry of `fields` or `docvalue_fields`.
+#[derive(Clone)]
+pub(super) struct Wanted {
+    pub pattern: String,
+    pub format: Option<String>,
+    pub include_unmapped: bool,
+}
+
+impl FetchOptions {
+    /// Takes its own keys out of `options`, and leaves the others.
+    pub fn read(options: &mut Options) -> Result<Self> {
+        let (source, stored) = (options.get("_source"), options.get("stored_fields"));
+        let stored_fields = stored.map_or(&[][..], one_or_many).iter().map(|name| {
+            let name = name.as_str().ok_or_else(|| options.invalid("stored_fields", "names", name));
+            name.map(str::to_owned)
+        });
+        let stored_fields = stored_fields.collect::<Result<Vec<_>, _>>()?;
+        let has = |name| stored_fields.iter().any(|stored| stored == name);
+        let switch = source.and_then(|it| it.as_bool().or_else(|| it.as_str()?.parse().ok()));
+        let filter =
+            source.filter(|_| switch.is_none()).map(SourceFilter::from_json).transpose()?;
+        let read = Self {
+            explain: options.flag("explain")?.unwrap_or(false),
+            identify: !has("_none_"),
+            source: switch.unwrap_or(source.is_some() || stored.is_none() || has("_source")),
+            source_filter: filter.map(Arc::new),
+            fields: wanted(options, "fields")?,
+            docvalue_fields: wanted(options, "docvalue_fields")?,
+            version: options.flag("version")?.unwrap_or(false),
+            seq_no: options.flag("seq_no_primary_term")?.unwrap_or(false),
+            highlight: options.get("highlight").cloned(),
+            stored_fields,
+        };
+        if !read.identify
+            && (read.source || read.stored_fields.len() > 1 || !read.fields.is_empty())
+        {
+            return Err(Error::illegal_argument(
+                "[stored_fields] of _none_ rules out [_source], [fields] and other stored fields",
+            ));
+        }
+        Ok(read)
+    }
+
+    pub fn highlight(&self) -> Option<&Value> {
+        self.highlight.as_ref()
+    }
+
+    /// How many fields `docvalue_fields` means in an index.
+    pub fn docvalue_field_count(&self, mapping: &shoal_mapping::Mapping) -> usize {
+        let patterns = self.docvalue_fields.iter();
+        patterns.map(|wanted| mapping.fields_matching(&wanted.pattern).len().max(1)).sum()
+    }
+
+    pub(super) fn needs_store(&self) -> bool {
+        self.source
+            || self.highlight.is_some()
+            || !self.fields.is_empty()
+            || self.identify && !self.stored_fields.is_empty()
+    }
+}
+
+impl Wanted {
+    /// The format to show `field` in, if one was asked for.
+    pub fn date_format(&self, field: &Field) -> Result<Option<DateFormat>> {
+        match (&self.format, &field.kind) {
+            (None, _) => Ok(None),
+            (Some(format), FieldType::Date(_)) => Ok(Some(DateFormat::new(format)?)),
+            (Some(format), FieldType::GeoPoint) if format == "geojson" || format == "wkt" => {
+                Ok(None)
+            }
+            (Some(format), kind) => Err(Error::illegal_argument(format!(
+                "the [format] {format} is not supported for the {} field [{}]",
+                kind.name(),
+                field.name
+            ))),
+        }
+    }
+}
+
+fn wanted(options: &mut Options, key: &'static str) -> Result<Vec<Wanted>> {
+    let read = |entry: &Value| {
+        if let Value::String(pattern) = entry {
+            return Ok(Wanted { pattern: pattern.clone(), format: None, include_unmapped: false });
+        }
+        let mut entry = Options::new(key, entry)?;
+        let wanted = Wanted {
+            pattern: entry.required_text("field")?.into(),
+            format: entry.text("format")?.filter(|it| it != "use_field_mapping").map(Into::into),
+            include_unmapped: key == "fields" && entry.flag("include_unmapped")? == Some(true),
+        };
+        entry.finish()?;
+        Ok(wanted)
+    };
+    options.get(key).map_or(&[][..], one_or_many).iter().map(read).collect()
+}

@@ -1,0 +1,208 @@
+//! Ordering hits by fields, distances and scores.
+//!
+//! Within a segment each key of a row is one `u64` that is smaller for a better hit (`values`), so
+//! `collect` compares plain integers. Only the survivors become byte strings (`encoding`), which
+//! compare alike across segments, shards and nodes.
+
+mod collect;
+mod encoding;
+mod json;
+mod parse;
+mod values;
+
+use std::sync::Arc;
+
+pub use collect::{Cursor, Hit, Sorter};
+pub(crate) use json::show_term;
+use shoal_mapping::{DateFormat, FieldType, GeoPoint, encode_f64, encode_i64};
+use shoal_query::Query;
+
+use crate::{Error, Result};
+
+/// The keys that order hits, resolved against one index. Ties go to the earlier document.
+#[derive(Clone)]
+pub struct Sort {
+    keys: Vec<Key>,
+}
+
+/// A field with doc values, by whose value hits are grouped.
+#[derive(Clone)]
+pub struct Grouping(Key);
+
+#[derive(Clone)]
+struct Key {
+    /// What the request called it.
+    name: Arc<str>,
+    source: Source,
+    kind: Kind,
+    descending: bool,
+    mode: Mode,
+    missing: Missing,
+    /// The nested levels between the hit and the field, outermost first.
+    nested: Vec<NestedLevel>,
+    format: Option<DateFormat>,
+}
+
+#[derive(Clone)]
+enum Source {
+    Score,
+    Doc,
+    ShardDoc,
+    Id,
+    Index(Arc<str>),
+    Column { field: Arc<str>, mapped: FieldType },
+    Distance { field: Arc<str>, origins: Vec<GeoPoint>, metres_per_unit: f64, plane: bool },
+    Unmapped,
+}
+
+/// What the values of a key are compared as.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Int,
+    Long,
+    Float,
+    Double,
+    Term,
+}
+
+/// Which number stands for a row that has several.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Min,
+    Max,
+    Sum,
+    Avg,
+    Median,
+}
+
+#[derive(Clone)]
+enum Missing {
+    First,
+    Last,
+    Value(serde_json::Value),
+}
+
+#[derive(Clone)]
+struct NestedLevel {
+    path: String,
+    parent_path: Option<String>,
+    filter: Query,
+    max_children: usize,
+}
+
+/// One key of one hit. Numbers are in the mapping's order-preserving encoding.
+#[derive(Clone, Debug, PartialEq)]
+enum SortValue {
+    Number(u64),
+    Term(Option<Vec<u8>>),
+}
+
+impl Sort {
+    /// Best score first.
+    pub fn by_score() -> Self {
+        Self { keys: vec![Key::new("_score", Source::Score, Kind::Float, true)] }
+    }
+
+    pub fn is_by_score(&self) -> bool {
+        self.keys.len() == 1 && self.starts_with_score()
+    }
+
+    pub fn starts_with_score(&self) -> bool {
+        matches!(self.keys[0], Key { source: Source::Score, descending: true, .. })
+    }
+
+    pub fn needs_scores(&self) -> bool {
+        self.keys.iter().any(|key| matches!(key.source, Source::Score))
+    }
+
+    /// What the request called each key.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.keys.iter().map(|key| &*key.name)
+    }
+
+    /// Ends the keys with `_shard_doc`, which no two hits share, and says if it had to be added.
+    pub fn break_ties(&mut self) -> bool {
+        let lacks = !self.keys.iter().any(|key| matches!(key.source, Source::ShardDoc));
+        self.keys
+            .extend(lacks.then(|| Key::new("_shard_doc", Source::ShardDoc, Kind::Long, false)));
+        lacks
+    }
+
+    /// Widens the keys so that they compare with those of the same sort on another index.
+    pub fn reconcile(&mut self, other: &Self) -> Result<()> {
+        for (key, other) in self.keys.iter_mut().zip(&other.keys) {
+            key.kind = match (key.kind, other.kind) {
+                (ours, theirs) if ours == theirs => ours,
+                (Kind::Term, _) | (_, Kind::Term) => {
+                    return Err(Error::illegal_argument(format!(
+                        "cannot sort by [{}]: it is a number in one index and a string in another",
+                        key.name
+                    )));
+                }
+                (Kind::Int | Kind::Long, Kind::Int | Kind::Long) => Kind::Long,
+                _ => Kind::Double,
+            };
+        }
+        Ok(())
+    }
+}
+
+impl Key {
+    fn new(name: &str, source: Source, kind: Kind, descending: bool) -> Self {
+        Self {
+            name: name.into(),
+            source,
+            kind,
+            descending,
+            mode: if descending { Mode::Max } else { Mode::Min },
+            missing: Missing::Last,
+            nested: Vec::new(),
+            format: None,
+        }
+    }
+
+    fn mapped(&self) -> Option<&FieldType> {
+        if let Source::Column { mapped, .. } = &self.source { Some(mapped) } else { None }
+    }
+
+    /// What stands for a row with no value. For numbers it is the type's own extreme.
+    fn missing_value(&self) -> Result<SortValue> {
+        if let Missing::Value(value) = &self.missing {
+            return self.read(value, "missing");
+        }
+        let high = matches!(self.missing, Missing::Last) != self.descending;
+        Ok(SortValue::Number(match self.kind {
+            Kind::Term => return Ok(SortValue::Term(None)),
+            Kind::Int => encode_i64(if high { i32::MAX } else { i32::MIN }.into()),
+            Kind::Long => encode_i64(if high { i64::MAX } else { i64::MIN }),
+            _ => encode_f64(if high { f64::INFINITY } else { f64::NEG_INFINITY }),
+        }))
+    }
+
+    /// Turns a value's order into the key's, and back.
+    #[inline]
+    fn directed(&self, value: u64) -> u64 {
+        if self.descending { !value } else { value }
+    }
+}
+
+impl Kind {
+    fn of(mapped: &FieldType) -> Option<Self> {
+        Some(match mapped {
+            FieldType::Text | FieldType::Keyword | FieldType::Wildcard | FieldType::Ip => {
+                Self::Term
+            }
+            FieldType::Integer | FieldType::Short | FieldType::Byte | FieldType::Boolean => {
+                Self::Int
+            }
+            FieldType::Long | FieldType::Date(_) => Self::Long,
+            FieldType::Float | FieldType::HalfFloat => Self::Float,
+            FieldType::Double | FieldType::ScaledFloat(_) => Self::Double,
+            _ => return None,
+        })
+    }
+
+    fn is_whole(self) -> bool {
+        matches!(self, Self::Int | Self::Long)
+    }
+}

@@ -1,0 +1,247 @@
+//! One key of one segment's rows, as integers that are smaller for a better hit.
+//!
+//! A term's integer comes from its ordinal, spaced out so that terms which the segment lacks, such
+//! as those of `missing` and `search_after`, have a place in between.
+
+use shoal_index::{BitSet, Column, DocId, SegmentReader, TermDictionary, WINDOW};
+use shoal_mapping::{GeoPoint, decode_f64, decode_i64, encode_f64, encode_i64};
+use shoal_query::geo::{arc_distance, plane_distance};
+
+use super::{Key, Kind, Missing, Mode, SortValue, Source};
+use crate::special::children;
+use crate::{Result, Weight, matching_docs};
+
+const SPACING: u64 = 4;
+
+pub(super) struct Values<'a> {
+    pub key: &'a Key,
+    reader: &'a SegmentReader,
+    column: Option<Column<'a>>,
+    /// Whether the column's values are the key's, with no conversion or arithmetic.
+    direct: bool,
+    terms: Terms<'a>,
+    /// What `_doc` or `_shard_doc` adds to a row's number.
+    first_place: u64,
+    /// The rows that pass the filter of each nested level.
+    nested: Vec<BitSet>,
+    missing_term: Option<Vec<u8>>,
+    missing: u64,
+}
+
+enum Terms<'a> {
+    Dictionary(TermDictionary<'a>),
+    /// Sorted and distinct.
+    Listed(Vec<&'a str>),
+}
+
+impl<'a> Values<'a> {
+    /// `filters` are the weights of the key's nested levels, and `base` counts the rows before the
+    /// segment in shard number `shard` of the search.
+    pub fn new(
+        key: &'a Key,
+        filters: &[Box<dyn Weight>],
+        reader: &'a SegmentReader,
+        (shard, base): (u32, u64),
+    ) -> Result<Self> {
+        let segment = reader.segment();
+        let field = match &key.source {
+            Source::Column { field, .. } | Source::Distance { field, .. } => segment.field(field),
+            _ => None,
+        };
+        let terms = match (&key.source, field.and_then(|field| field.terms())) {
+            (Source::Index(name), _) => Terms::Listed(vec![name]),
+            (Source::Id, _) => {
+                let ids = (0..reader.max_doc()).map(|doc| segment.doc_id(doc));
+                let mut ids = ids.collect::<shoal_index::Result<Vec<_>>>()?;
+                ids.sort_unstable();
+                ids.dedup();
+                Terms::Listed(ids)
+            }
+            (_, Some(dictionary)) => Terms::Dictionary(dictionary),
+            (_, None) => Terms::Listed(Vec::new()),
+        };
+        let stored_as = key.mapped().and_then(Kind::of);
+        let shard = if matches!(key.source, Source::ShardDoc) { u64::from(shard) } else { 0 };
+        let mut values = Self {
+            key,
+            reader,
+            column: field.map(|field| field.column()).transpose()?.flatten(),
+            direct: stored_as.is_some_and(|stored| stored.is_whole() == key.kind.is_whole())
+                && matches!(key.mode, Mode::Min | Mode::Max)
+                && key.nested.is_empty(),
+            terms,
+            first_place: (shard << 32) + base,
+            nested: filters.iter().map(|it| matching_docs(&**it, reader)).collect::<Result<_>>()?,
+            missing_term: None,
+            missing: 0,
+        };
+        let missing = key.missing_value()?;
+        values.missing = values.localise(&missing)?;
+        if let SortValue::Term(term) = missing {
+            values.missing_term = term;
+        }
+        Ok(values)
+    }
+
+    #[inline]
+    pub fn get(&self, doc: DocId, score: f32) -> Result<u64> {
+        let value = match (&self.key.source, &self.column) {
+            (_, Some(column)) if self.direct => {
+                let mut values = column.values(doc);
+                let value =
+                    if self.key.mode == Mode::Min { values.next() } else { values.next_back() };
+                value.map(|value| self.spaced(value))
+            }
+            (_, Some(column)) => self.computed(column, doc)?,
+            // Adding zero turns -0 into 0.
+            (Source::Score, _) => Some(encode_f64((score + 0.0).into())),
+            (Source::Doc | Source::ShardDoc, _) => Some(self.place(doc)),
+            (Source::Index(_), _) => Some(self.spaced(0)),
+            (Source::Id, _) => {
+                Some(self.term_place(self.reader.segment().doc_id(doc)?.as_bytes())?)
+            }
+            _ => None,
+        };
+        Ok(value.map_or(self.missing, |value| self.key.directed(value)))
+    }
+
+    /// The least and the greatest that `get` can give in the window at `base`.
+    pub fn bounds(&self, base: DocId) -> (u64, u64) {
+        let (low, high) = match (&self.key.source, self.column.and_then(|column| column.dense())) {
+            (Source::Doc | Source::ShardDoc, _) => {
+                (self.place(base), self.place(base + WINDOW as DocId))
+            }
+            (_, Some(numbers)) if self.direct => {
+                let block = numbers.block(base as usize / WINDOW);
+                (self.spaced(block.min), self.spaced(block.max))
+            }
+            _ => return (0, u64::MAX),
+        };
+        if self.key.descending { (!high, !low) } else { (low, high) }
+    }
+
+    /// What `get` gives for the one value of `doc`, if it has any; an error if it has several.
+    pub fn only(&self, doc: DocId) -> Result<Option<u64>> {
+        let Some(mut values) = self.column.map(|column| column.values(doc)) else {
+            return Ok(None);
+        };
+        if values.len() > 1 {
+            return Err(crate::Error::illegal_argument(format!(
+                "cannot collapse on [{}]: the document [{}] has several values in it",
+                self.key.name,
+                self.reader.segment().doc_id(doc)?
+            )));
+        }
+        Ok(values.next().map(|value| self.spaced(value)))
+    }
+
+    /// An integer that compares with those of the rows as `value` does with their values.
+    pub fn localise(&self, value: &SortValue) -> Result<u64> {
+        Ok(match value {
+            SortValue::Number(number) => self.key.directed(*number),
+            SortValue::Term(Some(term)) => self.key.directed(self.term_place(term)?),
+            SortValue::Term(None) if matches!(self.key.missing, Missing::First) => 0,
+            SortValue::Term(None) => u64::MAX,
+        })
+    }
+
+    /// The value behind an integer that `get` gave.
+    pub fn resolve(&self, local: u64) -> Result<SortValue> {
+        let value = self.key.directed(local);
+        Ok(match &self.terms {
+            _ if self.key.kind != Kind::Term => SortValue::Number(value),
+            _ if local == self.missing => SortValue::Term(self.missing_term.clone()),
+            Terms::Dictionary(terms) => SortValue::Term(Some(terms.term(value / SPACING - 1)?)),
+            Terms::Listed(terms) => {
+                SortValue::Term(Some(terms[(value / SPACING - 1) as usize].into()))
+            }
+        })
+    }
+
+    #[inline]
+    fn spaced(&self, value: u64) -> u64 {
+        if self.key.kind == Kind::Term { (value + 1) * SPACING } else { value }
+    }
+
+    fn place(&self, doc: DocId) -> u64 {
+        encode_i64((self.first_place + u64::from(doc)) as i64)
+    }
+
+    fn term_place(&self, term: &[u8]) -> Result<u64> {
+        let (ordinal, found) = match &self.terms {
+            Terms::Listed(terms) => match terms.binary_search_by(|it| it.as_bytes().cmp(term)) {
+                Ok(at) => (at as u64, true),
+                Err(at) => (at as u64, false),
+            },
+            Terms::Dictionary(terms) => {
+                let mut cursor = terms.cursor();
+                if cursor.seek(term)? {
+                    (cursor.ordinal(), cursor.term() == term)
+                } else {
+                    (terms.len(), false)
+                }
+            }
+        };
+        // The term that stands for missing values may lie in the same gap.
+        let side = self.missing_term.as_deref().map_or(0, |missing| term.cmp(missing) as i64);
+        let gap = if found { 0 } else { (SPACING / 2).wrapping_add_signed(-side) };
+        Ok(self.spaced(ordinal) - gap)
+    }
+
+    fn computed(&self, column: &Column, doc: DocId) -> Result<Option<u64>> {
+        let mut rows = vec![doc];
+        for (level, passing) in self.key.nested.iter().zip(&self.nested) {
+            for parent in std::mem::take(&mut rows) {
+                let all = children(self.reader, &level.path, level.parent_path.as_deref(), parent)?;
+                rows.extend(
+                    all.into_iter().filter(|&row| passing.contains(row)).take(level.max_children),
+                );
+            }
+        }
+        let stored = rows.into_iter().flat_map(|row| column.values(row));
+        let mut values: Vec<u64> = match &self.key.source {
+            Source::Distance { origins, metres_per_unit, plane, .. } => {
+                let measure = if *plane { plane_distance } else { arc_distance };
+                let distances = stored.map(GeoPoint::decode).flat_map(|point| {
+                    origins
+                        .iter()
+                        .map(move |from| measure(from.lat, from.lon, point.lat, point.lon))
+                });
+                distances.map(|metres| encode_f64(metres / metres_per_unit)).collect()
+            }
+            _ => stored.map(|value| self.converted(value)).collect(),
+        };
+        values.sort_unstable();
+        Ok((!values.is_empty()).then(|| select(&values, self.key.mode, self.key.kind)))
+    }
+
+    fn converted(&self, value: u64) -> u64 {
+        let stored_whole = self.key.mapped().and_then(Kind::of).is_some_and(Kind::is_whole);
+        match (stored_whole, self.key.kind.is_whole()) {
+            (true, false) => encode_f64(decode_i64(value) as f64),
+            (false, true) => encode_i64(decode_f64(value) as i64),
+            _ => self.spaced(value),
+        }
+    }
+}
+
+/// The one number that stands for several, which are sorted.
+fn select(values: &[u64], mode: Mode, kind: Kind) -> u64 {
+    let last = values.len() - 1;
+    let values = match mode {
+        Mode::Min => return values[0],
+        Mode::Max => return values[last],
+        Mode::Median => &values[last / 2..=last.div_ceil(2)],
+        Mode::Sum | Mode::Avg => values,
+    };
+    let count = if mode == Mode::Sum { 1 } else { values.len() };
+    if !kind.is_whole() {
+        let number = values.iter().map(|&value| decode_f64(value)).sum::<f64>() / count as f64;
+        return encode_f64(if kind == Kind::Float { (number as f32).into() } else { number });
+    }
+    // As in Elasticsearch, a sum wraps around, and a mean is taken in floating point.
+    let numbers = values.iter().map(|&value| decode_i64(value));
+    let sum = numbers.clone().fold(0, i64::wrapping_add);
+    let total = if mode == Mode::Median { numbers.map(|it| it as f64).sum() } else { sum as f64 };
+    encode_i64(if count == 1 { sum } else { (total / count as f64 + 0.5).floor() as i64 })
+}
