@@ -80,9 +80,12 @@ class Shard:
     def sync(self) -> None:
         """Makes every write so far durable, whatever the settings."""
     def refresh(self) -> None: ...
-    def wait_for_refresh(self, timeout: float) -> bool:
-        """Waits until the writes made before the first of a series of calls can be searched.
-        False if `timeout` seconds passed first: call again, which lets Ctrl-C through."""
+    @property
+    def max_seq_no(self) -> int:
+        """The sequence number of the last write, or -1."""
+    def wait_for_refresh(self, timeout: float, seq_no: int | None = None) -> bool:
+        """Waits until the writes up to `seq_no`, or else all so far, can be searched. False if
+        `timeout` seconds passed first: call again with the same `seq_no`."""
     def flush(self) -> None: ...
     def force_merge(
         self, max_num_segments: int | None = None, *, only_expunge_deletes: bool = False

@@ -1,1 +1,30 @@
 //! One shard copy: translog, versions, refresh, flush and merges.
+//!
+//! A [`Shard`] keeps its files in a [`Directory`], and shares a [`Runtime`] with the other shards
+//! of its node. It takes one [`Operation`] at a time, or its part of a [`Batch`].
+
+mod batch;
+mod buffer;
+mod commit;
+mod directory;
+mod envelope;
+mod error;
+mod folder;
+mod ids;
+mod merge_policy;
+mod operation;
+mod runtime;
+mod segments;
+mod settings;
+mod shard;
+mod translog;
+mod update;
+
+pub use batch::{Batch, Item, Refusal, Stopped, Target};
+pub use directory::{Directory, FsDirectory, MappedFile, WritableFile};
+pub use error::{Error, Result};
+pub use ids::automatic_id;
+pub use operation::{Action, Condition, Document, Effect, Operation, Outcome, Stamp, Written};
+pub use runtime::Runtime;
+pub use settings::{Durability, Settings};
+pub use shard::Shard;

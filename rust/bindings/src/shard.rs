@@ -1,7 +1,0 @@
-//! `shoal._core.shard`.
-
-use pyo3::prelude::*;
-
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
-}

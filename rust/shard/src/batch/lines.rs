@@ -1,0 +1,115 @@
+//! Reading JSON Lines, with the ids that the documents hold.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{Batch, Destination, Entry, lines};
+use crate::ids::AutomaticIds;
+use crate::update::Text;
+use crate::{Action, Error, Result};
+
+impl Batch {
+    /// One item for each line that is not blank. Ids are automatic if there are no `id_fields`.
+    /// Several are joined by `|`, with `|` and `\` in their values escaped by `\`.
+    pub fn from_lines(
+        data: impl AsRef<[u8]> + Send + Sync + 'static,
+        id_fields: &[String],
+        action: Action,
+    ) -> Self {
+        let (mut batch, mut automatic) = (Self::empty(), AutomaticIds::new());
+        batch.destinations.insert(Destination::default());
+        for (line, body) in lines(data.as_ref()).filter(|(_, body)| !body.is_empty()) {
+            let mut found = Ok(());
+            let id = batch.add_name(|names| match id_fields {
+                [] => automatic.append_next(names),
+                _ => found = append_id(&data.as_ref()[body.clone()], id_fields, names),
+            });
+            let entry = Entry {
+                action,
+                automatic_id: id_fields.is_empty() || found.is_err(),
+                line,
+                destination: 0,
+                index: None,
+                id,
+                routing: 0..0,
+                body,
+                extras: None,
+            };
+            batch.push(entry, found);
+        }
+        Self { data: Box::new(data), ..batch }
+    }
+}
+
+fn append_id(source: &[u8], fields: &[String], out: &mut String) -> Result<()> {
+    if let [field] = fields {
+        return id_part(source, field).map(|id| out.push_str(&id));
+    }
+    for (at, field) in fields.iter().enumerate() {
+        out.extend((at > 0).then_some('|'));
+        for c in id_part(source, field)?.chars() {
+            out.extend(matches!(c, '|' | '\\').then_some('\\'));
+            out.push(c);
+        }
+    }
+    Ok(())
+}
+
+/// A string's text, or a number as it is written.
+fn id_part<'a>(source: &'a [u8], field: &str) -> Result<Cow<'a, str>> {
+    let unreadable = |error| Error::Invalid {
+        kind: "document_parsing_exception",
+        reason: format!("the document is not a JSON object: {error}"),
+    };
+    let value = find(source, field).map_err(unreadable)?.map(RawValue::get);
+    match value.map(|value| (value, value.as_bytes()[0])) {
+        Some((text, b'"')) => Ok(serde_json::from_str::<Text>(text).map_err(unreadable)?.0),
+        Some((number, b'-' | b'0'..=b'9')) => Ok(number.into()),
+        Some((_, b'n')) | None => Err(Error::illegal_argument(format!(
+            "the document has no [{field}] to take its id from"
+        ))),
+        Some(_) => {
+            Err(Error::illegal_argument(format!("the id in [{field}] is not a string or a number")))
+        }
+    }
+}
+
+/// The value at a dotted path. It reads no further than that, and an id tends to come first.
+fn find<'a>(object: &'a [u8], path: &str) -> serde_json::Result<Option<&'a RawValue>> {
+    let mut found = None;
+    let search = Search { path, found: &mut found };
+    // Leaving members unread is an error to the parser, so what was found comes first.
+    let read = serde_json::Deserializer::from_slice(object).deserialize_map(search);
+    if found.is_some() { Ok(found) } else { read.map(|()| None) }
+}
+
+struct Search<'s, 'a> {
+    path: &'s str,
+    found: &'s mut Option<&'a RawValue>,
+}
+
+impl<'a> Visitor<'a> for Search<'_, 'a> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> std::result::Result<(), M::Error> {
+        while self.found.is_none()
+            && let Some((Text(key), value)) = map.next_entry::<Text, &RawValue>()?
+        {
+            *self.found = match self.path.strip_prefix(&*key) {
+                Some("") => Some(value),
+                Some(rest) if rest.starts_with('.') => {
+                    find(value.get().as_bytes(), &rest[1..]).unwrap_or(None)
+                }
+                _ => None,
+            };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Writing the parts of a batch to their shards.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Batch, State};
+use crate::shard::Stop;
+use crate::{Outcome, Result, Runtime, Shard};
+
+/// A shard stopped at a document that needs new fields.
+pub struct Stopped {
+    /// Which of the parts.
+    pub part: usize,
+    pub mapping_update: Value,
+    /// The positions that are left, that document first.
+    pub left: Vec<u32>,
+}
+
+impl Runtime {
+    /// Applies the items at the given positions to each shard, in order, and shards side by side.
+    ///
+    /// Results stay in the batch, and a shard that cannot write fails its items. With `sync`, it
+    /// returns when they are as durable as the settings ask.
+    pub fn write(&self, batch: &mut Batch, parts: &[(&Shard, &[u32])], sync: bool) -> Vec<Stopped> {
+        let written = self
+            .shared
+            .map(parts.to_vec(), |(shard, positions)| batch.write_part(shard, positions, sync));
+        let mut stopped = Vec::new();
+        for (part, ((states, stop), (_, positions))) in written.into_iter().zip(parts).enumerate() {
+            for (state, &position) in states.into_iter().zip(*positions) {
+                batch.states[position as usize] = state;
+            }
+            stopped.extend(stop.map(|Stop(at, mapping_update)| Stopped {
+                part,
+                mapping_update,
+                left: positions[at..].to_vec(),
+            }));
+        }
+        stopped
+    }
+}
+
+impl Batch {
+    /// The results of the items before the stop, or of all.
+    fn write_part(
+        &self,
+        shard: &Shard,
+        positions: &[u32],
+        sync: bool,
+    ) -> (Vec<State>, Option<Stop>) {
+        let mut states = Vec::with_capacity(positions.len());
+        let stop = shard.0.write_all(
+            positions.len(),
+            |at| self.operation(positions[at]),
+            |at, result| states.push(self.state_after(positions[at], result)),
+        );
+        let stop = stop.unwrap_or_else(|error| {
+            let refusal = Arc::new((&error).into());
+            states.resize_with(positions.len(), || State::Failed(Arc::clone(&refusal)));
+            None
+        });
+        if let Err(error) = if sync { shard.0.sync_as_set() } else { shard.0.ensure_sound() } {
+            let refusal = Arc::new((&error).into());
+            for state in states.iter_mut().filter(|state| matches!(state, State::Done(_))) {
+                *state = State::Failed(Arc::clone(&refusal));
+            }
+        }
+        (states, stop)
+    }
+
+    #[inline]
+    fn state_after(&self, position: u32, result: Result<Outcome>) -> State {
+        match result {
+            Err(error) => State::failed(&error),
+            Ok(Outcome { effect, stamp, source }) => {
+                let source = source.and_then(|source| {
+                    let extras = self.entries[position as usize].extras.as_ref();
+                    let own = extras.and_then(|extras| extras.source_filter.as_ref());
+                    let filter = own.or(self.source_filter.as_ref())?;
+                    (!filter.is_disabled()).then(|| filter.apply(&source))
+                });
+                State::Done(Outcome { effect, stamp, source })
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Commit points, which say what a shard consists of, and the deletions that they name.
+//!
+//! ```text
+//! N.commit      = envelope(the JSON of `Commit`)
+//! S-N.deletions = envelope(segment_id:u128 rows)        rows in Roaring's portable format
+//! ```
+//!
+//! A commit point stands alone, so older ones can be retained beside it. The highest counts.
+
+use roaring::RoaringBitmap;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::envelope::{self, Fields};
+use crate::folder::{FileName, Folder};
+
+/// Checkpoints and `max_seq_no` are -1 before the first operation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Commit {
+    pub generation: u64,
+    /// Random, and repeated in the translog, so that the files of two copies cannot be mixed.
+    pub copy_id: u128,
+    pub primary_term: u64,
+    pub max_seq_no: i64,
+    /// The segments reflect every operation up to this one.
+    pub local_checkpoint: i64,
+    pub global_checkpoint: i64,
+    /// Every later operation is in this generation of the translog, or one after it.
+    pub translog_generation: u64,
+    pub next_segment: u64,
+    pub segments: Vec<CommittedSegment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CommittedSegment {
+    pub number: u64,
+    pub id: u128,
+    pub deleted_rows: u64,
+    /// The commit that wrote its deletions, if it has any.
+    pub deletions: Option<u64>,
+}
+
+impl Commit {
+    pub fn read_latest(folder: &Folder, files: &[FileName]) -> Result<Self> {
+        let generations = files.iter().filter_map(|name| match name {
+            FileName::Commit(generation) => Some(*generation),
+            _ => None,
+        });
+        let missing = || crate::Error::Damaged {
+            file: folder.path(),
+            problem: "its .commit file is missing".into(),
+        };
+        Self::read(folder, generations.max().ok_or_else(missing)?)
+    }
+
+    pub fn read(folder: &Folder, generation: u64) -> Result<Self> {
+        let name = FileName::Commit(generation);
+        let bytes = folder.map(name)?;
+        serde_json::from_slice(envelope::unwrap(folder, name, (*bytes).as_ref())?)
+            .map_err(|error| folder.damaged(name, format!("it cannot be read ({error})")))
+    }
+
+    /// Makes this the folder's commit. The files that it names must have been synced.
+    pub fn write(&self, folder: &Folder) -> Result<()> {
+        let json = serde_json::to_vec(self).expect("a commit is plain data");
+        folder.write(FileName::PendingCommit, &envelope::wrap(FileName::PendingCommit, &json))?;
+        // The names of its files must be durable before its own can be.
+        folder.sync()?;
+        folder.rename(FileName::PendingCommit, FileName::Commit(self.generation))?;
+        folder.sync()
+    }
+
+    /// Whether recovering from this commit may read the file.
+    pub fn needs(&self, name: FileName) -> bool {
+        match name {
+            FileName::Segment(number) => self.segments.iter().any(|it| it.number == number),
+            FileName::Deletions { .. } => {
+                self.segments.iter().any(|it| it.deletions_file() == Some(name))
+            }
+            FileName::Commit(generation) => generation == self.generation,
+            FileName::PendingCommit => false,
+            FileName::Translog(generation) => generation >= self.translog_generation,
+        }
+    }
+}
+
+impl CommittedSegment {
+    fn deletions_file(&self) -> Option<FileName> {
+        self.deletions.map(|commit| FileName::Deletions { segment: self.number, commit })
+    }
+
+    pub fn write_deletions(&self, folder: &Folder, rows: &RoaringBitmap) -> Result<()> {
+        let Some(name) = self.deletions_file() else { return Ok(()) };
+        let mut payload = self.id.to_le_bytes().to_vec();
+        rows.serialize_into(&mut payload).expect("a vector takes any write");
+        folder.write(name, &envelope::wrap(name, &payload)).map(drop)
+    }
+
+    pub fn read_deletions(&self, folder: &Folder) -> Result<RoaringBitmap> {
+        let Some(name) = self.deletions_file() else { return Ok(RoaringBitmap::new()) };
+        let bytes = folder.map(name)?;
+        let mut fields = Fields(envelope::unwrap(folder, name, (*bytes).as_ref())?);
+        let id = fields.u128();
+        RoaringBitmap::deserialize_from(fields.0)
+            .ok()
+            .filter(|rows| id == Some(self.id) && rows.len() == self.deleted_rows)
+            .ok_or_else(|| folder.damaged(name, "it is not the file that the commit names"))
+    }
+}

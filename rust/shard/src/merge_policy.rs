@@ -1,0 +1,132 @@
+//! Which segments to merge: tiers of like size, as in a log-structured merge tree (O'Neil et al.,
+//! 1996). Only neighbours are merged, so that documents stay in the order of their writing.
+
+use std::ops::Range;
+
+use crate::Settings;
+
+/// What the policy knows of a segment.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Candidate {
+    pub bytes: u64,
+    pub rows: u64,
+    /// The rows that a merge would drop.
+    pub garbage: u64,
+    pub merging: bool,
+}
+
+impl Candidate {
+    fn live_bytes(&self) -> f64 {
+        self.bytes as f64 * (1.0 - self.garbage as f64 / self.rows.max(1) as f64)
+    }
+}
+
+fn garbage_percent(segments: &[Candidate]) -> f64 {
+    let sum = |of: fn(&Candidate) -> u64| segments.iter().map(of).sum::<u64>() as f64;
+    100.0 * sum(|it| it.garbage) / sum(|it| it.rows).max(1.0)
+}
+
+fn live_bytes(segments: &[Candidate]) -> f64 {
+    segments.iter().map(Candidate::live_bytes).sum()
+}
+
+/// How many segments there are beyond what full tiers would hold. Those that are too large to
+/// merge with their like are not counted.
+pub(crate) fn excess(segments: &[Candidate], settings: &Settings) -> usize {
+    let half_full = settings.max_merged_segment as f64 / 2.0;
+    let sizes = segments.iter().map(Candidate::live_bytes).filter(|&size| size <= half_full);
+    let per_tier = settings.segments_per_tier.max(2.0);
+    let growth = per_tier.min(settings.max_merge_at_once.max(2) as f64);
+    let mut tier_size = settings.floor_segment.max(1) as f64;
+    let (mut left, mut allowed) = (sizes.clone().sum::<f64>(), 0.0);
+    while left > per_tier * tier_size {
+        (left, allowed) = (left - per_tier * tier_size, allowed + per_tier);
+        tier_size *= growth;
+    }
+    let allowed = per_tier.max(allowed + (left / tier_size).ceil());
+    sizes.count().saturating_sub(allowed as usize)
+}
+
+/// The next background merge, if one is due.
+pub(crate) fn select(segments: &[Candidate], settings: &Settings) -> Option<Range<usize>> {
+    let merging = segments.iter().filter(|it| it.merging).count();
+    if excess(segments, settings) > merging.saturating_sub(1) {
+        let floored = |it: &Candidate| it.live_bytes().max(settings.floor_segment as f64);
+        // Merging equals is what moves bytes up a tier; a large segment with small ones is
+        // rewritten for little. Between merges alike in that, the smaller is done sooner.
+        let cost = |run: &[Candidate]| {
+            let largest = run.iter().map(floored).fold(1.0, f64::max);
+            let skew = largest / run.iter().map(floored).sum::<f64>().max(1.0);
+            let kept = 1.0 - garbage_percent(run) / 100.0;
+            skew * kept * live_bytes(run).max(1.0).powf(0.05)
+        };
+        let best = runs(segments, settings)
+            .filter(|run| run.len() > 1)
+            .map(|run| (cost(&segments[run.clone()]), run))
+            .min_by(|a, b| a.0.total_cmp(&b.0));
+        if best.is_some() {
+            return best.map(|(_, run)| run);
+        }
+    }
+    if merging > 0 || garbage_percent(segments) <= settings.deletes_pct_allowed {
+        return None;
+    }
+    let reclaimed =
+        |run: &Range<usize>| segments[run.clone()].iter().map(|it| it.garbage).sum::<u64>();
+    runs(segments, settings)
+        .filter(|run| garbage_percent(&segments[run.clone()]) > settings.deletes_pct_allowed)
+        .max_by_key(reclaimed)
+}
+
+/// Every run of neighbours that one merge may take.
+fn runs(segments: &[Candidate], settings: &Settings) -> impl Iterator<Item = Range<usize>> {
+    (0..segments.len()).flat_map(move |start| {
+        let ends = (start + 1..=segments.len()).take(settings.max_merge_at_once.max(2));
+        ends.map(move |end| start..end).take_while(move |run| {
+            let fits = live_bytes(&segments[run.clone()]) <= settings.max_merged_segment as f64;
+            !segments[run.end - 1].merging && (fits || run.len() == 1)
+        })
+    })
+}
+
+/// The next merge on the way to at most `limit` segments without garbage to speak of.
+pub(crate) fn select_forced(segments: &[Candidate], limit: usize) -> Option<Range<usize>> {
+    let limit = limit.max(1);
+    if segments.len() <= limit {
+        return select_garbage(segments, 0.0);
+    }
+    let length = segments.len() - limit + 1;
+    let size = |start: &usize| live_bytes(&segments[*start..*start + length]) as u64;
+    (0..limit).min_by_key(size).map(|start| start..start + length)
+}
+
+/// The first segment with more than this percentage of garbage.
+pub(crate) fn select_garbage(segments: &[Candidate], percent: f64) -> Option<Range<usize>> {
+    segments.iter().position(|&it| garbage_percent(&[it]) > percent).map(|at| at..at + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_load_leaves_few_segments_and_rewrites_each_byte_a_few_times() {
+        for (bytes, count) in [(10 << 10, 5000), (8 << 20, 5000)] {
+            let (settings, mut segments, mut rewritten) = (Settings::default(), Vec::new(), 0);
+            let sized = |bytes| Candidate { bytes, rows: bytes / 100, garbage: 0, merging: false };
+            for _ in 0..count {
+                segments.push(sized(bytes));
+                while let Some(run) = select(&segments, &settings) {
+                    let merged = sized(live_bytes(&segments[run.clone()]) as u64);
+                    assert!(merged.bytes <= settings.max_merged_segment);
+                    rewritten += merged.bytes;
+                    segments.splice(run, [merged]);
+                }
+                assert!(segments.len() < 60, "{} segments", segments.len());
+            }
+            let times = rewritten / (bytes * count);
+            let allowed = if bytes < settings.floor_segment { 30 } else { 4 };
+            assert!(times <= allowed, "segments of {bytes} bytes were rewritten {times} times");
+        }
+    }
+}

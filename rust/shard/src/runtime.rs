@@ -1,0 +1,215 @@
+//! What the shards of a node share: threads, a timer and a budget of memory.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwapOption;
+use parking_lot::{Condvar, Mutex};
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::shard::Core;
+use crate::{Error, Result};
+
+/// A buffer is sealed at this size: larger ones invert no faster, and hold more memory.
+const BUFFER_SIZE: usize = 24 << 20;
+
+/// Kinds of background work. Each has its own threads, so that a search never queues behind a
+/// merge that takes a minute, nor a sync behind either.
+#[derive(Clone, Copy)]
+pub(crate) enum Lane {
+    /// Searching, parsing and inverting.
+    Compute,
+    Merge,
+    /// Flushes and syncs, which mostly wait for the disk.
+    Disk,
+}
+
+/// Its threads end when it is closed or dropped.
+pub struct Runtime {
+    pub(crate) shared: Arc<Shared>,
+    timer: Mutex<Option<JoinHandle<()>>>,
+}
+
+pub(crate) struct Shared {
+    /// One for each [`Lane`]. Without them, work is done by the thread that brings it about.
+    pools: ArcSwapOption<[ThreadPool; 3]>,
+    threads: usize,
+    budget: usize,
+    /// The bytes in all buffers, and in those of them that are still being filled.
+    pub buffered: AtomicUsize,
+    pub unsealed: AtomicUsize,
+    shards: Mutex<Vec<Weak<Core>>>,
+    /// Whether the timer should look again at once.
+    alarm: (Mutex<bool>, Condvar),
+}
+
+impl Runtime {
+    /// `memory_budget` bounds the bytes of documents that wait to be inverted, over all shards.
+    pub fn new(threads: Option<usize>, memory_budget: Option<usize>) -> Result<Self> {
+        let cores = || thread::available_parallelism().map_or(1, usize::from);
+        let threads = threads.unwrap_or_else(cores).max(1);
+        let budget = memory_budget.unwrap_or((threads + 2).clamp(4, 8) * BUFFER_SIZE);
+        let failed = |source| Error::Io { action: "start", file: "a thread".into(), source };
+        let pool = |name: &'static str, size| {
+            let builder = ThreadPoolBuilder::new().num_threads(size).stack_size(8 << 20);
+            let builder = builder.thread_name(move |at| format!("shoal-{name}-{at}"));
+            builder.build().map_err(|error| failed(std::io::Error::other(error)))
+        };
+        let merges = (threads / 2).clamp(2, 4);
+        let pools = [pool("compute", threads)?, pool("merge", merges)?, pool("disk", 2)?];
+        let shared = Shared::new(Some(pools), threads, budget);
+        let timer = thread::Builder::new().name("shoal-timer".into());
+        let timer = timer.spawn({
+            let shared = shared.clone();
+            move || shared.keep_time()
+        });
+        Ok(Self { shared, timer: Mutex::new(Some(timer.map_err(failed)?)) })
+    }
+
+    /// A runtime with no threads and no timer. Callers do the background work that they cause,
+    /// so the same calls always make the same I/O.
+    pub fn inline(memory_budget: usize) -> Self {
+        Self { shared: Shared::new(None, 1, memory_budget), timer: Mutex::new(None) }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.shared.threads
+    }
+
+    /// Runs `work` on the pool, which any parallel iterators within it then use.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match self.shared.pools.load_full() {
+            Some(pools) => pools[Lane::Compute as usize].install(work),
+            None => work(),
+        }
+    }
+
+    /// Ends the threads, once they have done what they were given.
+    pub fn close(&self) {
+        self.shared.pools.store(None);
+        self.shared.wake_timer();
+        if let Some(timer) = self.timer.lock().take() {
+            // Its panic has been reported already, by the hook.
+            let _ = timer.join();
+        }
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Shared {
+    fn new(pools: Option<[ThreadPool; 3]>, threads: usize, budget: usize) -> Arc<Self> {
+        let (buffered, unsealed, shards, alarm) = Default::default();
+        let pools = ArcSwapOption::from_pointee(pools);
+        Arc::new(Self { pools, threads, budget, buffered, unsealed, shards, alarm })
+    }
+
+    pub fn buffer_size(&self) -> usize {
+        BUFFER_SIZE.min(self.budget / 4)
+    }
+
+    /// The caller must hold no lock that `job` takes, as it may be run at once.
+    pub fn spawn(&self, lane: Lane, job: impl FnOnce() + Send + 'static) {
+        match &*self.pools.load() {
+            Some(pools) => pools[lane as usize].spawn(job),
+            None => job(),
+        }
+    }
+
+    /// Maps `items` in order, on the pool if there are several.
+    pub fn map<T: Send, U: Send>(&self, items: Vec<T>, map: impl Fn(T) -> U + Sync) -> Vec<U> {
+        match self.pools.load_full().filter(|_| items.len() > 1) {
+            Some(pools) => {
+                pools[Lane::Compute as usize].install(|| items.into_par_iter().map(&map).collect())
+            }
+            None => items.into_iter().map(map).collect(),
+        }
+    }
+
+    pub fn register(&self, shard: &Arc<Core>) {
+        let mut shards = self.shards.lock();
+        shards.retain(|shard| shard.strong_count() > 0);
+        shards.push(Arc::downgrade(shard));
+        self.wake_timer();
+    }
+
+    fn shards(&self) -> Vec<Arc<Core>> {
+        self.shards.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Holds a writer back while buffers are over the budget. It inverts them meanwhile, rather
+    /// than wait for the pool, to which it may itself belong.
+    pub fn make_room(&self) -> Result<()> {
+        let largest = |size: fn(&Core) -> usize| {
+            let writable =
+                self.shards().into_iter().filter(|shard| shard.ensure_writable().is_ok());
+            writable.max_by_key(|shard| size(shard)).filter(|shard| size(shard) > 0)
+        };
+        if self.unsealed.load(Relaxed) > self.budget / 2
+            && let Some(shard) = largest(|shard| shard.memory.unsealed())
+        {
+            shard.invert_soon();
+        }
+        while self.buffered.load(Relaxed) > self.budget
+            && let Some(shard) = largest(|shard| shard.memory.buffered())
+        {
+            match shard.free_memory() {
+                Err(error) if shard.ensure_writable().is_ok() => return Err(error),
+                // A shard that has just closed or failed is not this writer's concern.
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn wake_timer(&self) {
+        *self.alarm.0.lock() = true;
+        self.alarm.1.notify_one();
+    }
+
+    fn keep_time(&self) {
+        while self.pools.load().is_some() {
+            let now = Instant::now();
+            let next = self.shards().iter().filter_map(|shard| shard.tick(now)).min();
+            let mut ringing = self.alarm.0.lock();
+            if !*ringing {
+                self.alarm
+                    .1
+                    .wait_until(&mut ringing, next.unwrap_or(now + Duration::from_secs(60)));
+            }
+            *ringing = false;
+        }
+    }
+}
+
+/// One shard's part of the runtime's totals. It changes only under that shard's write lock.
+#[derive(Default)]
+pub(crate) struct Memory {
+    buffered: AtomicUsize,
+    unsealed: AtomicUsize,
+}
+
+impl Memory {
+    pub fn buffered(&self) -> usize {
+        self.buffered.load(Relaxed)
+    }
+
+    pub fn unsealed(&self) -> usize {
+        self.unsealed.load(Relaxed)
+    }
+
+    pub fn set(&self, runtime: &Shared, sealed: usize, unsealed: usize) {
+        let set = |part: &AtomicUsize, total: &AtomicUsize, bytes: usize| {
+            total.fetch_add(bytes.wrapping_sub(part.swap(bytes, Relaxed)), Relaxed);
+        };
+        set(&self.buffered, &runtime.buffered, sealed + unsealed);
+        set(&self.unsealed, &runtime.unsealed, unsealed);
+    }
+}

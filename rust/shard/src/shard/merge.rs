@@ -1,0 +1,222 @@
+//! Running merges while writes go on.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use foldhash::HashSet;
+use shoal_index::{DocMap, SegmentReader};
+use shoal_mapping::decode_i64;
+
+use super::{Core, Shard, now_millis};
+use crate::ids::random_id;
+use crate::merge_policy::{self, Candidate};
+use crate::runtime::Lane;
+use crate::segments::{OpenSegment, Segments};
+use crate::{Result, Settings};
+
+/// Two, so that small segments do not pile up during a long merge.
+const MAX_RUNNING: usize = 2;
+/// Writers wait while there are this many segments more than the tiers allow.
+const MAX_EXCESS: usize = 30;
+
+#[derive(Default)]
+pub(super) struct Merges {
+    /// The numbers of the segments that are being merged.
+    inputs: HashSet<u64>,
+    /// Background jobs that are queued or running.
+    jobs: usize,
+    pub running: usize,
+    /// Force merges that run or wait to. No background merge starts meanwhile.
+    forced: usize,
+}
+
+/// Marks a merge as running until it is dropped.
+struct Running<'a> {
+    shard: &'a Core,
+    inputs: Vec<OpenSegment>,
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let mut merges = self.shard.merges.lock();
+        for input in &self.inputs {
+            merges.inputs.remove(&input.file.number);
+        }
+        merges.running -= 1;
+        self.shard.merge_ended.notify_all();
+    }
+}
+
+impl Shard {
+    /// Refreshes, merges and flushes. It merges down to `max_segments` if that is given, and
+    /// otherwise as the policy would; with `only_deletes`, only what has many deleted documents.
+    pub fn force_merge(&self, max_segments: Option<usize>, only_deletes: bool) -> Result<()> {
+        let core = &self.0;
+        core.merges.lock().forced += 1;
+        let merged = core.refresh().and_then(|()| core.force_merge(max_segments, only_deletes));
+        core.merges.lock().forced -= 1;
+        core.merge_soon();
+        merged?;
+        core.refresh()?;
+        core.flush()
+    }
+}
+
+impl Core {
+    fn candidates(&self, segments: &Segments, merges: &Merges) -> Vec<Candidate> {
+        let (settings, now) = (self.settings.load(), now_millis());
+        let candidate = |open: &OpenSegment| Candidate {
+            bytes: open.segment().size(),
+            rows: open.reader.max_doc().into(),
+            garbage: garbage(&open.reader, &settings, now),
+            merging: merges.inputs.contains(&open.file.number),
+        };
+        segments.list.iter().map(candidate).collect()
+    }
+
+    fn begin(
+        &self,
+        merges: &mut Merges,
+        select: impl FnOnce(&[Candidate]) -> Option<Range<usize>>,
+    ) -> Option<Running<'_>> {
+        let segments = self.segments.load();
+        let run = select(&self.candidates(&segments, merges))?;
+        let inputs = segments.list[run].to_vec();
+        merges.inputs.extend(inputs.iter().map(|input| input.file.number));
+        merges.running += 1;
+        Some(Running { shard: self, inputs })
+    }
+
+    /// Starts a background job if a merge is due.
+    pub(super) fn merge_soon(self: &Arc<Self>) {
+        let mut merges = self.merges.lock();
+        if merges.jobs == MAX_RUNNING || merges.forced > 0 || self.ensure_writable().is_err() {
+            return;
+        }
+        let candidates = self.candidates(&self.segments.load(), &merges);
+        if merge_policy::select(&candidates, &self.settings.load()).is_none() {
+            return;
+        }
+        merges.jobs += 1;
+        drop(merges);
+        self.in_background(Lane::Merge, |shard| {
+            let merged = shard.work(|| {
+                let mut merges = shard.merges.lock();
+                let (settings, allowed) = (shard.settings.load_full(), merges.forced == 0);
+                let running = shard.begin(&mut merges, |candidates| {
+                    merge_policy::select(candidates, &settings).filter(|_| allowed)
+                });
+                drop(merges);
+                running.map_or(Ok(()), |running| shard.merge(&running.inputs))
+            });
+            shard.merges.lock().jobs -= 1;
+            shard.merge_ended.notify_all();
+            // One merge a job, so that the shards of a node take turns.
+            merged.map(|()| shard.merge_soon())
+        });
+    }
+
+    fn force_merge(&self, max_segments: Option<usize>, only_deletes: bool) -> Result<()> {
+        let settings = self.settings.load_full();
+        // Bounded, since a steady load brings new segments and deletions for ever.
+        let steps = match max_segments {
+            Some(limit) if !only_deletes => limit.min(self.segments.load().list.len()),
+            _ => self.segments.load().list.len(),
+        };
+        self.work(|| {
+            for _ in 0..steps {
+                let mut merges = self.merges.lock();
+                self.merge_ended.wait_while(&mut merges, |merges| merges.running > 0);
+                let running = self.begin(&mut merges, |candidates| match max_segments {
+                    _ if only_deletes => {
+                        merge_policy::select_garbage(candidates, settings.expunge_deletes_allowed)
+                    }
+                    Some(limit) => merge_policy::select_forced(candidates, limit),
+                    None => merge_policy::select(candidates, &settings),
+                });
+                drop(merges);
+                let Some(running) = running else { break };
+                self.merge(&running.inputs)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn merge(&self, inputs: &[OpenSegment]) -> Result<()> {
+        let (started, settings, now) = (Instant::now(), self.settings.load_full(), now_millis());
+        let readers: Vec<_> = inputs.iter().map(|input| input.reader.clone()).collect();
+        let number = self.next_segment.fetch_add(1, Relaxed);
+        let (merged, moves) = OpenSegment::write(&self.folder, number, inputs, |sink| {
+            let keep = |_, deleted_at| !settings.has_forgotten(deleted_at, now);
+            shoal_index::merge(&readers, random_id(), settings.codec, keep, &self.closing, sink)
+                .map(|(_, moves)| moves)
+        })?;
+        self.replace(inputs, merged, &moves)?;
+        inputs.iter().for_each(|input| input.bytes.release());
+        let rows = readers.iter().map(|reader| u64::from(reader.max_doc())).sum();
+        let bytes = readers.iter().map(|reader| reader.segment().size()).sum();
+        self.counters.count_merge(rows, bytes, started.elapsed());
+        Ok(())
+    }
+
+    /// Puts `merged` in the place of `inputs`, less the rows that were deleted meanwhile.
+    fn replace(
+        &self,
+        inputs: &[OpenSegment],
+        mut merged: OpenSegment,
+        moves: &DocMap,
+    ) -> Result<()> {
+        let mut state = self.publishing.lock();
+        let mut segments = Segments::clone(&self.segments.load());
+        let (mut deleted, mut place) = (Vec::new(), None);
+        for (at, input) in inputs.iter().enumerate() {
+            let moved = |doc| moves.get(at, doc);
+            match segments.list.iter().position(|it| it.file.number == input.file.number) {
+                Some(found) => {
+                    let since =
+                        segments.list.remove(found).reader.deleted() - input.reader.deleted();
+                    deleted.extend(since.iter().filter_map(moved));
+                    place = Some(found);
+                }
+                // It was dropped when the last of its rows was deleted.
+                None => deleted.extend((0..input.reader.max_doc()).filter_map(moved)),
+            }
+        }
+        if let Some(place) = place {
+            merged.delete(deleted)?;
+            segments.list.insert(place, merged);
+            segments.drop_empty();
+            self.show(&mut state, &segments);
+            self.segments.store(Arc::new(segments));
+        }
+        Ok(())
+    }
+
+    /// Holds a writer back while merges are far behind.
+    pub(super) fn wait_for_merges(&self) {
+        if self.segments.load().list.len() <= MAX_EXCESS {
+            return;
+        }
+        let started = Instant::now();
+        self.merge_ended.wait_while(&mut self.merges.lock(), |merges| {
+            let excess = |it: &[Candidate]| merge_policy::excess(it, &self.settings.load());
+            (merges.jobs > 0 || merges.running > 0)
+                && self.ensure_writable().is_ok()
+                && excess(&self.candidates(&self.segments.load(), merges)) > MAX_EXCESS
+        });
+        self.counters.throttled.add(0, started.elapsed());
+    }
+}
+
+/// The rows that a merge would drop: the deleted, and tombstones once all of them are forgotten.
+fn garbage(reader: &SegmentReader, settings: &Settings, now: u64) -> u64 {
+    let forgotten = reader.segment().tombstones().filter(|tombstones| {
+        let newest = tombstones.column().ok().flatten().and_then(|times| times.bounds());
+        newest.is_some_and(|(_, time)| settings.has_forgotten(decode_i64(time) as u64, now))
+    });
+    let rows = forgotten.map_or(0, |tombstones| tombstones.present_count().into());
+    // A deleted tombstone is counted twice, which at worst brings a merge forward.
+    (reader.deleted().len() + rows).min(reader.max_doc().into())
+}

@@ -1,0 +1,189 @@
+//! One file of the translog.
+//!
+//! ```text
+//! N.translog = envelope(header) record* zero*
+//! header     = copy_id:u128 generation:u64 synced_length:u64 global_checkpoint:i64 continued:u8
+//! ```
+//!
+//! The header lies within one sector and is rewritten in place. It rides along with each sync,
+//! and so can only vouch for the sync before: a second one would double the cost of a write.
+
+use parking_lot::Mutex;
+
+use super::Record;
+use crate::envelope::{self, Fields};
+use crate::folder::{FileName, Folder};
+use crate::{Error, Result, WritableFile};
+
+/// Where the first record starts.
+pub(super) const START: u64 = envelope::OVERHEAD as u64 + 41;
+/// Reading gives the pages behind it back this often.
+const RELEASE_EVERY: usize = 16 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Header {
+    pub copy_id: u128,
+    pub generation: u64,
+    /// Damage before here is an error; after it, it is a write that a crash interrupted.
+    pub synced_length: u64,
+    pub global_checkpoint: i64,
+    /// Whether the log goes on in the next generation, whose loss is thus noticed.
+    pub continued: bool,
+}
+
+impl Header {
+    fn name(&self) -> FileName {
+        FileName::Translog(self.generation)
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let fields: [&[u8]; 5] = [
+            &self.copy_id.to_le_bytes(),
+            &self.generation.to_le_bytes(),
+            &self.synced_length.to_le_bytes(),
+            &self.global_checkpoint.to_le_bytes(),
+            &[self.continued.into()],
+        ];
+        envelope::wrap(self.name(), &fields.concat())
+    }
+
+    fn decode(mut fields: Fields) -> Option<Self> {
+        Some(Self {
+            copy_id: fields.u128()?,
+            generation: fields.u64()?,
+            synced_length: fields.u64()?,
+            global_checkpoint: fields.u64()? as i64,
+            continued: fields.array()? != [0],
+        })
+    }
+}
+
+/// What reading a generation found.
+pub(super) struct Contents {
+    pub header: Header,
+    /// Where its sound records end.
+    pub end: u64,
+    pub file_length: u64,
+}
+
+/// Gives each sound record to `visit`, in order.
+pub(super) fn read(
+    folder: &Folder,
+    copy_id: u128,
+    generation: u64,
+    visit: &mut impl FnMut(Record) -> Result<()>,
+) -> Result<Contents> {
+    let name = FileName::Translog(generation);
+    let file = folder.map(name)?;
+    let bytes = (*file).as_ref();
+    let header = Header::decode(Fields(envelope::unwrap(folder, name, bytes)?))
+        .filter(|header| (header.copy_id, header.generation) == (copy_id, generation))
+        .ok_or_else(|| folder.damaged(name, "it is not the file that the commit names"))?;
+    let mut end = START as usize;
+    while !(header.continued && end as u64 >= header.synced_length)
+        && let Some((record, size)) = Record::decode(&bytes[end..])
+    {
+        visit(record)?;
+        if (end + size) / RELEASE_EVERY > end / RELEASE_EVERY {
+            file.release();
+        }
+        end += size;
+    }
+    if (end as u64) < header.synced_length {
+        let problem = format!("the synced record at byte {end} is cut short or fails its checksum");
+        return Err(folder.damaged(name, problem));
+    }
+    Ok(Contents { header, end: end as u64, file_length: bytes.len() as u64 })
+}
+
+/// A place in a generation, and the last operation before it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Mark {
+    pub length: u64,
+    pub seq_no: i64,
+}
+
+/// The generation that is being written. One thread appends, while any number sync.
+pub(super) struct Generation {
+    folder: Folder,
+    pub file: Box<dyn WritableFile>,
+    pub number: u64,
+    pub written: Mutex<Mark>,
+    pub synced: Mutex<Mark>,
+    /// Held during a sync. `Err` once one has failed: the kernel may have dropped the pages, and
+    /// would let a second attempt succeed.
+    header: Mutex<std::result::Result<Header, String>>,
+}
+
+impl Generation {
+    /// Makes an empty generation durably.
+    pub fn create(folder: &Folder, header: Header, seq_no: i64) -> Result<Self> {
+        let header = Header { synced_length: START, continued: false, ..header };
+        let file = folder.write(header.name(), &header.encode())?;
+        folder.sync()?;
+        Ok(Self::new(folder, file, header, Mark { length: START, seq_no }))
+    }
+
+    /// Takes up a file that holds records up to `written`, of which the header vouches for some.
+    pub fn new(
+        folder: &Folder,
+        file: Box<dyn WritableFile>,
+        header: Header,
+        written: Mark,
+    ) -> Self {
+        let synced = Mark { length: header.synced_length, ..written };
+        Self {
+            folder: folder.clone(),
+            file,
+            number: header.generation,
+            written: Mutex::new(written),
+            synced: Mutex::new(synced),
+            header: Mutex::new(Ok(header)),
+        }
+    }
+
+    /// Makes the first `length` bytes durable. Threads that arrive during one sync share the next.
+    pub fn sync(&self, length: u64) -> Result<()> {
+        let done = || self.synced.lock().length >= length;
+        if done() {
+            return Ok(());
+        }
+        let mut header = self.header.lock();
+        if done() { Ok(()) } else { self.sync_with_header(&mut header, false) }
+    }
+
+    /// Syncs every record and then a header that vouches for them all.
+    pub fn settle(&self, continued: bool) -> Result<()> {
+        let length = self.written.lock().length;
+        self.sync(length)?;
+        let mut header = self.header.lock();
+        if header.as_ref().is_ok_and(|it| (it.synced_length, it.continued) == (length, continued)) {
+            return Ok(());
+        }
+        self.sync_with_header(&mut header, continued)
+    }
+
+    fn sync_with_header(
+        &self,
+        state: &mut std::result::Result<Header, String>,
+        continued: bool,
+    ) -> Result<()> {
+        let header = state.as_mut().map_err(|reason| Error::Failed(reason.clone()))?;
+        let (synced, written) = (*self.synced.lock(), *self.written.lock());
+        header.synced_length = synced.length;
+        // While a shard has one copy, all that this copy has synced is on every copy.
+        header.global_checkpoint = synced.seq_no;
+        header.continued = continued;
+        let result = self.file.write_at(&header.encode(), 0).and_then(|()| self.file.sync());
+        result
+            .map(|()| *self.synced.lock() = written)
+            .map_err(|error| self.folder.error("sync", FileName::Translog(self.number), error))
+            .inspect_err(|error| *state = Err(error.to_string()))
+    }
+
+    /// Runs `read` while the header is not being rewritten.
+    pub fn paused<T>(&self, read: impl FnOnce() -> T) -> T {
+        let _header = self.header.lock();
+        read()
+    }
+}
