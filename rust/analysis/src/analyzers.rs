@@ -50,7 +50,7 @@ impl Analyzers {
     /// The index's own normalizer of that name, or else the built-in `lowercase`.
     pub fn normalizer(&self, name: &str) -> Option<Arc<Analyzer>> {
         self.normalizers.get(name).cloned().or_else(|| {
-            let definition = serde_json::json!({ "filter": name });
+            let definition = serde_json::json!({"filter": [{"type": name}]});
             (name == "lowercase")
                 .then(|| self.parts.normalizer(name, &definition))?
                 .ok()

@@ -15,8 +15,10 @@ pub enum Error {
          [index.analyze.max_token_count]"
     )]
     TooManyTokens { limit: usize },
-    #[error("_analyze needs a [text]")]
-    NoText,
+    #[error("_analyze {0}")]
+    Request(String),
+    #[error("_analyze has no option [{0}]")]
+    RequestOption(String),
 }
 
 impl Error {
@@ -24,7 +26,8 @@ impl Error {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::TooManyTokens { .. } => "illegal_state_exception",
-            Self::NoText => "action_request_validation_exception",
+            Self::Request(_) => "action_request_validation_exception",
+            Self::RequestOption(_) => "x_content_parse_exception",
             _ => "illegal_argument_exception",
         }
     }

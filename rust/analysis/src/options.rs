@@ -99,8 +99,12 @@ impl Options {
         )))
     }
 
+    pub fn first_unread(&self) -> Option<&str> {
+        self.unread.keys().next().map(String::as_str)
+    }
+
     pub fn finish(self) -> Result<()> {
-        match self.unread.keys().next() {
+        match self.first_unread() {
             Some(key) => Err(self.invalid(format!("there is no option [{key}]"))),
             None => Ok(()),
         }

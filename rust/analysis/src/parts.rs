@@ -122,7 +122,8 @@ impl Parts {
         if let Some(kind) = options.string("type")?.filter(|kind| kind != "custom") {
             return Err(options.invalid(format!("[type] can only be [custom], not [{kind}]")));
         }
-        let normalizer = self.chain(name, &json!({"type": "keyword"}), &mut options)?;
+        let mut normalizer = self.chain(name, &json!({"type": "keyword"}), &mut options)?;
+        normalizer.tokenizer.name = "keyword".into();
         let char_filters = normalizer.char_filters.iter().map(|f| (&f.name, f.part.normalizes()));
         let filters = normalizer.filters.iter().map(|f| (&f.name, f.part.normalizes()));
         if let Some((name, _)) = char_filters.chain(filters).find(|(_, fits)| !fits) {

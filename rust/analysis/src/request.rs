@@ -24,7 +24,7 @@ impl Analyzers {
     ) -> Result<Value> {
         let mut options = Options::new("_analyze".into(), body)?;
         let texts = options.lines("text")?.filter(|texts| !texts.is_empty());
-        let texts = texts.ok_or(Error::NoText)?;
+        let texts = texts.ok_or_else(|| Error::Request("needs a [text]".into()))?;
         let explain = options.flag("explain", false)?;
         let attributes = options.list("attributes")?.unwrap_or_default();
         let field = options.string("field")?;
@@ -38,7 +38,9 @@ impl Analyzers {
                 }
             }
         };
-        options.finish()?;
+        if let Some(key) = options.first_unread() {
+            return Err(Error::RequestOption(key.into()));
+        }
         let default_gap = if analyzer.built_in { 0 } else { TEXT_GAP };
         let answer = Answer {
             texts: &texts,
@@ -58,7 +60,7 @@ impl Analyzers {
         let chain = ["tokenizer", "filter", "char_filter"].into_iter().find(given);
         let mut choices = ["analyzer", "normalizer"].into_iter().filter(given).chain(chain);
         if let (Some(one), Some(other)) = (choices.next(), choices.next()) {
-            return Err(options.invalid(format!("[{one}] and [{other}] do not go together")));
+            return Err(Error::Request(format!("takes [{one}] or [{other}], not both")));
         }
         let (analyzer, normalizer) = (options.string("analyzer")?, options.string("normalizer")?);
         let tokenizer = options.value("tokenizer");

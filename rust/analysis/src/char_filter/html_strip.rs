@@ -34,12 +34,7 @@ impl HtmlStrip {
         if text.starts_with("<!--") {
             return (through(4, "-->"), Some("".into()));
         }
-        if text.starts_with("<![CDATA[") {
-            let end = through(9, "]]>");
-            let content = &text[9..end];
-            return (end, Some(content.strip_suffix("]]>").unwrap_or(content).into()));
-        }
-        if text.starts_with("<!") || text.starts_with("<?") || text.starts_with("<%") {
+        if text.starts_with("<!") || text.starts_with("<?") {
             return (through(2, ">"), Some("".into()));
         }
         let Some(Tag { name, closes, length }) = tag(text, tries) else { return (1, None) };
@@ -51,7 +46,7 @@ impl HtmlStrip {
                 text[length..].match_indices("</").map(|(at, _)| length + at).find_map(|at| {
                     tag(&text[at..], tries).filter(|tag| is(tag.name)).map(|tag| at + tag.length)
                 });
-            (end.unwrap_or(text.len()), Some("\n".into()))
+            end.map_or((text.len(), Some("".into())), |end| (end, Some("\n".into())))
         } else {
             (length, Some(if INLINE.split(' ').any(is) { "" } else { "\n" }.into()))
         }
@@ -64,6 +59,14 @@ impl CharFilter for HtmlStrip {
         while let Some(skipped) = memchr2(b'<', b'&', &text.as_bytes()[at..]) {
             at += skipped;
             let rest = &text[at..];
+            if let Some(section) = rest.strip_prefix("<![CDATA[") {
+                let content = text.len() - section.len();
+                replace(at..content, "");
+                let Some(length) = section.find("]]>") else { return };
+                at = content + length + 3;
+                replace(at - 3..at, "");
+                continue;
+            }
             let (length, replacement) = if rest.starts_with('<') {
                 self.markup(rest, &mut tries)
             } else {
@@ -90,30 +93,23 @@ struct Tag<'t> {
 /// The tag that starts `text`. `tries` counts down the quotes that ran to the end of the text.
 fn tag<'t>(text: &'t str, tries: &mut usize) -> Option<Tag<'t>> {
     let closes = text.starts_with("</");
-    let (name, mut rest) = name(text[1 + usize::from(closes)..].trim_start())?;
+    let named = text[1 + usize::from(closes)..].trim_start();
+    let mut rest = (named.strip_prefix(|c: char| c.is_alphabetic() || matches!(c, ':' | '_'))?)
+        .trim_start_matches(|c: char| c.is_alphanumeric() || ":_.-".contains(c));
+    let name = &named[..named.len() - rest.len()];
     loop {
-        rest = rest.trim_start();
-        if let Some(after) = rest.strip_prefix('>').or_else(|| rest.strip_prefix("/>")) {
+        rest = rest.trim_start_matches(|c| !matches!(c, '<' | '>' | '='));
+        if let Some(after) = rest.strip_prefix('>') {
             return Some(Tag { name, closes, length: text.len() - after.len() });
         }
-        rest = self::name(rest).filter(|_| !closes)?.1.trim_start();
-        let Some(value) = rest.strip_prefix('=').map(str::trim_start) else { continue };
-        rest = match value.chars().next()? {
-            quote @ ('"' | '\'') if *tries > 0 => {
-                let end = value[1..].split_once(quote);
-                *tries -= usize::from(end.is_none());
-                end?.1
+        rest = rest.strip_prefix('=')?.trim_start();
+        if let Some(quote) = rest.chars().next().filter(|c| matches!(c, '"' | '\'') && *tries > 0) {
+            match rest[1..].split_once(quote) {
+                Some((_, after)) => rest = after,
+                None => *tries -= 1,
             }
-            _ => value.trim_start_matches(|c: char| !matches!(c, '<' | '>') && !c.is_whitespace()),
-        };
+        }
     }
-}
-
-/// The name that starts `text`, and what follows it.
-fn name(text: &str) -> Option<(&str, &str)> {
-    let rest = text.strip_prefix(|c: char| c.is_alphabetic() || matches!(c, ':' | '_'))?;
-    let rest = rest.trim_start_matches(|c: char| c.is_alphanumeric() || ":_.-".contains(c));
-    Some(text.split_at(text.len() - rest.len()))
 }
 
 /// The length and meaning of the `&name;` or `&#number;` that starts `text`.

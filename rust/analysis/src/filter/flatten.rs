@@ -1,5 +1,7 @@
 //! Lays the side paths of a token graph over each other, since an index has only positions.
 
+use foldhash::HashMap;
+
 use super::StreamFilter;
 use crate::token::Stream;
 
@@ -8,6 +10,21 @@ pub struct FlattenGraph;
 impl StreamFilter for FlattenGraph {
     fn apply(&self, stream: &mut Stream, _: &str) {
         flatten(stream);
+        // Tokens that now share a node get the narrowest offsets there, which keeps them in order.
+        let mut starts = HashMap::<u32, usize>::default();
+        let mut ends = HashMap::<u32, usize>::default();
+        for token in &stream.tokens {
+            let start = starts.entry(token.position).or_default();
+            *start = token.start.max(*start);
+            let end = ends.entry(token.position + token.position_length).or_insert(token.end);
+            *end = token.end.min(*end);
+        }
+        let mut start = 0;
+        for token in &mut stream.tokens {
+            start = starts[&token.position].max(start);
+            token.start = start;
+            token.end = ends[&(token.position + token.position_length)].max(start);
+        }
     }
 }
 

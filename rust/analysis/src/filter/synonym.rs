@@ -46,7 +46,7 @@ impl Synonyms {
             if rule.keeps_original {
                 paths.push(matched.iter().map(|(_, token)| token.clone()).collect());
             }
-            let first = stream.positions + step.saturating_sub(1);
+            let first = stream.positions;
             let last = first + 1 + paths.iter().map(|path| path.len() as u32 - 1).sum::<u32>();
             let (written, mut newest) = (stream.tokens.len(), first);
             for path in paths {
@@ -88,9 +88,10 @@ impl Synonyms {
                 }
             }
             let (own_step, under) = &tokens[index.min(tokens.len() - 1)];
-            let mut step = if index < tokens.len() { *own_step } else { 1 };
+            let mut step = 1;
             if keeps_original && index < tokens.len() {
-                stream.push(std::mem::take(&mut step), under.clone());
+                stream.push(*own_step, under.clone());
+                step = 0;
             }
             for (word, whole) in pending.pop_front().unwrap_or_default() {
                 let (end, position_length) = whole.unwrap_or((under.end, 1));

@@ -5,6 +5,9 @@ use crate::error::Result;
 use crate::options::Options;
 use crate::token::TokenKind;
 
+/// Every token repeats the path so far, so the levels past these count as one.
+const MAX_LEVELS: usize = 1024;
+
 pub struct PathHierarchy {
     delimiter: char,
     replacement: String,
@@ -37,6 +40,9 @@ impl Tokenizer for PathHierarchy {
         cuts.extend(text.match_indices(self.delimiter).map(|(at, _)| at + shift));
         cuts.push(text.len());
         cuts.dedup();
+        let extra = (cuts.len() - 1).saturating_sub(MAX_LEVELS + self.skip);
+        let first_extra = if self.reverse { 1 } else { (cuts.len() - 1).saturating_sub(extra) };
+        cuts.drain(first_extra..first_extra + extra);
         let last = cuts.len() - 1;
         for part in 0..last.saturating_sub(self.skip) {
             let span = match self.reverse {

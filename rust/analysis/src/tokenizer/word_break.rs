@@ -30,7 +30,14 @@ pub fn first_token(text: &str, max_length: usize) -> (usize, Option<TokenKind>) 
     if utf16_prefix(&text[..length], max_length).len() == length {
         return (length, kind);
     }
-    longest(utf16_prefix(text, max_length))
+    match longest(utf16_prefix(text, max_length)) {
+        // Nothing but connectors fit, and the last of them may yet start a word.
+        (_, None) => {
+            let underscores = text.len() - text.trim_start_matches('_').len();
+            (text.ceil_char_boundary(underscores.saturating_sub(max_length).max(1)), None)
+        }
+        token => token,
+    }
 }
 
 fn longest(text: &str) -> (usize, Option<TokenKind>) {
@@ -44,7 +51,7 @@ fn longest(text: &str) -> (usize, Option<TokenKind>) {
         (length, Some(TokenKind::Emoji))
     } else if WORD.contains(first) {
         let word = before_joined_picture(segment());
-        let alone = PICTURE.contains(first) && word.len() == run(&|c| MARK.contains(c));
+        let alone = emoji(text) == Some(word.len());
         (word.len(), if alone { Some(TokenKind::Emoji) } else { word_kind(word) })
     } else if HAN.contains(first) {
         (run(&|c| MARK.contains(c)), Some(TokenKind::Ideographic))
@@ -52,14 +59,32 @@ fn longest(text: &str) -> (usize, Option<TokenKind>) {
         (run(&|c| MARK.contains(c)), Some(TokenKind::Hiragana))
     } else if UNSPACED.contains(first) {
         (run(&|c| UNSPACED.contains(c) || MARK.contains(c)), Some(TokenKind::SoutheastAsian))
-    } else if PICTURE.contains(first) {
-        // U+FE0E asks for a picture to be shown as text, and is no part of an emoji.
-        let emoji = segment();
-        (emoji.find('\u{FE0E}').unwrap_or(emoji.len()), Some(TokenKind::Emoji))
+    } else if let Some(length) = emoji(text) {
+        (length, Some(TokenKind::Emoji))
     } else if FLAG_HALF.contains(first) && segment()[width..].contains(|c| FLAG_HALF.contains(c)) {
         (segment().len(), Some(TokenKind::Emoji))
     } else {
         (width, None)
+    }
+}
+
+/// Pictures with their marks, and joiners between them. A selector of the picture form ends one,
+/// and a selector of the text form is no part of it.
+fn emoji(text: &str) -> Option<usize> {
+    const JOINER: char = '\u{200D}';
+    let is_mark = |c| MARK.contains(c) && !matches!(c, '\u{FE0E}' | '\u{FE0F}');
+    let (mut rest, mut length) = (text, None);
+    loop {
+        let picture = rest.trim_start_matches(JOINER);
+        let Some(after) = picture.strip_prefix(|c| PICTURE.contains(c)) else { return length };
+        rest = after.trim_start_matches(is_mark);
+        let is_skin_tone = picture.starts_with(|c| MARK.contains(c));
+        rest = rest.strip_prefix('\u{FE0F}').filter(|_| !is_skin_tone).unwrap_or(rest);
+        let end = text.len() - rest.len();
+        length = Some(end);
+        if !text[..end].ends_with(JOINER) && !rest.starts_with(JOINER) {
+            return length;
+        }
     }
 }
 
