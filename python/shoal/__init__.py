@@ -1,5 +1,6 @@
 """Elasticsearch as a pip install."""
 
+from shoal._api.hits import Hit, Rankings, SearchResult
 from shoal._core import VERSION as __version__
 from shoal._errors import (
     BadRequest,
@@ -28,13 +29,16 @@ __all__ = [
     "DocumentMissing",
     "Error",
     "FolderLocked",
+    "Hit",
     "IndexClosed",
     "IndexExists",
     "IndexNotFound",
     "NotFound",
     "OutcomeUnknown",
     "Overloaded",
+    "Rankings",
     "Refusal",
+    "SearchResult",
     "Unavailable",
     "UnsupportedFormat",
     "__version__",

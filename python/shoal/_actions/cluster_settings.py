@@ -11,6 +11,7 @@ from shoal._cluster import settings
 from shoal._cluster.patterns import split_list
 from shoal._cluster.settings import Registry, Setting, boolean, number, one_of
 from shoal._cluster.state import ClusterState, Json
+from shoal._cluster.units import parse_seconds
 from shoal._errors import BadRequest, invalid_request
 
 
@@ -27,6 +28,8 @@ REGISTRY = Registry(
         "cluster.max_shards_per_node": Setting("1000", number(int, 1)),
         "cluster.metadata.*": Setting(None),
         "search.max_buckets": Setting("65536", number(int, 0)),
+        "search.max_keep_alive": Setting("24h", parse_seconds),
+        "search.max_open_scroll_context": Setting("500", number(int, 0)),
         # Hints: a node holds no data on behalf of another, so there is nothing to steer.
         "cluster.routing.allocation.disk.threshold_enabled": Setting(None, boolean),
         "cluster.routing.rebalance.enable": Setting(

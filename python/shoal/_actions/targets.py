@@ -101,7 +101,7 @@ def search_targets(
             by_index.setdefault(match.index.name, []).append(match)
         keys, only = set(split_list(routing or "")), preferred_shards(preference)
         targets = tuple(_target(by_index[name], keys, only) for name in sorted(by_index))
-        _remember(state, key, expression, targets)
+        remember(state, key, expression, targets)
     return targets
 
 
@@ -119,7 +119,7 @@ def read_destination(state: ClusterState, name: str) -> Destination:
             raise index_not_found(state, resolved)
         destination = _destination(index, resolved)
         check_access(index, "read")
-        _remember(state, ("read", name), name, destination)
+        remember(state, ("read", name), name, destination)
     return destination
 
 
@@ -133,7 +133,7 @@ def write_destination(state: ClusterState, name: str) -> Destination | None:
             return None
         destination = _destination(index, resolved)
         check_access(index, "write")
-        _remember(state, ("write", name), name, destination)
+        remember(state, ("write", name), name, destination)
     return destination
 
 
@@ -210,7 +210,7 @@ def _destination(index: IndexMetadata, name: str) -> Destination:
     )
 
 
-def _remember(state: ClusterState, key: Any, expression: str, result: object) -> None:
+def remember(state: ClusterState, key: Any, expression: str, result: object) -> None:
     if "<" in expression:  # Date math means another index tomorrow.
         return
     if len(state.memo) >= _MEMO_SIZE:

@@ -12,7 +12,7 @@ from shoal._actions.stats import ShardInfo
 from shoal._actions.update import Update
 from shoal._actions.write import Write
 from shoal._api.results import Document, WriteResult
-from shoal._api.searching import SearchBackend
+from shoal._api.search_backend import SearchBackend
 from shoal._cluster.state import Json
 
 

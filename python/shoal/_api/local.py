@@ -19,7 +19,7 @@ from shoal._actions.targets import shard_for
 from shoal._actions.update import Update, update
 from shoal._actions.write import Write, Written, write
 from shoal._api.results import Document, WriteResult
-from shoal._api.searching import LocalSearch
+from shoal._api.search_backend import LocalSearch
 from shoal._cluster.state import Json
 
 _decode = msgspec.json.Decoder().decode

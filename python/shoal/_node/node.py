@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 
 from shoal import _core
 from shoal._errors import Error, IndexNotFound, Unavailable
+from shoal._node.contexts import Contexts
 from shoal._node.folder import DataFolder
 from shoal._node.open_index import IndexSpec, OpenIndex
 
@@ -21,6 +22,7 @@ class Node:
         self.folder = folder
         self.id = node_id
         self.runtime = _core.shard.Runtime()
+        self.contexts = Contexts()
         self.closed = False
         self._indices: dict[str, OpenIndex] = {}
         self._lock = threading.Lock()
@@ -46,12 +48,15 @@ class Node:
             if self.closed:
                 return
             for spec in changed:
+                if spec.closed:
+                    self.contexts.free_indices([spec.uuid])
                 if index := self._indices.get(spec.uuid):
                     with suppress(Error):
                         index.follow(spec)
                 else:
                     folder = self.folder.indices / spec.uuid
                     self._indices[spec.uuid] = OpenIndex(spec, folder, self.runtime)
+            self.contexts.free_indices(deleted)
             for uuid in deleted:
                 if index := self._indices.pop(uuid, None):
                     with suppress(Error):
@@ -64,6 +69,7 @@ class Node:
             if self.closed:
                 return
             self.closed = True
+            self.contexts.close()
             indices, self._indices = self._indices, {}
             closing.callback(self.folder.lock.release)
             closing.callback(self.runtime.close)

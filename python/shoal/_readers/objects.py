@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -11,7 +11,7 @@ from shoal._errors import BadRequest, Refusal
 from shoal._readers.chunks import CHUNK_BYTES, Chunk, Chunks
 
 
-def _simplified(value: Any) -> Any:
+def simplified(value: Any) -> Any:
     """msgspec knows the built-in types, but not their subclasses nor NumPy's."""
     if hasattr(value, "tolist"):
         return value.tolist()
@@ -24,12 +24,12 @@ def _simplified(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} has no JSON form")
 
 
-_encode = msgspec.json.Encoder(enc_hook=_simplified).encode
+_encode = msgspec.json.Encoder(enc_hook=simplified).encode
 
 
-def to_json(value: object) -> bytes:
+def to_json(value: object, encode: Callable[[object], bytes] = _encode) -> bytes:
     try:
-        return _encode(value)
+        return encode(value)
     except (TypeError, ValueError, OverflowError, RecursionError, msgspec.EncodeError) as error:
         raise BadRequest(
             f"cannot write this as JSON: {error}", type="x_content_parse_exception"

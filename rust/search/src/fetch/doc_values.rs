@@ -19,6 +19,7 @@ pub(super) fn add(
     for wanted in wanted {
         if let Some(value) = metadata(&wanted.pattern, context, row)? {
             out.insert(wanted.pattern.clone(), json!([value]));
+            continue;
         }
         for (name, field) in context.mapping.fields_matching(&wanted.pattern) {
             if !field.doc_values {

@@ -34,6 +34,7 @@ pub(super) fn add(
     for wanted in wanted {
         if let Some(value) = doc_values::metadata(&wanted.pattern, context, row)? {
             out.insert(wanted.pattern.clone(), json!([value]));
+            continue;
         }
         for (name, field) in context.mapping.fields_matching(&wanted.pattern) {
             let as_wkt = wanted.format.as_deref() == Some("wkt");

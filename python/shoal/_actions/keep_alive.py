@@ -1,0 +1,25 @@
+"""The life of a scroll or a point in time: how long it may be kept, and how many there may be."""
+
+from __future__ import annotations
+
+from shoal._actions import cluster_settings
+from shoal._actions.coordinator import Coordinator
+from shoal._cluster.units import parse_seconds
+from shoal._errors import BadRequest
+from shoal._node.contexts import Context
+
+
+def seconds(c: Coordinator, keep_alive: str) -> float:
+    longest = cluster_settings.value(c.state, "search.max_keep_alive")
+    asked = parse_seconds(keep_alive)
+    if not 0 <= asked <= parse_seconds(longest):
+        raise BadRequest(
+            f"cannot keep a search open for [{keep_alive}]: "
+            f"[search.max_keep_alive] allows from 0 to {longest}"
+        )
+    return asked
+
+
+def keep(c: Coordinator, id: str, context: Context) -> None:
+    limit = int(cluster_settings.value(c.state, "search.max_open_scroll_context"))
+    c.node.contexts.add(id, context, limit)

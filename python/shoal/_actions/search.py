@@ -1,0 +1,58 @@
+"""Searching: each shard ranks its own hits, the lists are merged, and the winners are fetched."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import msgspec
+
+from shoal._actions.coordinator import Coordinator
+from shoal._actions.pit import search_pit
+from shoal._actions.scroll import open_scroll
+from shoal._actions.searchers import (
+    PLAIN,
+    Body,
+    SearchOptions,
+    as_bytes,
+    merged,
+    resolve,
+    run,
+    top_level,
+)
+
+
+def search(c: Coordinator, expression: str, body: Body, options: SearchOptions = PLAIN) -> bytes:
+    """The answer of `_search`, which may open a scroll or use a point in time."""
+    body = as_bytes(body)
+    if b'"pit"' in body and (pit := (parts := top_level(body, "the search")).pop("pit", None)):
+        return search_pit(c, expression, pit, msgspec.json.encode(parts), options)
+    if options.scroll is not None:
+        return open_scroll(c, expression, body, options)
+    searcher, mode, _ = resolve(c, expression, options)
+    return run(searcher, body, mode)
+
+
+def search_brief(
+    c: Coordinator, expression: str, body: bytes, options: SearchOptions
+) -> tuple[int | None, float | None, list[str], list[float | None], list[str]]:
+    """With nothing fetched: the total, the best score, and the hits' ids, scores and indices."""
+    searcher, mode, _ = resolve(c, expression, options)
+    if searcher.shard_count < 2:
+        return searcher.brief(body, mode)
+    ranked = searcher.query(body, mode)
+    return ranked.brief(merged(ranked))
+
+
+def search_many(
+    c: Coordinator, expression: str, bodies: Sequence[bytes], options: SearchOptions = PLAIN
+) -> tuple[list[str], list[float], list[int]]:
+    """The ids and the scores of all the searches, end to end, and how many each found."""
+    searcher, mode, _ = resolve(c, expression, options)
+    return searcher.many(bodies, mode)
+
+
+def values(
+    c: Coordinator, expression: str, field: str, body: Body, options: SearchOptions = PLAIN
+) -> bytes:
+    """An integer field's values among the matches, as a portable 64-bit roaring bitmap."""
+    return resolve(c, expression, options).searcher.values(field, as_bytes(body))

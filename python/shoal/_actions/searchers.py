@@ -1,0 +1,140 @@
+"""From a name and some options to the native searcher that serves them, and running it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from shoal._actions.coordinator import Coordinator
+from shoal._actions.expressions import DEFAULTS, IndicesOptions
+from shoal._actions.targets import Target, remember, search_targets
+from shoal._cluster.state import Json
+from shoal._core.search import Mode, Ranked, Searcher
+from shoal._core.shard import Shard
+from shoal._errors import BadRequest, Error
+from shoal._kernels.merge import merge
+from shoal._node.node import Node
+
+Body = bytes | Json | None
+_SEARCH_TYPES = (None, "query_then_fetch", "dfs_query_then_fetch")
+
+
+class SearchOptions(Struct, frozen=True, cache_hash=True):
+    """The URL parameters of a search that have no place in its body."""
+
+    indices: IndicesOptions = DEFAULTS
+    routing: str | None = None
+    preference: str | None = None
+    search_type: str | None = None
+    scroll: str | None = None
+    """How long to keep a scroll between its pages."""
+    typed_keys: bool = False
+    total_as_int: bool = False
+    allow_partial: bool = True
+    pre_filter_shard_size: int | None = None
+    named_query_scores: bool = False
+
+    def mode(self, *, scroll_id: str | None = None, pit_id: str | None = None) -> Mode:
+        if self.search_type not in _SEARCH_TYPES:
+            raise BadRequest(
+                "[search_type] is query_then_fetch or dfs_query_then_fetch, "
+                f"not [{self.search_type}]"
+            )
+        if self.pre_filter_shard_size is not None and self.pre_filter_shard_size < 1:
+            raise BadRequest("[pre_filter_shard_size] must be at least 1")
+        return Mode(
+            dfs=self.search_type == "dfs_query_then_fetch",
+            allow_partial=self.allow_partial,
+            total_as_int=self.total_as_int,
+            typed_keys=self.typed_keys,
+            named_query_scores=self.named_query_scores,
+            pre_filter_shard_size=min(self.pre_filter_shard_size or 128, 2**31),
+            scroll_id=scroll_id,
+            pit_id=pit_id,
+        )
+
+
+PLAIN = SearchOptions()
+
+
+class Resolved(NamedTuple):
+    searcher: Searcher
+    mode: Mode
+    targets: tuple[Target, ...]
+
+
+def resolve(c: Coordinator, expression: str, options: SearchOptions) -> Resolved:
+    """One look-up in a dict, as long as the cluster's state stays the same."""
+    state, key = c.state, (expression, options)
+    resolved: Resolved | None = state.memo.get(key)
+    if resolved is None:
+        mode = options.mode()
+        targets = search_targets(
+            state, expression, options.indices, options.routing, options.preference
+        )
+        searcher, whole = open_searcher(c.node, targets, options.allow_partial)
+        resolved = Resolved(searcher, mode, targets)
+        if whole:
+            remember(state, key, expression, resolved)
+    return resolved
+
+
+def open_searcher(
+    node: Node, targets: Sequence[Target], allow_partial: bool
+) -> tuple[Searcher, bool]:
+    """The searcher, and whether it has all its shards."""
+    indices = []
+    errors: list[Error] = []
+    for target in targets:
+        index, held = target.index, node.index(target.index.uuid)
+        shards: list[tuple[int, Shard | str]] = []
+        for number in target.shards:
+            try:
+                shards.append((number, held.shard(number)))
+            except Error as error:
+                errors.append(error)
+                shards.append((number, error.reason))
+        filter = None if target.filter is None else msgspec.json.encode(target.filter)
+        aliases = list(index.aliases)
+        indices.append((index.name, aliases, held.mapping, held.spec.settings, filter, shards))
+    searcher = Searcher(node.runtime, node.id, indices)
+    if errors and (not allow_partial or len(errors) == searcher.shard_count):
+        raise errors[0]
+    return searcher, not errors
+
+
+def run(searcher: Searcher, body: bytes, mode: Mode) -> bytes:
+    """Query, then fetch: the answer of `_search`."""
+    if searcher.shard_count < 2:
+        return searcher.answer(body, mode)
+    ranked = searcher.query(body, mode)
+    return ranked.answer(merged(ranked))
+
+
+def merged(ranked: Ranked) -> memoryview:
+    keys, offsets, starts, wanted = ranked.lists()
+    return merge(keys, memoryview(offsets).cast("Q"), memoryview(starts).cast("I"), wanted)
+
+
+def as_bytes(body: Body) -> bytes:
+    if body is None:
+        return b""
+    return body if isinstance(body, bytes) else msgspec.json.encode(body)
+
+
+def top_level(body: Body, what: str) -> dict[str, msgspec.Raw]:
+    """The keys of a body, with their values left unread."""
+    try:
+        return _decode_top_level(as_bytes(body).strip() or b"{}")
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+        raise BadRequest(f"cannot read {what}: {error}", type="x_content_parse_exception") from None
+
+
+def shards_header(count: int) -> Json:
+    return {"total": count, "successful": count, "skipped": 0, "failed": 0}
+
+
+_decode_top_level = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode

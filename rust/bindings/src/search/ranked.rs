@@ -1,0 +1,51 @@
+//! A search between its two phases.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyList, PyTuple};
+use shoal_phases::Search;
+
+use super::mode::Mode;
+use super::searcher::Searcher;
+use crate::errors::{detached, guarded};
+
+#[pyclass(module = "shoal._core.search", frozen)]
+pub struct Ranked {
+    pub searcher: Py<Searcher>,
+    pub mode: Py<Mode>,
+    pub search: Search,
+}
+
+#[pymethods]
+impl Ranked {
+    fn lists(&self) -> (Vec<u8>, Vec<u8>, Vec<u8>, usize) {
+        let lists = self.search.lists();
+        let offsets = lists.offsets.iter().flat_map(|offset| offset.to_ne_bytes()).collect();
+        let starts = lists.starts.iter().flat_map(|start| start.to_ne_bytes()).collect();
+        (lists.keys, offsets, starts, lists.wanted)
+    }
+
+    fn answer<'py>(&self, py: Python<'py>, order: Vec<u32>) -> PyResult<Bound<'py, PyBytes>> {
+        let (searcher, mode) = (self.searcher.get(), self.mode.get());
+        let answer =
+            detached(py, || searcher.in_pool(|| searcher.finish(&self.search, &order, mode)))?;
+        Ok(PyBytes::new(py, &answer))
+    }
+
+    fn brief<'py>(&self, py: Python<'py>, order: Vec<u32>) -> PyResult<Bound<'py, PyTuple>> {
+        brief(py, self.searcher.get(), &self.search, &order)
+    }
+}
+
+/// The total, the best score, and the hits' ids, scores and indices.
+pub fn brief<'py>(
+    py: Python<'py>,
+    searcher: &Searcher,
+    search: &Search,
+    order: &[u32],
+) -> PyResult<Bound<'py, PyTuple>> {
+    let brief = guarded(|| Ok(search.brief(order)?))?;
+    let ids = PyList::new(py, brief.hits.iter().map(|hit| hit.0))?;
+    let scores = PyList::new(py, brief.hits.iter().map(|hit| hit.1))?;
+    let indices = PyList::new(py, brief.hits.iter().map(|hit| &searcher.names[hit.2]))?;
+    (brief.total, brief.max_score, ids, scores, indices).into_pyobject(py)
+}
