@@ -1,6 +1,11 @@
 """Elasticsearch as a pip install."""
 
+from shoal._actions.stats import ShardInfo
+from shoal._api.database import Database
 from shoal._api.hits import Hit, Rankings, SearchResult
+from shoal._api.index import Index
+from shoal._api.opening import open
+from shoal._api.results import BulkResult, Document, WriteResult
 from shoal._core import VERSION as __version__
 from shoal._errors import (
     BadRequest,
@@ -24,12 +29,16 @@ from shoal._errors import (
 __all__ = [
     "BadRequest",
     "BulkError",
+    "BulkResult",
     "Conflict",
     "Damaged",
+    "Database",
+    "Document",
     "DocumentMissing",
     "Error",
     "FolderLocked",
     "Hit",
+    "Index",
     "IndexClosed",
     "IndexExists",
     "IndexNotFound",
@@ -39,7 +48,10 @@ __all__ = [
     "Rankings",
     "Refusal",
     "SearchResult",
+    "ShardInfo",
     "Unavailable",
     "UnsupportedFormat",
+    "WriteResult",
     "__version__",
+    "open",
 ]

@@ -19,8 +19,10 @@ def make_visible(c: Coordinator, index: IndexMetadata, number: int, refresh: Ref
 
 
 def _make_visible(node: Node, uuid: str, number: int, refresh: Refresh) -> None:
+    shard = node.shard(uuid, number)
     if refresh == "true":
-        node.shard(uuid, number).refresh()
+        shard.refresh()
     else:
-        while not node.shard(uuid, number).wait_for_refresh(_POLL_SECONDS):
+        seq_no = shard.max_seq_no
+        while not shard.wait_for_refresh(_POLL_SECONDS, seq_no):
             pass
