@@ -1,11 +1,12 @@
 //! The analyzers and normalizers of one index.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
 use crate::analyzer::Analyzer;
+use crate::built_in;
 use crate::error::{Error, Result};
 use crate::parts::Parts;
 
@@ -15,6 +16,8 @@ pub struct Analyzers {
     pub(crate) parts: Parts,
     analyzers: BTreeMap<String, Arc<Analyzer>>,
     normalizers: BTreeMap<String, Arc<Analyzer>>,
+    /// Built on first use, so that one name always gives the same analyzer.
+    built_in: Arc<[OnceLock<Arc<Analyzer>>; built_in::NAMES.len()]>,
 }
 
 impl Analyzers {
@@ -30,16 +33,18 @@ impl Analyzers {
             normalizers.insert(name.clone(), Arc::new(parts.normalizer(name, definition)?));
         }
         parts.check_unused()?;
-        Ok(Self { parts, analyzers, normalizers })
+        Ok(Self { parts, analyzers, normalizers, built_in: Arc::default() })
     }
 
     /// The index's own analyzer of that name, or else the built-in one. `default`,
     /// `default_search` and the like exist only if the index defines them.
     pub fn get(&self, name: &str) -> Option<Arc<Analyzer>> {
-        self.analyzers.get(name).cloned().or_else(|| {
-            let definition = serde_json::json!({ "type": name });
-            self.parts.analyzer(name, &definition).ok().map(Arc::new)
-        })
+        if let Some(own) = self.analyzers.get(name) {
+            return Some(own.clone());
+        }
+        let slot = &self.built_in[built_in::NAMES.iter().position(|&known| known == name)?];
+        let build = || self.parts.analyzer(name, &serde_json::json!({ "type": name }));
+        Some(slot.get_or_init(|| Arc::new(build().expect("default options are valid"))).clone())
     }
 
     /// As [`Self::get`], with an error that names what is missing.

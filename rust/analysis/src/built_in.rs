@@ -5,6 +5,12 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result};
 use crate::options::Options;
 
+#[rustfmt::skip]
+pub const NAMES: [&str; 13] = [
+    "standard", "simple", "whitespace", "keyword", "stop", "pattern", "english", "snowball", "cjk",
+    "jieba", "jieba_search", "ik_smart", "ik_max_word",
+];
+
 /// Parts are defined in place, so that an index's own filter named `stop` cannot replace ours.
 pub fn chain(kind: &str, options: &mut Options) -> Result<Value> {
     let lowercase = json!({"type": "lowercase"});

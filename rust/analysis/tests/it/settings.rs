@@ -1,5 +1,7 @@
 //! Names, normalizers, and settings that are refused.
 
+use std::sync::Arc;
+
 use serde_json::json;
 use shoal_analysis::Analyzers;
 
@@ -17,6 +19,16 @@ fn an_index_may_redefine_a_name_without_changing_the_built_in_analyzers() {
     assert!(["default", "custom", "absent"].iter().all(|name| analyzers.get(name).is_none()));
     assert_eq!(analyzers.normalizer("lowercase").unwrap().normalize("A b"), "a b");
     assert!(analyzers.normalizer("uppercase").is_none());
+}
+
+#[test]
+fn a_built_in_name_always_gives_the_same_analyzer() {
+    let analyzers = Analyzers::from_settings(&json!({})).unwrap();
+    let names = "standard simple whitespace keyword stop pattern english snowball cjk jieba \
+        jieba_search ik_smart ik_max_word";
+    for name in names.split(' ') {
+        assert!(Arc::ptr_eq(&analyzers.get(name).unwrap(), &analyzers.get(name).unwrap()));
+    }
 }
 
 #[test]
