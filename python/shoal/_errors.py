@@ -11,6 +11,7 @@ Error
 ├── Overloaded           429, a full disk included
 ├── Unavailable          503
 │   ├── FolderLocked
+│   ├── OutOfReach
 │   └── OutcomeUnknown
 ├── Damaged              500
 ├── UnsupportedFormat    500
@@ -110,6 +111,12 @@ class FolderLocked(Unavailable):
     """Another handle owns the data folder."""
 
     type = "lock_obtain_failed_exception"
+
+
+class OutOfReach(Unavailable):
+    """Contact was lost, but the request changed nothing or can safely be made again."""
+
+    type = "node_not_connected_exception"
 
 
 class OutcomeUnknown(Unavailable):

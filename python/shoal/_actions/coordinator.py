@@ -21,6 +21,8 @@ class Coordinator:
     """Safe across threads. An action reads `state` once, and works from that value."""
 
     cluster_name = "shoal"
+    http_address: tuple[str, int] | None = None
+    """Where a server answers for this node, if one does."""
 
     def __init__(self, node: Node, store: StateStore, transport: Transport) -> None:
         self.node = node

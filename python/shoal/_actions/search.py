@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from time import perf_counter
 
 import msgspec
 
+from shoal._actions import slow_log
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.pit import search_pit
 from shoal._actions.scroll import open_scroll
@@ -28,19 +30,28 @@ def search(c: Coordinator, expression: str, body: Body, options: SearchOptions =
         return search_pit(c, expression, pit, msgspec.json.encode(parts), options)
     if options.scroll is not None:
         return open_scroll(c, expression, body, options)
-    searcher, mode, _ = resolve(c, expression, options)
-    return run(searcher, body, mode)
+    searcher, mode, _, slow = resolve(c, expression, options)
+    began = perf_counter()
+    answer = run(searcher, body, mode)
+    if slow:
+        slow_log.note(slow, began, body)
+    return answer
 
 
 def search_brief(
     c: Coordinator, expression: str, body: bytes, options: SearchOptions
 ) -> tuple[int | None, float | None, list[str], list[float | None], list[str]]:
     """With nothing fetched: the total, the best score, and the hits' ids, scores and indices."""
-    searcher, mode, _ = resolve(c, expression, options)
+    searcher, mode, _, slow = resolve(c, expression, options)
+    began = perf_counter()
     if searcher.shard_count < 2:
-        return searcher.brief(body, mode)
-    ranked = searcher.query(body, mode)
-    return ranked.brief(merged(ranked))
+        found = searcher.brief(body, mode)
+    else:
+        ranked = searcher.query(body, mode)
+        found = ranked.brief(merged(ranked))
+    if slow:
+        slow_log.note(slow, began, body)
+    return found
 
 
 def search_many(

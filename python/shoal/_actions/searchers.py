@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from shoal._actions import slow_log
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import DEFAULTS, IndicesOptions
 from shoal._actions.targets import Target, remember, search_targets
@@ -64,6 +65,7 @@ class Resolved(NamedTuple):
     searcher: Searcher
     mode: Mode
     targets: tuple[Target, ...]
+    slow: slow_log.Thresholds
 
 
 def resolve(c: Coordinator, expression: str, options: SearchOptions) -> Resolved:
@@ -76,7 +78,7 @@ def resolve(c: Coordinator, expression: str, options: SearchOptions) -> Resolved
             state, expression, options.indices, options.routing, options.preference
         )
         searcher, whole = open_searcher(c.node, targets, options.allow_partial)
-        resolved = Resolved(searcher, mode, targets)
+        resolved = Resolved(searcher, mode, targets, slow_log.thresholds(targets))
         if whole:
             remember(state, key, expression, resolved)
     return resolved

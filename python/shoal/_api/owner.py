@@ -1,0 +1,71 @@
+"""Owning a data folder: holding it open, and answering the other processes that use it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from shoal._actions.coordinator import Coordinator
+from shoal._api.local import LocalBackend
+from shoal._server import owner_socket
+from shoal._server.limits import Limits
+from shoal._server.listener import Listener, Peer
+
+# A caller is as trusted as code in this process, which has no such limits.
+_LIMITS = Limits(body_bytes=2**40, head_bytes=2**24, requests=2**20, connections=2**14)
+_DRAIN_SECONDS = 10
+
+importing = threading.RLock()
+"""Held by a thread that imports late. A child forked meanwhile would wait for that module for
+ever, so `fork` takes this first."""
+os.register_at_fork(
+    before=importing.acquire, after_in_parent=importing.release, after_in_child=importing.release
+)
+
+
+class Owner:
+    """Raises `FolderLocked` if the folder has one already. A temporary folder goes at the close."""
+
+    def __init__(self, path: Path, *, temporary: bool = False) -> None:
+        self.coordinator = Coordinator.open(path)
+        self.backend = LocalBackend(self.coordinator)
+        self._temporary = temporary
+        self._service: Callable[[Peer], None] | None = None
+        self._listener: Listener | None = None
+        # On a file system without sockets, the folder still works for one process at a time.
+        with suppress(OSError):
+            listening = owner_socket.listen(self.coordinator.node.folder.path)
+            self._listener = Listener(listening, self._serve, _LIMITS.connections)
+
+    def close(self) -> None:
+        """Answers the requests that have begun, then lets go. In a forked child it does nothing."""
+        folder = self.coordinator.node.folder
+        if not folder.lock.held:
+            return
+        try:
+            with suppress(OSError):
+                owner_socket.remove(folder.path)
+            if self._listener:
+                self._listener.drain(_DRAIN_SECONDS)
+        finally:
+            try:
+                self.coordinator.close()
+            finally:
+                if self._temporary:
+                    shutil.rmtree(folder.path, ignore_errors=True)
+
+    def _serve(self, peer: Peer) -> None:
+        with importing:
+            if self._service is None:
+                from shoal._api import forwarding  # noqa: F401  It adds its route.
+                from shoal._rest import handle
+                from shoal._server.connection import Service
+                from shoal._server.guard import Guard
+
+                self._service = Service(partial(handle, self.coordinator), Guard(), _LIMITS)
+        self._service(peer)

@@ -1,0 +1,106 @@
+"""`shoal serve`."""
+
+from __future__ import annotations
+
+import logging
+import os
+import resource
+import signal
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from shoal._api import forwarding  # noqa: F401  It adds the route that `shoal.connect` calls.
+from shoal._api.owner import Owner
+from shoal._cluster.units import parse_bytes
+from shoal._errors import BadRequest
+from shoal._server.limits import Limits
+from shoal._server.tcp import Options, Server
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("data", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", default=9200, show_default=True, type=click.IntRange(0, 65535), help="0 is any port."
+)
+@click.option(
+    "--api-key",
+    "api_keys",
+    multiple=True,
+    envvar="SHOAL_API_KEY",
+    show_envvar=True,
+    metavar="KEY",
+    help="Demand this key, or another of the credentials given.",
+)
+@click.option(
+    "--user",
+    "users",
+    multiple=True,
+    envvar="SHOAL_USER",
+    show_envvar=True,
+    metavar="NAME:PASSWORD",
+    help="The same for basic credentials.",
+)
+@click.option("--no-auth", is_flag=True, help="Serve other machines without credentials.")
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="NAME",
+    help="A name that clients may use for this server, besides localhost and addresses.",
+)
+@click.option("--tls-cert", "certificate", type=_FILE, help="Serve HTTPS with this PEM chain.")
+@click.option("--tls-key", "key", type=_FILE, help="Its private key, if in another file.")
+@click.option("--max-body-size", default="100mb", show_default=True, metavar="SIZE")
+@click.option(
+    "--max-requests",
+    default=Limits().requests,
+    show_default=True,
+    type=click.IntRange(1),
+    help="How many are answered at one time; more get 429.",
+)
+def command(data: Path, max_body_size: str, max_requests: int, **options: Any) -> None:
+    """Serve a data folder over Elasticsearch's REST API, until SIGTERM or Ctrl-C.
+
+    The folder is made if it is missing.
+    """
+    limits = Limits(body_bytes=parse_bytes(max_body_size), requests=max_requests)
+    if limits.body_bytes <= 0:
+        raise BadRequest(f"--max-body-size is a size such as 100mb, not [{max_body_size}]")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("shoal").setLevel(logging.DEBUG)
+    _allow_many_files()
+    stop = _stop_requests()
+    server = Server(Options(**options, limits=limits))
+    with ExitStack() as closing:
+        closing.callback(server.close)
+        owner = Owner(data)
+        closing.callback(owner.close)
+        closing.callback(server.close)
+        click.echo(f"Serving {data} at {server.start(owner.coordinator)}")
+        os.read(stop, 1)
+        # A second signal ends the process at once. The translog has every acknowledged write.
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _stop_requests() -> int:
+    """A pipe that gets a byte at each signal, whichever thread that is delivered to."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    signal.set_wakeup_fd(writing)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda number, frame: None)
+    return reading
+
+
+def _allow_many_files() -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -1,0 +1,79 @@
+"""Answering one request: find its route, check it, run it, and shape the answer."""
+
+from __future__ import annotations
+
+import logging
+import traceback
+from time import perf_counter
+
+from shoal._actions.coordinator import Coordinator
+from shoal._errors import BadRequest, Error
+from shoal._rest import routes  # noqa: F401  Importing it fills the table.
+from shoal._rest.messages import JSON, Request, Response, answer, envelope
+from shoal._rest.presentation import check_presentation, present
+from shoal._rest.request_counts import COUNTS
+from shoal._rest.router import Route, find
+
+_log = logging.getLogger("shoal.rest")
+
+
+def handle(c: Coordinator, request: Request) -> Response:
+    """Never raises for a bad request or a bug: both become an error response."""
+    began = perf_counter()
+    name = "unknown"
+    try:
+        route = find(request)
+        name = route.name
+        response = run(c, route, request)
+    except Error as error:
+        response = refusal(error, request)
+    except Exception as bug:
+        _log.exception("%s %s failed", request.method, request.path)
+        response = refusal(Error(f"a fault in shoal, which its log describes: {bug!r}"), request)
+    COUNTS.record(name, response.status, perf_counter() - began)
+    return response
+
+
+def run(c: Coordinator, route: Route, request: Request) -> Response:
+    """Everything that can refuse a request for its form does so before the handler acts."""
+    if request.params:
+        _check_params(route, request)
+    if request.body and not route.takes_body and request.body.strip() not in (b"", b"{}"):
+        raise BadRequest(f"{request.method} {request.path} takes no body")
+    result = route.handler(c, request)
+    response = result if type(result) is Response else answer(result)
+    return present(response, request) if request.params or "yaml" in request.accept else response
+
+
+def refusal(error: Error, request: Request | None = None) -> Response:
+    """The error in Elasticsearch's envelope."""
+    body = envelope(error)
+    params = request.params if request else {}
+    if params.get("error_trace") in ("", "true"):
+        body["error"]["stack_trace"] = "".join(traceback.format_exception(error))
+    response = answer(body, error.status)
+    if params.get("pretty") in ("", "true"):
+        response = present(response, Request("GET", "/?pretty"))
+    if error.status == 405:
+        response.headers = (("Allow", ",".join(error.details["allowed"])),)
+    return response
+
+
+def _check_params(route: Route, request: Request) -> None:
+    params = request.params
+    if not params.keys() <= route.params:
+        from difflib import get_close_matches
+
+        unknown = min(params.keys() - route.params)
+        close = get_close_matches(unknown[:100], route.params, n=1)
+        raise BadRequest(
+            f"{request.method} {request.path} has no parameter [{unknown}]"
+            + (f"; is [{close[0]}] meant?" if close else "")
+        )
+    for name in ("timeout", "master_timeout", "cluster_manager_timeout"):
+        request.seconds(name)
+    check_presentation(request)
+    if "source" in params:
+        if request.body or params.get("source_content_type") not in (JSON, "application/x-ndjson"):
+            raise BadRequest(f"[source] stands in for a body, and needs source_content_type={JSON}")
+        request.body = params["source"].encode()

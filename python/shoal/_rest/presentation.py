@@ -1,0 +1,56 @@
+"""The parameters that shape any answer: `filter_path`, `human`, `pretty` and `format`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from shoal._errors import BadRequest
+from shoal._rest.filter_path import filter_paths
+from shoal._rest.messages import JSON, Request, Response, decode, encode
+from shoal._rest.quantities import format_bytes, format_millis
+
+_YAML = "application/yaml"
+# Only in these answers is every key shoal's own, so that its ending tells its unit.
+_STATISTICS = {"_stats", "_segments", "_nodes", "stats", "health"}
+
+
+def check_presentation(request: Request) -> None:
+    for name in ("pretty", "human", "error_trace"):
+        request.flag(name)
+    wanted = request.text("format")
+    tables = ("text", "txt") if request.path.startswith("/_cat") else ()
+    if wanted not in (None, "json", "yaml", *tables):
+        raise BadRequest(f"the format [{wanted}] is not supported; ask for json or yaml")
+
+
+def present(response: Response, request: Request) -> Response:
+    if response.content_type != JSON or not response.body:
+        return response
+    paths = request.names("filter_path")
+    human = request.flag("human") and not _STATISTICS.isdisjoint(request.path.split("/"))
+    if paths or human:
+        value = decode(response.body, "the answer")
+        value = _with_units(value) if human else value
+        response.body = encode(filter_paths(value, paths) if paths else value)
+    # YAML is a superset of JSON.
+    yaml = "yaml" in (request.text("format") or request.accept)
+    if yaml or request.flag("pretty"):
+        response.body = msgspec.json.format(response.body, indent=2) + b"\n"
+        response.content_type = _YAML if yaml else JSON
+    return response
+
+
+def _with_units(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_units(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    shown = {}
+    for key, item in value.items():
+        for ending, formatted in (("_in_bytes", format_bytes), ("_in_millis", format_millis)):
+            if key.endswith(ending) and isinstance(item, int):
+                shown[key.removesuffix(ending)] = formatted(item)
+        shown[key] = _with_units(item)
+    return shown

@@ -1,0 +1,109 @@
+"""The cluster, its nodes and their tasks."""
+
+from __future__ import annotations
+
+from shoal._actions import cluster_settings, cluster_state, nodes
+from shoal._actions.coordinator import Coordinator
+from shoal._actions.health import health
+from shoal._cluster.patterns import split_list
+from shoal._cluster.state import Json
+from shoal._rest.messages import Request, Response, answer
+from shoal._rest.router import INDICES, MASTER, route
+
+_PRIORITIES = ("languid", "low", "normal", "high", "urgent", "immediate")
+
+
+@route("GET HEAD", "/")
+def info(c: Coordinator, r: Request) -> Json:
+    return nodes.greeting(c)
+
+
+@route(
+    "GET",
+    "/_cluster/health[/{index}]",
+    params=f"{MASTER} expand_wildcards level wait_for_status wait_for_nodes wait_for_active_shards "
+    "wait_for_events wait_for_no_relocating_shards wait_for_no_initializing_shards",
+)
+def health_(c: Coordinator, r: Request) -> Response:
+    """A change is complete when its request is answered, so no event or moving shard is pending."""
+    r.choice("wait_for_events", _PRIORITIES)
+    report = health(
+        c,
+        r.index,
+        r.indices_options(),
+        level=r.text("level") or "cluster",
+        wait_for_status=r.text("wait_for_status"),
+        wait_for_nodes=r.text("wait_for_nodes"),
+        wait_for_active_shards=r.text("wait_for_active_shards"),
+        timeout=r.seconds("timeout"),
+    )
+    return answer(report, 408 if report["timed_out"] else 200)
+
+
+@route(
+    "GET",
+    "/_cluster/state[/{metric}]",
+    "/_cluster/state/{metric}/{index}",
+    params=f"{MASTER} {INDICES} flat_settings",
+)
+def state(c: Coordinator, r: Request) -> Json:
+    return cluster_state.describe(
+        c, r.parts.get("metric"), r.index, r.indices_options(), flat=r.flag("flat_settings")
+    )
+
+
+@route("GET", "/_cluster/settings", params=f"{MASTER} flat_settings include_defaults")
+def get_settings(c: Coordinator, r: Request) -> Json:
+    flat = r.flag("flat_settings")
+    return cluster_settings.get(c, flat=flat, include_defaults=r.flag("include_defaults"))
+
+
+@route("PUT", "/_cluster/settings", params=f"{MASTER} flat_settings", body=True)
+def put_settings(c: Coordinator, r: Request) -> Json:
+    return cluster_settings.put(c, r.json(), flat=r.flag("flat_settings"))
+
+
+@route("GET", "/_nodes[/{nodes}]", "/_nodes/{nodes}/{metric}", params="timeout")
+def nodes_info(c: Coordinator, r: Request) -> Json:
+    selector, metrics = r.parts.get("nodes", ""), r.parts.get("metric", "")
+    if not metrics and set(split_list(selector)) <= set(nodes.INFO_SECTIONS):
+        selector, metrics = "", selector
+    return nodes.info(c, selector, metrics)
+
+
+@route(
+    "GET",
+    "/_nodes[/{nodes}]/stats",
+    "/_nodes[/{nodes}]/stats/{metric}",
+    "/_nodes[/{nodes}]/stats/{metric}/{index_metric}",
+    params="timeout",
+)
+def nodes_stats(c: Coordinator, r: Request) -> Json:
+    parts = r.parts
+    return nodes.statistics(
+        c, parts.get("nodes", ""), parts.get("metric", ""), parts.get("index_metric")
+    )
+
+
+@route("GET", "/_tasks", params="actions detailed timeout")
+def list_tasks(c: Coordinator, r: Request) -> Json:
+    return c.tasks.list(r.text("actions"))
+
+
+@route("GET", "/_tasks/{id}", params="wait_for_completion timeout")
+def get_task(c: Coordinator, r: Request) -> Json:
+    timeout = r.seconds("timeout")
+    return c.tasks.get(
+        r.parts["id"],
+        wait_for_completion=r.flag("wait_for_completion"),
+        timeout=30 if timeout is None else timeout,
+    )
+
+
+@route("POST", "/_tasks/{id}/_cancel", params="wait_for_completion")
+def cancel_task(c: Coordinator, r: Request) -> Json:
+    wait = r.flag("wait_for_completion")
+    cancelled = c.tasks.cancel(r.parts["id"])
+    if wait:
+        c.tasks.get(r.parts["id"], wait_for_completion=True)
+    return cancelled

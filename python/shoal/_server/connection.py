@@ -1,0 +1,162 @@
+"""One client's requests, read and answered in turn on the connection's own thread."""
+
+from __future__ import annotations
+
+import socket
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+from time import monotonic
+
+from shoal._errors import BadRequest, Error
+from shoal._rest.dispatch import refusal
+from shoal._rest.messages import JSON, Request, Response
+from shoal._server.guard import CHALLENGES, Guard, Headers, answer_type
+from shoal._server.limits import Budget, Limits
+from shoal._server.listener import Peer
+from shoal._server.reader import Incoming, Reader
+
+_READ_BYTES = 256 * 2**10
+_WRITE_BYTES = 256 * 2**10
+_LEAST_TO_COMPRESS = 1024
+_LINGER_SECONDS = 5
+_STATUS_LINES = {
+    status.value: f"HTTP/1.1 {status.value} {status.phrase}\r\n".encode() for status in HTTPStatus
+}
+
+
+class Service:
+    """What the connections of a listener share. Called with each new one."""
+
+    def __init__(self, handle: Callable[[Request], Response], guard: Guard, limits: Limits) -> None:
+        self.handle = handle
+        self.guard = guard
+        self.limits = limits
+        self.requests = Budget(limits.requests, f"{limits.requests} requests are being answered")
+        self.memory = Budget(limits.bodies_bytes, "other requests fill the memory for bodies")
+
+    def __call__(self, peer: Peer) -> None:
+        _Connection(self, peer).run()
+
+
+class _Connection:
+    def __init__(self, service: Service, peer: Peer) -> None:
+        self._service = service
+        self._peer = peer
+        self._socket = peer.socket
+        self._stall = service.limits.stall_seconds
+        self._reader = Reader(service.limits, service.memory, self._on_head)
+
+    def run(self) -> None:
+        try:
+            while self._receive() and self._answer_all():
+                self._reader.release()
+        except Error as error:
+            if self._answer_all():
+                self._reader.close()
+                self._refuse(error)
+        finally:
+            self._reader.close()
+
+    def _receive(self) -> bool:
+        """Reads until a request is complete. False if the connection ends first."""
+        reader, peer = self._reader, self._peer
+        peer.waiting_since = monotonic()
+        while not reader.complete:
+            if reader.in_body or (reader.in_head and peer.deadline is None):
+                peer.deadline = monotonic() + self._stall
+            peer.idle = not (reader.in_head or reader.in_body)
+            if peer.idle and peer.draining:
+                peer.stop_reading()
+            data = self._socket.recv(_READ_BYTES)
+            peer.idle = False
+            if not data:
+                return False
+            reader.feed(data)
+        peer.waiting_since = peer.deadline = None
+        return True
+
+    def _on_head(self, headers: Headers, has_body: bool) -> None:
+        self._service.guard.check(headers, has_body)
+        answer_type(headers.get(b"accept", b""))
+        if has_body and headers.get(b"expect", b"").lower() == b"100-continue":
+            self._socket.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+    def _answer_all(self) -> bool:
+        """False if the connection is to end."""
+        while self._reader.complete:
+            incoming = self._reader.complete.popleft()
+            response = self._respond(incoming)
+            keep_alive = incoming.keep_alive and not self._peer.draining
+            self._send(response, incoming.headers, incoming.method == "HEAD", keep_alive)
+            if not incoming.keep_alive:
+                return False
+        return True
+
+    def _respond(self, incoming: Incoming) -> Response:
+        service = self._service
+        try:
+            accept = incoming.headers.get(b"accept", b"").decode("latin-1")
+            request = Request(incoming.method, _target(incoming.target), incoming.body, accept)
+            service.requests.take(1)
+        except Error as error:
+            return refusal(error)
+        try:
+            return service.handle(request)
+        finally:
+            service.requests.give_back(1)
+
+    def _refuse(self, error: Error) -> None:
+        """Closing with the rest of a body unread would reset the connection, and the client might
+        never see why. So what it still sends is read and dropped, for a while."""
+        response = refusal(error)
+        if error.status == 401:
+            response.headers = CHALLENGES
+        self._send(response, {}, False, False)
+        self._peer.deadline = monotonic() + _LINGER_SECONDS
+        self._peer.idle = True
+        with suppress(OSError):
+            socket.socket.shutdown(self._socket, socket.SHUT_WR)
+            while self._socket.recv(_READ_BYTES):
+                pass
+
+    def _send(self, response: Response, asked: Headers, head_only: bool, keep_alive: bool) -> None:
+        body = response.body
+        kind = response.content_type
+        lines = [
+            _STATUS_LINES[response.status],
+            b"X-Elastic-Product: Elasticsearch\r\nX-Content-Type-Options: nosniff\r\n",
+            b"Content-Type: ",
+            answer_type(asked.get(b"accept", b"")) if kind == JSON else kind.encode(),
+        ]
+        lines += [f"\r\n{name}: {value}".encode() for name, value in response.headers]
+        if opaque_id := asked.get(b"x-opaque-id"):
+            lines.append(b"\r\nX-Opaque-Id: " + opaque_id)
+        if not keep_alive:
+            lines.append(b"\r\nConnection: close")
+        if response.file is not None:
+            self._write(b"".join(lines) + b"\r\nTransfer-Encoding: chunked\r\n\r\n")
+            for part in filter(None, response.file):
+                self._write(b"%x\r\n%b\r\n" % (len(part), part))
+            self._write(b"0\r\n\r\n")
+            return
+        if len(body) >= _LEAST_TO_COMPRESS and b"gzip" in asked.get(b"accept-encoding", b""):
+            body = zlib.compress(body, level=1, wbits=16 + zlib.MAX_WBITS)
+            lines.append(b"\r\nContent-Encoding: gzip")
+        lines.append(b"\r\nContent-Length: %d\r\n\r\n" % len(body))
+        self._write(b"".join(lines if head_only else [*lines, body]))
+
+    def _write(self, data: bytes) -> None:
+        view = memoryview(data)
+        for at in range(0, len(data), _WRITE_BYTES):
+            self._peer.deadline = monotonic() + self._stall
+            self._socket.sendall(view[at : at + _WRITE_BYTES])
+        self._peer.deadline = None
+
+
+def _target(sent: bytes) -> str:
+    try:
+        return sent.decode()
+    except UnicodeDecodeError:
+        raise BadRequest("the URL is not UTF-8") from None

@@ -1,0 +1,91 @@
+"""Too much is refused at once, and no client holds up another."""
+
+import gzip
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from tests.server.wire import dial, head, read_all, send
+
+LARGE = b'{"text":"%b"}' % (b"x" * 2_000_000)
+WAITING = head("GET /_cluster/health/later?timeout=60s", 0, "Connection: close")
+
+
+def eventually(attempt, status):
+    for _ in range(2000):
+        if (answer := attempt()).status == status:
+            return answer
+        time.sleep(0.01)
+    pytest.fail(f"never answered {status}")
+
+
+@pytest.mark.parametrize(
+    ("body", "headers"),
+    [
+        (lambda: LARGE, {}),
+        (lambda: iter([LARGE]), {}),
+        (lambda: gzip.compress(LARGE), {"Content_Encoding": "gzip"}),
+    ],
+    ids=["announced", "chunked", "compressed"],
+)
+def test_a_large_body_gets_413(serve, body, headers):
+    url = serve(body_bytes=100_000)
+    for _ in range(6):
+        answer = send(url, "PUT", "/a/_doc/1", body(), **headers)
+        assert answer.fault == (413, "content_too_long_exception")
+    assert send(url, "PUT", "/a/_doc/1", {"text": "x" * 90_000}).status == 201
+
+
+def test_413_comes_before_the_body(shoal_server):
+    with dial(shoal_server, head("POST /_bulk", 100 * 2**20 + 1)) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+@pytest.mark.parametrize("start", [b"GET /", b"GET / HTTP/1.1\r\nName: "])
+def test_a_head_without_end_gets_431(shoal_server, start):
+    with dial(shoal_server, start + b"x" * 1_000_000) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 431"
+
+
+def test_too_many_requests_get_429(serve):
+    url, other = serve(requests=2), serve()
+    with dial(url, WAITING) as first, dial(url, WAITING) as second:
+        time.sleep(0.2)
+        refused = eventually(lambda: send(url, "GET", "/"), 429)
+        assert refused.fault == (429, "es_rejected_execution_exception")
+        send(other, "PUT", "/later")
+        assert read_all(first)[:12] == read_all(second)[:12] == b"HTTP/1.1 200"
+    assert send(url, "GET", "/").status == 200
+
+
+def test_bodies_share_a_budget_and_give_it_back(serve):
+    url = serve(body_bytes=1000)
+    with ExitStack() as stack:
+        for _ in range(4):
+            stack.enter_context(dial(url, head("PUT /a/_doc/1", 1000) + b" " * 900))
+        time.sleep(0.2)
+        eventually(lambda: send(url, "POST", "/_count", b"{}" + b" " * 900), 429)
+        assert send(url, "POST", "/_count", {}).status == 200
+    eventually(lambda: send(url, "POST", "/_count", b"{}" + b" " * 900), 200)
+
+
+def test_slow_clients_do_not_keep_others_out(serve):
+    url = serve(connections=8, requests=2)
+    starts = [b"", b"GET / HT", head("PUT /a/_doc/1", 100) + b"{"]
+    with ExitStack() as stack:
+        for start in starts * 10:
+            stack.enter_context(dial(url, start))
+        assert send(url, "PUT", "/a/_doc/1", {}).status == 201
+
+
+def test_a_long_request_does_not_hold_up_others(shoal_server):
+    with dial(shoal_server, WAITING) as waiting:
+        assert send(shoal_server, "PUT", "/later").status == 200
+        assert read_all(waiting).startswith(b"HTTP/1.1 200")
+
+
+@pytest.mark.parametrize("start", [b"GET / HT", head("PUT /a/_doc/1", 100) + b"{"])
+def test_a_stalled_request_is_cut_off(serve, start):
+    with dial(serve(stall_seconds=0.05), start) as connection:
+        assert read_all(connection) == b""
