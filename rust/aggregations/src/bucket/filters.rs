@@ -1,0 +1,196 @@
+//! `filter`, `filters` and `adjacency_matrix`.
+
+use serde_json::Value;
+use shoal_index::{DocId, SegmentReader, WINDOW};
+use shoal_query::Options;
+use shoal_search::scorer::BoxedScorer;
+use shoal_search::{Mask, Weight};
+
+use super::listed::{Listed, ListedCollector, Sorter};
+use super::single::{Rows, Selector, Single, SingleCollector};
+use crate::Result;
+use crate::answer::{Object, object};
+use crate::block::{Block, select};
+use crate::collector::{BoxedCollector, Node, Plan, Shard};
+use crate::error::refuse;
+use crate::request::{Parsed, Scope};
+use crate::shape::Spec;
+
+/// The pairs of an adjacency matrix grow with the square of this.
+const MAX_ADJACENT: usize = 256;
+
+/// One of the request's queries, tested against blocks.
+pub(crate) struct Filter<'a> {
+    weight: &'a dyn Weight,
+    scorer: Option<BoxedScorer<'a>>,
+    /// Whether each row of the last block matches.
+    pub matches: Vec<bool>,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(place: usize, shard: Shard<'a>) -> Self {
+        Self { weight: &*shard.filters[place], scorer: None, matches: Vec::new() }
+    }
+
+    pub fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
+        self.scorer = self.weight.scorer(segment)?;
+        Ok(())
+    }
+
+    pub fn test(&mut self, mut docs: &[DocId]) {
+        self.matches.clear();
+        let Some(scorer) = &mut self.scorer else { return self.matches.resize(docs.len(), false) };
+        while let Some(&first) = docs.first() {
+            let base = first - first % WINDOW as DocId;
+            let (here, rest) =
+                docs.split_at(docs.partition_point(|doc| doc - base < WINDOW as DocId));
+            let mut mask = Mask::EMPTY;
+            here.iter().for_each(|doc| mask.insert((doc - base) as usize));
+            scorer.matches(base, &mut mask);
+            self.matches.extend(here.iter().map(|doc| mask.contains((doc - base) as usize)));
+            docs = rest;
+        }
+    }
+}
+
+pub(crate) fn filter(query: &Value, scope: &mut Scope) -> Result<Parsed> {
+    Single::parsed("filter", OneFilter(scope.filter(query)?))
+}
+
+struct OneFilter(usize);
+
+impl Plan for OneFilter {
+    fn collector<'a>(&'a self, node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
+        SingleCollector::boxed(Matching(Filter::new(self.0, shard), Vec::new()), node, shard)
+    }
+}
+
+struct Matching<'a>(Filter<'a>, Vec<u32>);
+
+impl<'a> Selector<'a> for Matching<'a> {
+    fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
+        self.0.enter(segment)
+    }
+
+    fn select(&mut self, block: &Block, out: &mut Rows) -> Result<()> {
+        let Self(filter, rows) = self;
+        filter.test(block.docs);
+        select(block.len(), rows, |row| filter.matches[row]);
+        out.pick(block, rows);
+        Ok(())
+    }
+}
+
+pub(crate) fn filters(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
+    let named = options.required("filters")?.is_object();
+    let (mut names, filters) = queries(options, scope)?;
+    let mut rules: Vec<Rule> = (0..names.len()).map(|at| Rule::Both(at, at)).collect();
+    let other_key = options.text("other_bucket_key")?;
+    if options.flag("other_bucket")?.unwrap_or(other_key.is_some()) {
+        names.push(other_key.map_or("_other_".into(), Into::into));
+        rules.push(Rule::NoneOfThem);
+    }
+    let keyed = options.flag("keyed")?.unwrap_or(true) && named;
+    let entries = names.into_iter().map(|name| {
+        let fields =
+            if named && !keyed { object([("key", name.clone().into())]) } else { Object::new() };
+        (name, fields)
+    });
+    let spec =
+        Listed { type_name: "filters".into(), entries: entries.collect(), keyed, keep_empty: true };
+    Ok((Spec::Listed(spec), Box::new(Filters { filters, rules })))
+}
+
+pub(crate) fn adjacency_matrix(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
+    if options.required("filters")?.as_object().is_none_or(|it| it.len() > MAX_ADJACENT) {
+        refuse!("[adjacency_matrix] needs an object of at most {MAX_ADJACENT} named [filters]");
+    }
+    let (names, filters) = queries(options, scope)?;
+    let separator = options.text("separator")?.unwrap_or("&".into());
+    let mut pairs = Vec::new();
+    for (a, first) in names.iter().enumerate() {
+        pairs.push((first.clone(), Rule::Both(a, a)));
+        let later = names.iter().enumerate().skip(a + 1);
+        pairs.extend(
+            later.map(|(b, second)| (format!("{first}{separator}{second}"), Rule::Both(a, b))),
+        );
+    }
+    pairs.sort_by(|a, b| a.0.cmp(&b.0));
+    let entry =
+        |(name, rule): (String, Rule)| ((name.clone(), object([("key", name.into())])), rule);
+    let (entries, rules) = pairs.into_iter().map(entry).unzip();
+    let spec =
+        Listed { type_name: "adjacency_matrix".into(), entries, keyed: false, keep_empty: false };
+    Ok((Spec::Listed(spec), Box::new(Filters { filters, rules })))
+}
+
+/// The names of the `filters`, in order, and their places among the request's.
+fn queries(options: &mut Options, scope: &mut Scope) -> Result<(Vec<String>, Vec<usize>)> {
+    let mut queries: Vec<(String, &Value)> = match options.required("filters")? {
+        Value::Object(named) => named.iter().map(|(name, query)| (name.clone(), query)).collect(),
+        Value::Array(list) => {
+            list.iter().enumerate().map(|(at, query)| (at.to_string(), query)).collect()
+        }
+        _ => Vec::new(),
+    };
+    if queries.is_empty() {
+        refuse!("[{}] needs an object or a list of one or more [filters]", options.owner);
+    }
+    if options.required("filters")?.is_object() {
+        queries.sort_by(|a, b| a.0.cmp(&b.0));
+    }
+    queries.into_iter().map(|(name, query)| Ok((name, scope.filter(query)?))).collect()
+}
+
+/// Which filters the documents of a bucket match.
+enum Rule {
+    Both(usize, usize),
+    NoneOfThem,
+}
+
+struct Filters {
+    filters: Vec<usize>,
+    rules: Vec<Rule>,
+}
+
+impl Plan for Filters {
+    fn collector<'a>(&'a self, node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
+        let filters = self.filters.iter().map(|&place| Filter::new(place, shard)).collect();
+        let sorter = FilterSorter { filters, rules: &self.rules, rows: Vec::new() };
+        ListedCollector::boxed(sorter, self.rules.len(), node, shard)
+    }
+}
+
+struct FilterSorter<'a> {
+    filters: Vec<Filter<'a>>,
+    rules: &'a [Rule],
+    rows: Vec<u32>,
+}
+
+impl<'a> Sorter<'a> for FilterSorter<'a> {
+    fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
+        self.filters.iter_mut().try_for_each(|filter| filter.enter(segment))
+    }
+
+    fn sort(
+        &mut self,
+        block: &Block,
+        mut found: impl FnMut(usize, &[u32]) -> Result<()>,
+    ) -> Result<()> {
+        let Self { filters, rules, rows } = self;
+        filters.iter_mut().for_each(|filter| filter.test(block.docs));
+        for (place, rule) in rules.iter().enumerate() {
+            match *rule {
+                Rule::Both(a, b) => {
+                    let (a, b) = (&filters[a].matches, &filters[b].matches);
+                    select(block.len(), rows, |row| a[row] & b[row]);
+                }
+                Rule::NoneOfThem => {
+                    select(block.len(), rows, |row| !filters.iter().any(|it| it.matches[row]))
+                }
+            }
+            found(place, rows)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,259 @@
+//! Buckets that are found in the values: one for each key, or each tuple of keys.
+//!
+//! A tuple needs no table of its own. The first key's table numbers (owner, key), and that
+//! number is the owner in the second key's table. The last table's ordinals are the buckets.
+
+use std::cmp::Ordering;
+
+use shoal_index::{DocId, SegmentReader};
+
+use super::keys::{KeyReader, KeySource};
+use super::table::Table;
+use crate::Result;
+use crate::block::{Block, Ordinal, count_into, gather};
+use crate::budget::Budget;
+use crate::collector::{Collectors, Node, Shard};
+use crate::part::{Bucket, Key};
+
+/// Marks the owner of a null key, as every code may be a value. The budget keeps ordinals below.
+const NULL: Ordinal = 1 << 31;
+
+/// One key of each tuple in a block.
+#[derive(Default)]
+struct Member {
+    codes: Vec<u64>,
+    /// Empty if none is.
+    null: Vec<bool>,
+}
+
+pub(super) struct Keyed<'a> {
+    pub readers: Vec<KeyReader<'a>>,
+    tables: Vec<Table>,
+    counts: Vec<u64>,
+    pub children: Collectors<'a>,
+    budget: &'a Budget,
+    /// The block's row of each tuple, unless `aligned`.
+    rows: Vec<u32>,
+    aligned: bool,
+    members: Vec<Member>,
+    owners: Vec<Ordinal>,
+    ordinals: Vec<Ordinal>,
+    docs: Vec<DocId>,
+    /// The buckets by the parent's, once collecting is over.
+    by_owner: Vec<(Ordinal, Ordinal)>,
+}
+
+impl<'a> Keyed<'a> {
+    pub fn new(sources: &'a [KeySource], node: &'a Node, shard: Shard<'a>) -> Result<Self> {
+        Ok(Self {
+            readers: sources.iter().map(|it| KeyReader::new(it, shard)).collect::<Result<_>>()?,
+            tables: sources.iter().map(|_| Table::default()).collect(),
+            counts: Vec::new(),
+            children: Collectors::new(&node.children, shard)?,
+            budget: shard.budget,
+            rows: Vec::new(),
+            aligned: true,
+            members: sources.iter().map(|_| Member::default()).collect(),
+            owners: Vec::new(),
+            ordinals: Vec::new(),
+            docs: Vec::new(),
+            by_owner: Vec::new(),
+        })
+    }
+
+    pub fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
+        self.readers.iter_mut().try_for_each(|it| it.reader.enter(segment))?;
+        self.children.enter(segment)
+    }
+
+    pub fn collect(&mut self, block: &Block) -> Result<()> {
+        self.read(block)?;
+        self.assign(block)
+    }
+
+    /// Makes the block's tuples: for each row, every combination of its keys.
+    pub fn read(&mut self, block: &Block) -> Result<()> {
+        self.aligned = true;
+        for at in 0..self.readers.len() {
+            let reader = &mut self.readers[at];
+            reader.read(block)?;
+            let (values, member) = (&mut reader.reader.values, &mut self.members[at]);
+            member.null.clear();
+            if self.aligned && (values.aligned || (at == 0 && !reader.plan.keep_missing)) {
+                std::mem::swap(&mut member.codes, &mut values.codes);
+                std::mem::swap(&mut self.rows, &mut values.rows);
+                self.aligned = values.aligned;
+            } else {
+                self.join(at, block.len())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Extends each tuple so far with each key that its row has in source `at`.
+    fn join(&mut self, at: usize, length: usize) -> Result<()> {
+        if self.aligned {
+            self.rows.clear();
+            self.rows.extend(0..length as u32);
+        }
+        let (values, keep_missing) =
+            (&self.readers[at].reader.values, self.readers[at].plan.keep_missing);
+        let (mut tuples, mut member) = (Vec::new(), Member::default());
+        let (mut start, mut end, mut current) = (0, 0, None);
+        for (tuple, &row) in self.rows.iter().enumerate() {
+            if current.replace(row) != Some(row) {
+                let first_from = |from: usize, row: u32| {
+                    (from..values.codes.len())
+                        .find(|&it| values.row(it) >= row as usize)
+                        .unwrap_or(values.codes.len())
+                };
+                start = first_from(end, row);
+                end = first_from(start, row + 1);
+            }
+            member.codes.extend_from_slice(&values.codes[start..end]);
+            if keep_missing {
+                member.codes.extend((start == end).then_some(0));
+                member.null.resize(member.codes.len(), start == end);
+            }
+            tuples.resize(member.codes.len(), tuple as u32);
+            if end - start > 1 {
+                self.budget.allow(tuples.len() * 32 * self.members.len())?;
+            }
+        }
+        self.pick(at, &tuples);
+        self.members[at] = member;
+        Ok(())
+    }
+
+    /// Replaces the tuples, as far as their first `width` keys, with those at `tuples`.
+    fn pick(&mut self, width: usize, tuples: &[u32]) {
+        fn pick<T: Copy>(items: &mut Vec<T>, tuples: &[u32]) {
+            *items = tuples.iter().map(|&at| items[at as usize]).collect();
+        }
+        for member in &mut self.members[..width] {
+            pick(&mut member.codes, tuples);
+            if !member.null.is_empty() {
+                pick(&mut member.null, tuples);
+            }
+        }
+        match std::mem::take(&mut self.aligned) {
+            true => tuples.clone_into(&mut self.rows),
+            false => pick(&mut self.rows, tuples),
+        }
+    }
+
+    /// Key `at` of one of the tuples that were read.
+    #[inline]
+    pub fn member(&self, tuple: usize, at: usize) -> Option<u64> {
+        let member = &self.members[at];
+        (member.null.get(tuple) != Some(&true)).then(|| member.codes[tuple])
+    }
+
+    /// Keeps the tuples that `keep` accepts.
+    pub fn retain(&mut self, keep: impl Fn(&Self, usize) -> bool) {
+        let tuples = 0..self.members[0].codes.len() as u32;
+        let kept: Vec<u32> = tuples.filter(|&tuple| keep(self, tuple as usize)).collect();
+        self.pick(self.members.len(), &kept);
+    }
+
+    /// Finds the bucket of each tuple that was read, and leaves it in `ordinals`.
+    pub fn find_buckets(&mut self, block: &Block) -> Result<()> {
+        let mut owner_count = block.owner_count;
+        for (at, (table, member)) in self.tables.iter_mut().zip(&self.members).enumerate() {
+            let mut bounds = self.readers[at].reader.values.bounds;
+            match (at, self.aligned) {
+                (0, true) => block.owners.clone_into(&mut self.owners),
+                (0, false) => gather(block.owners, &self.rows, &mut self.owners),
+                _ => std::mem::swap(&mut self.owners, &mut self.ordinals),
+            }
+            for (owner, _) in self.owners.iter_mut().zip(&member.null).filter(|it| *it.1) {
+                (*owner, bounds) = (*owner | NULL, None);
+            }
+            table.assign(
+                (&self.owners, owner_count),
+                (&member.codes, bounds),
+                &mut self.ordinals,
+                self.budget,
+            )?;
+            owner_count = table.len();
+        }
+        self.counts.resize(owner_count, 0);
+        Ok(())
+    }
+
+    /// Puts the tuples that were read into buckets, and passes them on.
+    pub fn assign(&mut self, block: &Block) -> Result<()> {
+        self.find_buckets(block)?;
+        count_into(&mut self.counts, &self.ordinals);
+        if self.children.0.is_empty() {
+            return Ok(());
+        }
+        if !self.aligned {
+            gather(block.docs, &self.rows, &mut self.docs);
+        }
+        let docs = if self.aligned { block.docs } else { &self.docs };
+        block
+            .derive(docs, &self.ordinals, self.counts.len())
+            .try_for_each(|it| self.children.collect(&it))
+    }
+
+    pub fn len(&self) -> usize {
+        self.counts.len()
+    }
+
+    #[inline]
+    pub fn count(&self, bucket: Ordinal) -> u64 {
+        self.counts[bucket as usize]
+    }
+
+    /// The owner and the code that a bucket has in table `at`.
+    #[inline]
+    fn pair(&self, bucket: Ordinal, at: usize) -> (Ordinal, Option<u64>) {
+        let later = self.tables[at + 1..].iter().rev();
+        let (owner, code) =
+            self.tables[at].pair(later.fold(bucket, |it, table| table.pair(it).0 & !NULL));
+        (owner & !NULL, (owner & NULL == 0).then_some(code))
+    }
+
+    /// Key `at` of a bucket.
+    #[inline]
+    pub fn code(&self, bucket: Ordinal, at: usize) -> Option<u64> {
+        self.pair(bucket, at).1
+    }
+
+    /// Compares two buckets' keys, one member after another.
+    pub fn compare(&self, a: Ordinal, b: Ordinal) -> Ordering {
+        let members = self.readers.iter().enumerate();
+        let mut orders = members.map(|(at, it)| it.compare(self.code(a, at), self.code(b, at)));
+        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+
+    pub fn owned_by(&mut self, owner: Ordinal) -> Vec<Ordinal> {
+        if self.by_owner.len() != self.len() {
+            self.by_owner = (0..self.len() as Ordinal).map(|it| (self.pair(it, 0).0, it)).collect();
+            self.by_owner.sort_unstable();
+        }
+        let from = &self.by_owner[self.by_owner.partition_point(|it| it.0 < owner)..];
+        from.iter().take_while(|it| it.0 == owner).map(|it| it.1).collect()
+    }
+
+    /// Whether `owner` has a bucket with the key of `other`, in which nothing is null.
+    pub fn has_key(&self, owner: Ordinal, other: Ordinal) -> bool {
+        let mut tables = self.tables.iter().enumerate();
+        tables
+            .try_fold(owner, |owner, (at, table)| table.find(owner, self.code(other, at)?))
+            .is_some()
+    }
+
+    pub fn bucket(&mut self, bucket: Ordinal) -> Result<Bucket> {
+        let mut keys =
+            self.readers.iter().enumerate().map(|(at, it)| it.key(self.code(bucket, at)));
+        let key = if keys.len() == 1 {
+            keys.next().unwrap_or(Key::Null)
+        } else {
+            Key::Tuple(keys.collect())
+        };
+        self.budget.charge(Bucket::size(&key, self.children.0.len()))?;
+        Ok(Bucket { key, count: self.count(bucket), parts: self.children.parts(bucket)? })
+    }
+}

@@ -1,0 +1,62 @@
+//! The memory that aggregations may use, shared by all that run in this process.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::{Error, Result};
+
+const LIMIT: usize = 1 << 30;
+
+/// Memory is reserved in steps, so that most charges touch nothing shared.
+const STEP: usize = 1 << 20;
+
+static RESERVED: AtomicUsize = AtomicUsize::new(0);
+
+/// One shard's share, which is given back when it is dropped.
+#[derive(Default)]
+pub(crate) struct Budget {
+    used: Cell<usize>,
+    reserved: Cell<usize>,
+}
+
+impl Budget {
+    /// Accounts for `bytes` that stay in use until the shard is done.
+    #[inline]
+    pub fn charge(&self, bytes: usize) -> Result<()> {
+        self.used.set(self.used.get().saturating_add(bytes));
+        if self.used.get() <= self.reserved.get() + STEP { Ok(()) } else { self.reserve() }
+    }
+
+    /// Checks that there is room for `bytes` that will soon be freed.
+    pub fn allow(&self, bytes: usize) -> Result<()> {
+        self.charge(bytes)?;
+        self.used.set(self.used.get() - bytes);
+        Ok(())
+    }
+
+    /// Lengthens `items` to `length`, if it is shorter.
+    #[inline]
+    pub fn grow<T: Clone>(&self, items: &mut Vec<T>, length: usize, filler: &T) -> Result<()> {
+        if length > items.len() {
+            self.charge((length - items.len()) * size_of::<T>())?;
+            items.resize(length, filler.clone());
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn reserve(&self) -> Result<()> {
+        let more = self.used.get().min(2 * LIMIT) - self.reserved.get();
+        self.reserved.set(self.reserved.get() + more);
+        if RESERVED.fetch_add(more, Ordering::Relaxed) + more > LIMIT {
+            return Err(Error::TooMuchMemory(LIMIT));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Budget {
+    fn drop(&mut self) {
+        RESERVED.fetch_sub(self.reserved.get(), Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,198 @@
+//! An expression at work on one shard.
+
+use shoal_index::SegmentReader;
+use shoal_mapping::{decode_f64, decode_i64, encode_i64};
+
+use super::kernel::{Memo, Vector};
+use super::{Expression, Operation, Type};
+use crate::Result;
+use crate::block::Block;
+use crate::bucket::Filter;
+use crate::collector::Shard;
+use crate::error::refuse;
+use crate::source::{ColumnReader, Strings, Values, double_code};
+
+pub(crate) struct Evaluator<'a> {
+    expression: &'a Expression,
+    arguments: Vec<Evaluator<'a>>,
+    column: Option<Box<(ColumnReader<'a>, Values)>>,
+    filter: Option<Filter<'a>>,
+    memo: Memo,
+    out: Vector,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(expression: &'a Expression, shard: Shard<'a>) -> Self {
+        let arguments = expression.arguments.iter().map(|it| Self::new(it, shard)).collect();
+        let filter = match expression.operation {
+            Operation::Matches(place) => Some(Filter::new(place, shard)),
+            _ => None,
+        };
+        Self {
+            expression,
+            arguments,
+            column: None,
+            filter,
+            memo: Memo::default(),
+            out: Vector::default(),
+        }
+    }
+
+    pub fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
+        if let Operation::Field(name, _) = &self.expression.operation {
+            self.column.get_or_insert_default().0.enter(segment, name)?;
+        }
+        self.filter.iter_mut().try_for_each(|filter| filter.enter(segment))?;
+        self.arguments.iter_mut().try_for_each(|argument| argument.enter(segment))
+    }
+
+    /// Evaluates a block. A row that is NULL has no value.
+    pub fn read(
+        &mut self,
+        block: &Block,
+        strings: &mut Strings,
+        values: &mut Values,
+    ) -> Result<()> {
+        self.evaluate(block, &vec![true; block.len()], strings)?;
+        values.clear();
+        let cells = self.out.cells.iter();
+        match self.expression.kind {
+            Type::Text => values.codes.extend(cells),
+            Type::Double => {
+                values.codes.extend(cells.map(|&cell| double_code(f64::from_bits(cell))))
+            }
+            _ => values.codes.extend(cells.map(|&cell| encode_i64(cell as i64))),
+        }
+        values.aligned = true;
+        if self.out.valid.contains(&false) {
+            values.retain(|row, _| self.out.valid[row as usize]);
+        }
+        Ok(())
+    }
+
+    /// Fills `out`. Rows that are not `wanted` come out NULL and cannot fail, so that a CASE guards
+    /// its branches.
+    fn evaluate(&mut self, block: &Block, wanted: &[bool], strings: &mut Strings) -> Result<()> {
+        let Self { expression, arguments, out, .. } = self;
+        strings.budget.charge(block.len().saturating_sub(out.valid.capacity()) * 16)?;
+        out.cells.resize(block.len(), 0);
+        wanted.clone_into(&mut out.valid);
+        match &expression.operation {
+            Operation::Literal(value) => match value.clone().cell(strings)? {
+                Some(cell) => out.cells.fill(cell),
+                None => out.valid.fill(false),
+            },
+            Operation::Field(name, lenient) => self.read_field(name, *lenient, block, strings)?,
+            Operation::Matches(_) => {
+                if let Some(filter) = &mut self.filter {
+                    filter.test(block.docs);
+                    out.cells
+                        .iter_mut()
+                        .zip(&filter.matches)
+                        .for_each(|(cell, &it)| *cell = it.into());
+                }
+            }
+            Operation::IsNull => {
+                arguments[0].evaluate(block, wanted, strings)?;
+                out.cells
+                    .iter_mut()
+                    .zip(&arguments[0].out.valid)
+                    .for_each(|(cell, &it)| *cell = (!it).into());
+            }
+            Operation::Strict(kernel) => {
+                for argument in arguments.iter_mut() {
+                    argument.evaluate(block, &out.valid, strings)?;
+                    out.valid.copy_from_slice(&argument.out.valid);
+                }
+                let cells: Vec<&[u64]> = arguments.iter().map(|it| &it.out.cells[..]).collect();
+                kernel.run(&cells, out, strings, &mut self.memo)?;
+            }
+            Operation::Coalesce => {
+                let mut open = wanted.to_vec();
+                out.valid.fill(false);
+                for argument in arguments {
+                    argument.evaluate(block, &open, strings)?;
+                    overlay(out, &argument.out);
+                    open.iter_mut()
+                        .zip(&argument.out.valid)
+                        .for_each(|(open, found)| *open &= !found);
+                }
+            }
+            Operation::Case => {
+                let mut open = wanted.to_vec();
+                out.valid.fill(false);
+                for branch in arguments.chunks_mut(2) {
+                    let mut chosen = open.clone();
+                    if let [condition, _] = branch {
+                        condition.evaluate(block, &open, strings)?;
+                        let holds = condition.out.cells.iter().zip(&condition.out.valid);
+                        chosen
+                            .iter_mut()
+                            .zip(holds)
+                            .for_each(|(it, (&cell, valid))| *it = valid & (cell != 0));
+                    }
+                    let result = branch.last_mut().expect("not empty");
+                    result.evaluate(block, &chosen, strings)?;
+                    overlay(out, &result.out);
+                    open.iter_mut().zip(&chosen).for_each(|(open, chosen)| *open &= !chosen);
+                }
+            }
+            Operation::Connective(settles) => {
+                let (mut open, settles) = (wanted.to_vec(), u64::from(*settles));
+                out.cells.fill(1 - settles);
+                for argument in arguments {
+                    argument.evaluate(block, &open, strings)?;
+                    for (row, open) in open.iter_mut().enumerate().filter(|(_, open)| **open) {
+                        if !argument.out.valid[row] {
+                            out.valid[row] = false;
+                        } else if argument.out.cells[row] == settles {
+                            (out.cells[row], out.valid[row], *open) = (settles, true, false);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_field(
+        &mut self,
+        name: &str,
+        lenient: bool,
+        block: &Block,
+        strings: &mut Strings,
+    ) -> Result<()> {
+        let ((column, values), out) = (&mut **self.column.get_or_insert_default(), &mut self.out);
+        column.read(block, values);
+        match self.expression.kind {
+            Type::Text => column.intern(values, strings)?,
+            Type::Double => {
+                values.codes.iter_mut().for_each(|it| *it = (decode_f64(*it) + 0.0).to_bits())
+            }
+            _ => values.codes.iter_mut().for_each(|it| *it = decode_i64(*it) as u64),
+        }
+        if values.aligned {
+            std::mem::swap(&mut out.cells, &mut values.codes);
+            return Ok(());
+        }
+        let mut present = vec![false; block.len()];
+        for (&row, &cell) in values.rows.iter().zip(&values.codes).rev() {
+            let row = row as usize;
+            if std::mem::replace(&mut present[row], true) && out.valid[row] && !lenient {
+                refuse!(
+                    "an [expression] met a document with several values in [{name}]: read it with [first_value]"
+                );
+            }
+            out.cells[row] = cell;
+        }
+        out.valid.iter_mut().zip(present).for_each(|(valid, present)| *valid &= present);
+        Ok(())
+    }
+}
+
+/// Copies the rows of `from` that are not NULL.
+fn overlay(out: &mut Vector, from: &Vector) {
+    let rows = out.cells.iter_mut().zip(from.cells.iter().zip(&from.valid));
+    rows.for_each(|(cell, (&new, &valid))| *cell = if valid { new } else { *cell });
+    out.valid.iter_mut().zip(&from.valid).for_each(|(valid, new)| *valid |= new);
+}

@@ -1,0 +1,148 @@
+//! Merging the shards' results into the response.
+
+use std::cell::Cell;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use shoal_mapping::encode_f64;
+
+use crate::answer::{Answer, Group, Object, render_into};
+use crate::error::refuse;
+use crate::part::{Buckets, Key, Part, parts_of};
+use crate::shape::Level;
+use crate::{Error, Result};
+
+/// What shapes a response, besides the body of the request.
+#[derive(Clone, Copy, Debug)]
+pub struct Rendering {
+    pub typed_keys: bool,
+    pub total_as_int: bool,
+    /// The setting `search.max_buckets`.
+    pub max_buckets: usize,
+}
+
+/// One shard's results.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Partial {
+    pub(crate) level: Level,
+    /// Empty if the shard was skipped.
+    pub(crate) parts: Vec<Part>,
+}
+
+/// The `aggregations` of a response, from the results of one request on any number of shards.
+/// Hits that tie keep the order of `partials`.
+pub fn reduce(partials: Vec<Partial>, rendering: Rendering) -> Result<Value> {
+    let mut level = partials.first().map(|first| first.level.clone()).unwrap_or_default();
+    partials.iter().skip(1).for_each(|partial| level.complete_from(&partial.level));
+    let reducer = Reducer { rendering, buckets: Cell::new(0) };
+    let answers = reducer.level(&level, partials.into_iter().map(|it| it.parts).collect())?;
+    let mut response = Object::new();
+    render_into(&mut response, answers, rendering.typed_keys);
+    Ok(response.into())
+}
+
+pub(crate) struct Reducer {
+    pub rendering: Rendering,
+    buckets: Cell<usize>,
+}
+
+/// The shards' buckets of one key.
+pub(crate) struct Merged {
+    pub key: Key,
+    pub count: u64,
+    /// The sum of the cutoffs of the shards that returned it.
+    pub covered: u64,
+    /// By shard, and then by aggregation.
+    pub parts: Vec<Vec<Part>>,
+}
+
+impl Merged {
+    pub fn empty(key: Key) -> Self {
+        Self { key, count: 0, covered: 0, parts: Vec::new() }
+    }
+}
+
+impl Reducer {
+    fn level<'s>(&self, level: &'s Level, shards: Vec<Vec<Part>>) -> Result<Vec<Answer<'s>>> {
+        let mut shards: Vec<_> = shards.into_iter().map(Vec::into_iter).collect();
+        let mut answers = Vec::with_capacity(level.shapes.len() + level.pipelines.len());
+        for shape in &level.shapes {
+            answers
+                .push(shape.reduce(shards.iter_mut().filter_map(Iterator::next).collect(), self)?);
+        }
+        for pipeline in &level.pipelines {
+            pipeline.run_beside(&mut answers);
+        }
+        Ok(answers)
+    }
+
+    /// Refuses at once if `more` buckets would be too many.
+    pub fn expect(&self, more: usize) -> Result<()> {
+        if self.buckets.get().saturating_add(more) > self.rendering.max_buckets {
+            return Err(Error::TooManyBuckets(self.rendering.max_buckets));
+        }
+        Ok(())
+    }
+
+    /// Finishes one of many buckets, which counts towards the limit.
+    pub fn group<'s>(&self, merged: Merged, fields: Object, below: &'s Level) -> Result<Group<'s>> {
+        self.expect(1)?;
+        self.buckets.set(self.buckets.get() + 1);
+        self.only_group(merged, fields, below)
+    }
+
+    pub fn only_group<'s>(
+        &self,
+        merged: Merged,
+        fields: Object,
+        below: &'s Level,
+    ) -> Result<Group<'s>> {
+        let answers = self.level(below, merged.parts)?;
+        Ok(Group { key: merged.key, label: None, fields, count: merged.count, answers })
+    }
+}
+
+/// Joins the shards' buckets by key, in increasing order.
+pub(crate) fn merge_buckets(parts: Vec<Part>) -> Result<Vec<Merged>> {
+    let mut all = Vec::new();
+    for Buckets { list, cutoff, .. } in parts_of!(parts, Part::Buckets(it) => it) {
+        all.extend(list.into_iter().map(|bucket| Merged {
+            key: bucket.key,
+            count: bucket.count,
+            covered: cutoff.unwrap_or(0),
+            parts: vec![bucket.parts],
+        }));
+    }
+    unify_keys(&mut all)?;
+    all.sort_by(|a, b| a.key.cmp(&b.key));
+    all.dedup_by(|next, kept| {
+        let same = next.key == kept.key;
+        if same {
+            kept.count += next.count;
+            kept.covered += next.covered;
+            kept.parts.append(&mut next.parts);
+        }
+        same
+    });
+    Ok(all)
+}
+
+/// Makes keys comparable when a field is whole in one index and fractional in another.
+fn unify_keys(all: &mut [Merged]) -> Result<()> {
+    for member in 0..all.first().map_or(0, |first| first.key.members().len()) {
+        let any = |test: fn(&Key) -> bool| all.iter().any(|it| test(&it.key.members()[member]));
+        if any(|key| matches!(key, Key::Bytes(_))) && any(|key| key.number().is_some()) {
+            refuse!(
+                "a field holds text in one index and numbers in another, so its buckets cannot be merged"
+            );
+        }
+        if any(|key| matches!(key, Key::Double(_))) {
+            for key in all.iter_mut().map(|it| &mut it.key.members_mut()[member]) {
+                if let Key::Long(value) = *key {
+                    *key = Key::Double(encode_f64(value as f64));
+                }
+            }
+        }
+    }
+    Ok(())
+}
