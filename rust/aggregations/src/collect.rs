@@ -47,17 +47,14 @@ impl Aggregations {
         Ok(Self { nodes, level, filters, sorts, needs_scores, hits_window })
     }
 
-    /// Widens the sorts of `top_hits`, so that they compare with the same on another index.
-    pub fn reconcile(&mut self, sorts: &[Sort]) -> Result<()> {
-        Ok(self
-            .sorts
-            .iter_mut()
-            .zip(sorts)
-            .try_for_each(|(ours, theirs)| ours.reconcile(theirs))?)
-    }
-
-    pub fn sorts(&self) -> &[Sort] {
-        &self.sorts
+    /// Widens the sorts of one request's `top_hits`, so that those of all indices compare.
+    pub fn reconcile(mut all: Vec<&mut Self>) -> Result<()> {
+        for at in 0..all.first().map_or(0, |first| first.sorts.len()) {
+            let mut widest = all[0].sorts[at].clone();
+            all.iter().try_for_each(|it| widest.reconcile(&it.sorts[at]))?;
+            all.iter_mut().try_for_each(|it| it.sorts[at].reconcile(&widest))?;
+        }
+        Ok(())
     }
 
     /// The most that any `top_hits` has as `from` plus `size`.

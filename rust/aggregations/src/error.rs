@@ -10,6 +10,8 @@ pub enum Error {
     Search(#[from] shoal_search::Error),
     #[error(transparent)]
     Index(#[from] shoal_index::Error),
+    #[error(transparent)]
+    Mapping(#[from] shoal_mapping::Error),
     /// The JSON does not have the shape of an aggregation.
     #[error("{0}")]
     Malformed(String),
@@ -31,40 +33,20 @@ pub enum Error {
     TooMuchMemory(usize),
 }
 
-impl Error {
-    /// Elasticsearch's name for this kind of error.
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Query(error) => error.kind(),
-            Self::Search(error) => error.kind(),
-            Self::Index(error) => error.kind(),
-            Self::Malformed(_) => "parsing_exception",
-            Self::Argument(_) => "illegal_argument_exception",
-            Self::Misplaced(_) => "action_request_validation_exception",
-            Self::TooManyBuckets(_) => "too_many_buckets_exception",
-            Self::TooMuchMemory(_) => "circuit_breaking_exception",
-        }
-    }
-
-    /// The HTTP status that reports it.
-    pub fn status(&self) -> u16 {
-        match self {
-            Self::Query(error) => error.status(),
-            Self::Search(error) => error.status(),
-            Self::Index(error) => error.status(),
-            Self::TooMuchMemory(_) => 429,
-            _ => 400,
-        }
-    }
-}
-
-/// The mapping is only ever asked to read a date, a format, a zone or a point of the request.
-impl From<shoal_mapping::Error> for Error {
-    fn from(error: shoal_mapping::Error) -> Self {
-        match error {
-            shoal_mapping::Error::Date(reason) => shoal_query::Error::Date(reason).into(),
-            other => Self::Argument(other.to_string()),
-        }
+impl From<Error> for shoal_search::Error {
+    fn from(error: Error) -> Self {
+        let kind = match error {
+            Error::Query(error) => return error.into(),
+            Error::Search(error) => return error,
+            Error::Index(error) => return error.into(),
+            Error::Mapping(error) => return error.into(),
+            Error::TooMuchMemory(_) => return Self::OutOfMemory(error.to_string()),
+            Error::Malformed(_) => "parsing_exception",
+            Error::Argument(_) => "illegal_argument_exception",
+            Error::Misplaced(_) => "action_request_validation_exception",
+            Error::TooManyBuckets(_) => "too_many_buckets_exception",
+        };
+        Self::Invalid { kind, message: error.to_string() }
     }
 }
 

@@ -13,6 +13,8 @@ pub struct Shape {
     pub named_query_scores: bool,
     /// Skipped shards are reported only if more than this many were searched.
     pub pre_filter_shard_size: usize,
+    /// The setting `search.max_buckets`.
+    pub max_buckets: usize,
     pub scroll_id: Option<String>,
     pub pit_id: Option<String>,
 }
@@ -60,6 +62,9 @@ impl Search {
         self.write_shards(&mut out, shape);
         out.extend(br#","hits":"#);
         hits.write(&mut out, shape.total_as_int, shape.named_query_scores);
+        if let Some(aggregations) = self.aggregations(shape)? {
+            write_json(&mut out, r#","aggregations":"#, &aggregations);
+        }
         out.push(b'}');
         Ok(out)
     }

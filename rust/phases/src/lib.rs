@@ -6,6 +6,7 @@
 //!
 //! Several shards run on the rayon pool that the caller is in. One shard runs on the calling thread.
 
+mod aggregate;
 mod answer;
 mod can_match;
 mod collapse;

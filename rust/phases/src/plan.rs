@@ -1,6 +1,7 @@
 //! A request resolved against one index.
 
 use serde_json::Value;
+use shoal_aggregations::Aggregations;
 use shoal_mapping::wildcard_match;
 use shoal_query::{InnerHits, Parser, Query};
 use shoal_search::fetch::{Asked, InnerOptions};
@@ -26,6 +27,7 @@ pub(crate) struct Plan {
     pub grouping: Option<Grouping>,
     /// The query of each `rescore`.
     pub rescore: Vec<Query>,
+    pub aggregations: Option<Aggregations>,
 }
 
 impl Plan {
@@ -68,6 +70,7 @@ impl Plan {
         let breaks_ties =
             request.sort.is_some() && request.collapse.is_none() && request.rescore.is_empty();
         let grouping = request.collapse.as_ref().map(|it| Grouping::new(&it.field, context));
+        let aggregations = request.aggregations.as_ref().map(|it| Aggregations::parse(it, context));
         let plan = Self {
             post_filtered: post_filter.map(|filter| within(query.clone(), Some(filter))),
             query,
@@ -78,8 +81,12 @@ impl Plan {
             sort,
             grouping: grouping.transpose()?,
             rescore,
+            aggregations: aggregations.transpose()?,
         };
         check_limits(request, index)?;
+        if let Some(window) = plan.aggregations.as_ref().map(Aggregations::hits_window) {
+            index.settings.inner_result_window.check("[from] + [size] of [top_hits]", window)?;
+        }
         check_inner_hits(&plan.inner_hits, index, now)?;
         Ok(plan)
     }

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use shoal_aggregations::{Aggregations, Partial};
 use shoal_index::{DocId, SegmentReader};
 use shoal_search::sort::{Cursor, Hit, Sorter};
 use shoal_search::weight::Shape;
@@ -23,6 +24,7 @@ pub(crate) struct ShardResult {
     pub max_score: Option<f32>,
     /// For each `rescore`, the hits that were within its window.
     pub rescored: Vec<Vec<(u32, DocId)>>,
+    pub aggregations: Option<Partial>,
     pub skipped: bool,
     pub timed_out: bool,
     pub terminated_early: bool,
@@ -33,8 +35,12 @@ impl Search {
         let (request, plan) = (&self.request, self.plan(shard)?);
         let segments = self.scope.shards[shard].segments()?;
         let mut result = ShardResult::default();
-        if self.scope.shards.len() > 1 && !can_match(&plan.query, segments)? {
-            return Ok(ShardResult { skipped: true, ..result });
+        let aggregations = plan.aggregations.as_ref();
+        let may_skip = self.scope.shards.len() > 1
+            && !aggregations.is_some_and(Aggregations::looks_past_matches);
+        if may_skip && !can_match(&plan.query, segments)? {
+            let aggregations = aggregations.map(Aggregations::empty);
+            return Ok(ShardResult { skipped: true, aggregations, ..result });
         }
         let mut binder = Binder::new(segments).with_statistics(self.statistics.as_ref());
         let weight = binder.bind(plan.hits_query(), 1.0)?;
@@ -77,6 +83,7 @@ impl Search {
         } else if plan.sort.starts_with_score() {
             result.max_score = result.hits.first().and_then(|hit| hit.score);
         }
+        result.aggregations = self.aggregate(shard, plan, &mut binder, &mut weight)?;
         plan.hits_query().check_scores()?;
         result.timed_out = weight.timed_out();
         Ok(result)

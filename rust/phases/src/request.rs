@@ -26,6 +26,7 @@ const UNSUPPORTED: &[&str] = &[
 pub struct Request {
     pub(crate) query: Option<Value>,
     pub(crate) post_filter: Option<Value>,
+    pub(crate) aggregations: Option<Value>,
     pub(crate) from: usize,
     pub(crate) size: usize,
     pub(crate) sort: Option<Value>,
@@ -67,6 +68,7 @@ impl Request {
         let request = Self {
             query,
             post_filter,
+            aggregations: aggregations(options)?,
             sort: sort.filter(|sort| !one_or_many(sort).is_empty()),
             from: options.count("from", 0)?.unwrap_or(0) as usize,
             size: options.count("size", 0)?.unwrap_or(10) as usize,
@@ -142,6 +144,17 @@ pub(crate) fn parse_body(body: &[u8]) -> Result<Value> {
         kind: "x_content_parse_exception",
         message: format!("the body cannot be read as JSON: {error}"),
     })
+}
+
+fn aggregations(options: &mut Options) -> Result<Option<Value>> {
+    match (options.get("aggs"), options.get("aggregations")) {
+        (Some(_), Some(_)) => {
+            Err(Error::illegal_argument("give [aggs] or [aggregations], not both"))
+        }
+        (short, long) => {
+            Ok(short.or(long).filter(|it| !it.as_object().is_some_and(Map::is_empty)).cloned())
+        }
+    }
 }
 
 fn search_after(options: &mut Options) -> Result<Option<Vec<Value>>> {

@@ -100,6 +100,11 @@ impl Restricted {
         Ok(false)
     }
 
+    /// Puts another query under the same restrictions.
+    pub fn replace(&mut self, inner: Box<dyn Weight>) {
+        self.inner = inner;
+    }
+
     /// Whether matches were left out because the time was up.
     pub fn timed_out(&self) -> bool {
         self.timed_out.load(Ordering::Relaxed)

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use foldhash::HashSet;
+use shoal_aggregations::Aggregations;
 use shoal_search::Statistics;
 use shoal_search::fetch::Total;
 use shoal_search::sort::{Cursor, Hit};
@@ -71,13 +72,15 @@ pub struct Search {
 
 impl Search {
     /// Plans the request and runs its query phase.
-    pub fn query(request: Request, scope: Scope, run: Run) -> Result<Self> {
+    pub fn query(mut request: Request, scope: Scope, run: Run) -> Result<Self> {
         let started = Instant::now();
         request.check(run.scroll, run.point_in_time)?;
         if run.exact_total && request.counts_partly() {
             let reason = "[rest_total_hits_as_int] needs [track_total_hits] to be true or false";
             return Err(Error::illegal_argument(reason));
         }
+        // A scroll aggregates for its first page only.
+        request.aggregations.take_if(|_| !run.position.0.is_empty());
         let plans = plan(&request, &scope, &run)?;
         let mut search =
             Self { request, scope, run, started, plans, statistics: None, results: Vec::new() };
@@ -202,6 +205,9 @@ fn plan(request: &Request, scope: &Scope, run: &Run) -> Result<Vec<Result<Plan, 
         let mut widest = first.sort.clone();
         plans.iter().flatten().try_for_each(|plan| widest.reconcile(&plan.sort))?;
         plans.iter_mut().flatten().try_for_each(|plan| plan.sort.reconcile(&widest))?;
+        Aggregations::reconcile(
+            plans.iter_mut().flatten().filter_map(|it| it.aggregations.as_mut()).collect(),
+        )?;
     }
     Ok(plans)
 }

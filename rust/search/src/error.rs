@@ -18,6 +18,9 @@ pub enum Error {
     /// Why a shard has no copy to search.
     #[error("{0}")]
     Unavailable(String),
+    /// The request needs more memory than is left for it.
+    #[error("{0}")]
+    OutOfMemory(String),
     /// The request cannot be carried out as it is written.
     #[error("{message}")]
     Invalid { kind: &'static str, message: String },
@@ -36,6 +39,7 @@ impl Error {
             Self::Mapping(error) => error.kind(),
             Self::Shared(error) => error.kind(),
             Self::Unavailable(_) => "no_shard_available_action_exception",
+            Self::OutOfMemory(_) => "circuit_breaking_exception",
             Self::Invalid { kind, .. } => kind,
         }
     }
@@ -48,6 +52,7 @@ impl Error {
             Self::Mapping(error) => error.status(),
             Self::Shared(error) => error.status(),
             Self::Unavailable(_) => 503,
+            Self::OutOfMemory(_) => 429,
             Self::Invalid { .. } => 400,
         }
     }

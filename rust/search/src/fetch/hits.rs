@@ -85,7 +85,7 @@ impl Hits {
 }
 
 impl Fetched {
-    fn write(&self, out: &mut Vec<u8>, total_as_int: bool, named_scores: bool) {
+    pub fn write(&self, out: &mut Vec<u8>, total_as_int: bool, named_scores: bool) {
         write_json(out, r#"{"_index":"#, &self.index);
         write_some(out, r#","_id":"#, self.id.as_ref());
         if let Some((shard, node)) = &self.origin {
