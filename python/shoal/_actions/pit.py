@@ -82,7 +82,7 @@ def search_pit(
     held = c.node.contexts.use(reference.id, seconds)
     if not isinstance(held, _PointInTime):
         raise context_missing(reference.id)
-    return run(held.searcher, body, options.mode(pit_id=reference.id))
+    return run(held.searcher, body, options.mode(c.state, pit_id=reference.id))
 
 
 def close_pit(c: Coordinator, id: str) -> Json:

@@ -32,7 +32,7 @@ def open_scroll(c: Coordinator, expression: str, body: bytes, options: SearchOpt
     keep_alive = life.seconds(c, options.scroll or "")
     searcher, _, targets = resolve(c, expression, options)
     searcher, id = searcher.frozen(), random_id()
-    page = run(searcher, body, options.mode(scroll_id=id))
+    page = run(searcher, body, options.mode(c.state, scroll_id=id))
     parts = top_level(body, "the search")
     rest = msgspec.json.encode(
         {k: v for k, v in parts.items() if k not in ("aggs", "aggregations")}
@@ -53,7 +53,7 @@ def scroll(
     held = c.node.contexts.use(scroll_id, seconds)
     if not isinstance(held, _Scroll):
         raise context_missing(scroll_id)
-    mode = replace(held.options, total_as_int=total_as_int).mode(scroll_id=scroll_id)
+    mode = replace(held.options, total_as_int=total_as_int).mode(c.state, scroll_id=scroll_id)
     with held.turning:
         return run(held.searcher, held.body, mode)
 

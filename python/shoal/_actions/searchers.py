@@ -8,11 +8,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from shoal._actions import slow_log
+from shoal._actions import cluster_settings, slow_log
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import DEFAULTS, IndicesOptions
 from shoal._actions.targets import Target, remember, search_targets
-from shoal._cluster.state import Json
+from shoal._cluster.state import ClusterState, Json
 from shoal._core.search import Mode, Ranked, Searcher
 from shoal._core.shard import Shard
 from shoal._errors import BadRequest, Error
@@ -38,7 +38,7 @@ class SearchOptions(Struct, frozen=True, cache_hash=True):
     pre_filter_shard_size: int | None = None
     named_query_scores: bool = False
 
-    def mode(self, *, scroll_id: str | None = None, pit_id: str | None = None) -> Mode:
+    def mode(self, state: ClusterState, *, scroll_id: str | None = None, pit_id: str | None = None) -> Mode:
         if self.search_type not in _SEARCH_TYPES:
             raise BadRequest(
                 "[search_type] is query_then_fetch or dfs_query_then_fetch, "
@@ -53,6 +53,7 @@ class SearchOptions(Struct, frozen=True, cache_hash=True):
             typed_keys=self.typed_keys,
             named_query_scores=self.named_query_scores,
             pre_filter_shard_size=min(self.pre_filter_shard_size or 128, 2**31),
+            max_buckets=min(int(cluster_settings.value(state, "search.max_buckets")), 2**31),
             scroll_id=scroll_id,
             pit_id=pit_id,
         )
@@ -73,7 +74,7 @@ def resolve(c: Coordinator, expression: str, options: SearchOptions) -> Resolved
     state, key = c.state, (expression, options)
     resolved: Resolved | None = state.memo.get(key)
     if resolved is None:
-        mode = options.mode()
+        mode = options.mode(state)
         targets = search_targets(
             state, expression, options.indices, options.routing, options.preference
         )

@@ -30,6 +30,7 @@ class Mode:
         typed_keys: bool,
         named_query_scores: bool,
         pre_filter_shard_size: int,
+        max_buckets: int,
         scroll_id: str | None,
         pit_id: str | None,
     ) -> Self: ...

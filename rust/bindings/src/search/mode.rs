@@ -14,7 +14,7 @@ impl Mode {
     #[new]
     #[pyo3(signature = (
         *, dfs, allow_partial, total_as_int, typed_keys, named_query_scores, pre_filter_shard_size,
-        scroll_id, pit_id,
+        max_buckets, scroll_id, pit_id,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
@@ -24,6 +24,7 @@ impl Mode {
         typed_keys: bool,
         named_query_scores: bool,
         pre_filter_shard_size: usize,
+        max_buckets: usize,
         scroll_id: Option<String>,
         pit_id: Option<String>,
     ) -> Self {
@@ -40,6 +41,7 @@ impl Mode {
             typed_keys,
             named_query_scores,
             pre_filter_shard_size,
+            max_buckets,
             scroll_id,
             pit_id,
         };
