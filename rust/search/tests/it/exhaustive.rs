@@ -9,7 +9,7 @@ use shoal_index::{
     Compression, DocMeta, FieldKind, Segment, SegmentBuilder, SegmentReader, decode_length,
     encode_length,
 };
-use shoal_mapping::Similarity;
+use shoal_mapping::{Similarity, encode_i64};
 use shoal_query::Query;
 use shoal_search::ScoredDoc;
 
@@ -22,11 +22,17 @@ pub struct Doc {
     numbers: Vec<u64>,
 }
 
+impl Doc {
+    pub fn numbers(&self, field: &str) -> &[u64] {
+        if field == "one" { &self.numbers[..1] } else { &self.numbers[1..] }
+    }
+}
+
 pub struct Shard {
     pub docs: Vec<Doc>,
     pub segments: Vec<Arc<SegmentReader>>,
-    doc_freqs: Vec<u32>,
-    with_words: f64,
+    pub doc_freqs: Vec<u32>,
+    pub with_words: f64,
     average_length: f32,
 }
 
@@ -40,7 +46,7 @@ pub fn term(word: u16) -> Vec<u8> {
     word.to_be_bytes().to_vec()
 }
 
-fn word_of(term: &[u8]) -> u16 {
+pub fn word_of(term: &[u8]) -> u16 {
     u16::from_be_bytes(term.try_into().unwrap())
 }
 
@@ -72,7 +78,7 @@ impl Shard {
             for row in 0..size {
                 let length = 60f64.powf(rng.f64()) as usize - 1;
                 let words = (0..length).map(|_| word(rng)).collect();
-                let numbers = (0..rng.usize(1..4)).map(|_| rng.u64(..1000)).collect();
+                let numbers = (0..rng.usize(1..4)).map(|_| encode_i64(rng.i64(0..1000))).collect();
                 let deleted = rng.f32() < deleted_share;
                 docs.push(Doc { segment: number, row, deleted, words, numbers });
             }
@@ -105,13 +111,24 @@ impl Shard {
 
     fn similarity(&self, of: Similarity, words: &[u16], doc: &Doc, boost: f32) -> Option<f32> {
         let freq = doc.words.windows(words.len()).filter(|run| run == &words).count() as f32;
+        let doc_freqs: Vec<u32> = words.iter().map(|&it| self.doc_freqs[usize::from(it)]).collect();
+        self.formula(of, &doc_freqs, freq, doc, boost)
+    }
+
+    pub fn formula(
+        &self,
+        of: Similarity,
+        doc_freqs: &[u32],
+        freq: f32,
+        doc: &Doc,
+        boost: f32,
+    ) -> Option<f32> {
         if freq == 0.0 {
             return None;
         }
         let (all, length) = (self.with_words, decode_length(encode_length(doc.words.len() as u32)));
         let idf = |formula: &dyn Fn(f64) -> f64| {
-            let each =
-                words.iter().map(|&it| formula(self.doc_freqs[usize::from(it)].into()) as f32);
+            let each = doc_freqs.iter().map(|&it| formula(it.into()) as f32);
             each.map(f64::from).sum::<f64>() as f32
         };
         Some(match of {
@@ -129,9 +146,7 @@ impl Shard {
         })
     }
 
-    fn score(&self, query: &Query, doc: &Doc, boost: f32) -> Option<f32> {
-        let numbers =
-            |field: &str| if field == "one" { &doc.numbers[..1] } else { &doc.numbers[1..] };
+    pub fn score(&self, query: &Query, doc: &Doc, boost: f32) -> Option<f32> {
         let all = |queries: &[Query]| -> Vec<f32> {
             queries.iter().filter_map(|query| self.score(query, doc, boost)).collect()
         };
@@ -165,14 +180,16 @@ impl Shard {
                 doc.words.iter().any(|&word| (lower.as_ref(), upper.as_ref()).contains(&term(word)))
             }
             Query::NumberRange { field, min, max } => {
-                numbers(field).iter().any(|number| (min..=max).contains(&number))
+                doc.numbers(field).iter().any(|number| (min..=max).contains(&number))
             }
             Query::NumberSet { field, values } => {
-                numbers(field).iter().any(|number| values.binary_search(number).is_ok())
+                doc.numbers(field).iter().any(|number| values.binary_search(number).is_ok())
             }
-            Query::Exists { field } => !numbers(field).is_empty(),
+            Query::Exists { field } => !doc.numbers(field).is_empty(),
             Query::Ids(ids) => ids.contains(&format!("{}-{}", doc.segment, doc.row)),
-            other => *other == Query::All,
+            Query::All => true,
+            Query::None => false,
+            other => return self.special_score(other, doc, boost),
         };
         matches.then_some(boost)
     }

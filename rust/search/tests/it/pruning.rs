@@ -4,20 +4,20 @@ use std::collections::BTreeSet;
 use std::ops::{Bound, ControlFlow};
 
 use fastrand::Rng;
-use shoal_mapping::Similarity;
+use shoal_mapping::{Similarity, encode_i64};
 use shoal_query::{BoolQuery, PhraseQuery, Query, TermQuery};
 use shoal_search::{Binder, ScoredDoc, Statistics, count, for_each_window, top_k, top_k_after};
 
 use crate::exhaustive::{Shard, term, word};
 
-struct Queries<'a> {
-    rng: Rng,
-    shard: &'a Shard,
-    similarity: Similarity,
+pub struct Queries<'a> {
+    pub rng: Rng,
+    pub shard: &'a Shard,
+    pub similarity: Similarity,
 }
 
 impl Queries<'_> {
-    fn several(
+    pub fn several(
         &mut self,
         count: std::ops::Range<usize>,
         one: impl Fn(&mut Self) -> Query,
@@ -25,7 +25,7 @@ impl Queries<'_> {
         (0..self.rng.usize(count)).map(|_| one(self)).collect()
     }
 
-    fn term(&mut self) -> Query {
+    pub fn term(&mut self) -> Query {
         let (term, similarity) = (term(word(&mut self.rng)), self.similarity);
         let query = Query::Term(TermQuery { field: "text".into(), term, similarity });
         let boost = [0.0, 0.3, 7.0].get(self.rng.usize(..12));
@@ -40,7 +40,7 @@ impl Queries<'_> {
         Query::Phrase(PhraseQuery { field: "text".into(), terms, similarity: self.similarity })
     }
 
-    fn filter(&mut self) -> Query {
+    pub fn filter(&mut self) -> Query {
         let rng = &mut self.rng;
         let (field, size) =
             (["one", "many"][rng.usize(..2)].into(), [1, 5, 40, 600][rng.usize(..4)]);
@@ -58,12 +58,12 @@ impl Queries<'_> {
                 Query::TermRange { field: "text".into(), lower, upper }
             }
             4 => {
-                let values: BTreeSet<_> = (0..size).map(|_| rng.u64(..1000)).collect();
+                let values: BTreeSet<_> = (0..size).map(|_| encode_i64(rng.i64(0..1000))).collect();
                 Query::NumberSet { field, values: values.into_iter().collect() }
             }
             5 => self.term(),
             _ => {
-                let min = rng.u64(..900);
+                let min = encode_i64(rng.i64(0..900));
                 Query::NumberRange { field, min, max: min + size - 1 }
             }
         }
@@ -87,7 +87,7 @@ impl Queries<'_> {
         Query::Bool(BoolQuery { must: vec![query], filter, must_not, ..BoolQuery::default() })
     }
 
-    fn tree(&mut self, depth: u8) -> Query {
+    pub fn tree(&mut self, depth: u8) -> Query {
         let child = |queries: &mut Self| queries.tree(depth - 1);
         match self.rng.u8(if depth == 2 { 5..10 } else { 0..5 + 5 * depth }) {
             0..=2 => self.term(),
@@ -141,7 +141,7 @@ fn check(shard: &Shard, query: &Query) {
     }
 }
 
-fn check_many(rounds: usize, draw: impl Fn(&mut Queries) -> Query) {
+pub fn check_many(rounds: usize, draw: impl Fn(&mut Queries) -> Query) {
     let shards: [(&[u32], f32); 3] =
         [(&[13_000], 0.0), (&[4096, 1, 130, 2500], 0.2), (&[300], 0.5)];
     for (seed, (sizes, deleted_share)) in (0..).zip(shards) {
