@@ -67,7 +67,7 @@ def field_caps(
         raise invalid_request("give the [fields] to describe")
     if unknown := [name for name in filters if name not in _FILTERS]:
         raise BadRequest(f"[filters] takes {', '.join(_FILTERS)}, not [{unknown[0]}]")
-    searcher, _, targets = resolve(c, expression, SearchOptions(indices))
+    searcher, _, targets, _ = resolve(c, expression, SearchOptions(indices))
     if request.index_filter is not None:
         possible = searcher.can_match(as_bytes({"query": request.index_filter}))
         targets = tuple(target for target, kept in zip(targets, possible, strict=True) if kept)

@@ -50,7 +50,7 @@ def open_pit(
     if keep_alive is None:
         raise invalid_request("a point in time needs a [keep_alive]")
     seconds = life.seconds(c, keep_alive)
-    searcher, _, targets = resolve(c, expression, options)
+    searcher, _, targets, _ = resolve(c, expression, options)
     if (query := bodies.parse(body, _Opening, "the point in time").index_filter) is not None:
         possible = searcher.can_match(as_bytes({"query": query}))
         targets = tuple(target for target, kept in zip(targets, possible, strict=True) if kept)

@@ -30,7 +30,7 @@ class _Scroll(Context):
 def open_scroll(c: Coordinator, expression: str, body: bytes, options: SearchOptions) -> bytes:
     """The first page. Only it has the aggregations."""
     keep_alive = life.seconds(c, options.scroll or "")
-    searcher, _, targets = resolve(c, expression, options)
+    searcher, _, targets, _ = resolve(c, expression, options)
     searcher, id = searcher.frozen(), random_id()
     page = run(searcher, body, options.mode(c.state, scroll_id=id))
     parts = top_level(body, "the search")

@@ -58,7 +58,7 @@ def search_many(
     c: Coordinator, expression: str, bodies: Sequence[bytes], options: SearchOptions = PLAIN
 ) -> tuple[list[str], list[float], list[int]]:
     """The ids and the scores of all the searches, end to end, and how many each found."""
-    searcher, mode, _ = resolve(c, expression, options)
+    searcher, mode, _, _ = resolve(c, expression, options)
     return searcher.many(bodies, mode)
 
 

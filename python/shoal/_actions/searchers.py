@@ -38,7 +38,9 @@ class SearchOptions(Struct, frozen=True, cache_hash=True):
     pre_filter_shard_size: int | None = None
     named_query_scores: bool = False
 
-    def mode(self, state: ClusterState, *, scroll_id: str | None = None, pit_id: str | None = None) -> Mode:
+    def mode(
+        self, state: ClusterState, *, scroll_id: str | None = None, pit_id: str | None = None
+    ) -> Mode:
         if self.search_type not in _SEARCH_TYPES:
             raise BadRequest(
                 "[search_type] is query_then_fetch or dfs_query_then_fetch, "

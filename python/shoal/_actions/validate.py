@@ -19,7 +19,7 @@ def validate(
     all_shards: bool = False,
 ) -> Json:
     """`explain` and `rewrite` both show the query as analysed and simplified for each index."""
-    searcher, _, targets = resolve(c, expression, options)
+    searcher, _, targets, _ = resolve(c, expression, options)
     try:
         outcomes = searcher.validate(as_bytes(body))
     except BadRequest as error:
