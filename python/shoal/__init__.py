@@ -4,7 +4,7 @@ from shoal._actions.stats import ShardInfo
 from shoal._api.database import Database
 from shoal._api.hits import Hit, Rankings, SearchResult
 from shoal._api.index import Index
-from shoal._api.opening import open
+from shoal._api.opening import connect, open
 from shoal._api.results import BulkResult, Document, WriteResult
 from shoal._core import VERSION as __version__
 from shoal._errors import (
@@ -53,5 +53,6 @@ __all__ = [
     "UnsupportedFormat",
     "WriteResult",
     "__version__",
+    "connect",
     "open",
 ]
