@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import shoal
+from shoal._pytest_plugin import shoal_server  # noqa: F401  A checkout has no entry points.
 
 # A failure prints the blob that replays it. Nothing is timed, so a busy machine fails no test.
 settings.register_profile(

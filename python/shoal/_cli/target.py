@@ -11,7 +11,9 @@ from shoal._node.folder import DataFolder
 
 def open_target(target: str, *, create: bool = False) -> shoal.Database:
     if "://" in target:
-        return shoal.connect(target, api_key=next(iter(os.environ.get("SHOAL_API_KEY", "").split()), None))
+        return shoal.connect(
+            target, api_key=next(iter(os.environ.get("SHOAL_API_KEY", "").split()), None)
+        )
     return shoal.open(target if create else existing_folder(target))
 
 

@@ -53,7 +53,7 @@ def _chosen(columns: list[Column], names: list[str] | None) -> list[tuple[str, C
     """A column is titled as it was asked for."""
     if not names:
         return [(column.name, column) for column in columns if column.shown]
-    chosen = {}
+    chosen: dict[str, Column] = {}
     for name in names:
         if "*" in name:
             chosen |= {column.name: column for column in columns if matches(name, column.name)}

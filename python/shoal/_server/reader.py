@@ -45,6 +45,7 @@ class Reader:
         self._on_head = on_head
         self._parser = httptools.HttpRequestParser(self)
         self._head_bytes = 0
+        self._parts: list[bytes] = []
 
     def feed(self, data: bytes) -> None:
         was_in_head = self.in_head
@@ -78,7 +79,7 @@ class Reader:
         self.in_head = True
         self._target = b""
         self._headers: dict[bytes, bytes] = {}
-        self._parts: list[bytes] = []
+        self._parts = []
         self._head_bytes = self._unparsed = self._sent_bytes = self._body_bytes = 0
 
     def on_url(self, part: bytes) -> None:

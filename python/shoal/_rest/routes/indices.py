@@ -90,7 +90,7 @@ def add_block(c: Coordinator, r: Request) -> Json:
 def resolve_(c: Coordinator, r: Request) -> Json:
     state = c.state
     found = find(state, r.index, r.indices_options(), closed="allow")
-    named = {index.name: index for index, alias in found if alias is None}
+    named = {match.index.name: match.index for match in found if match.alias is None}
     return {
         "indices": [
             {
