@@ -5,7 +5,7 @@
 #   ci/shared-suites.sh [--update]      --update writes that list anew
 #
 # The suites are not part of the project. They are looked for in $SHOAL_SHARED or ../shared, and
-# without them this does nothing.
+# without them this only warns.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export LC_ALL=C
@@ -13,8 +13,11 @@ export LC_ALL=C
 suites=${SHOAL_SHARED:-../shared}
 known=ci/known-failures.txt
 if [ ! -d "$suites/conformance" ] || [ ! -d "$suites/parity" ]; then
-    echo "No suites in $suites: skipped."
-    exit 0
+    echo "WARNING: the parity and conformance suites were NOT RUN: they are not in $suites." >&2
+    echo "WARNING: set SHOAL_SHARED to the folder that holds parity/ and conformance/." >&2
+    # A place that was named must exist.
+    [ -z "${SHOAL_SHARED:-}" ]
+    exit
 fi
 
 scratch=$(mktemp -d)

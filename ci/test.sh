@@ -4,5 +4,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 ci/develop.sh
+ci/client8.sh
 cargo test --quiet --locked
 .venv/bin/pytest --quiet "$@"

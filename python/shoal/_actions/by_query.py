@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from msgspec import field
+
 from shoal._actions import bodies
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.sweep import Hit, Options, Plan, action_line, sweep
@@ -20,6 +22,7 @@ class _Request(bodies.Body):
     query: Json | None = None
     slice: Json | None = None
     sort: Any = None
+    source: Any = field(default=None, name="_source")
     conflicts: str | None = None
     max_docs: int | None = None
     script: Any = None
@@ -43,6 +46,8 @@ def delete_by_query(c: Coordinator, expression: str, body: Json | None, options:
 
 def update_by_query(c: Coordinator, expression: str, body: Json | None, options: Options) -> Json:
     request, search = _parse(body, options)
+    if request.source is False:
+        raise invalid_request("an update writes the _source again, so it cannot be turned off")
     plan = Plan(
         "update/byquery",
         expression,
@@ -69,6 +74,7 @@ def _parse(body: Json | None, options: Options) -> tuple[_Request, Json]:
     request = bodies.parse(body, _Request, "the request")
     refuse_script(request.script)
     search = {"query": options.query or request.query, "slice": request.slice, "sort": request.sort}
+    search["_source"] = request.source
     return request, {name: part for name, part in search.items() if part is not None}
 
 
