@@ -22,8 +22,8 @@ pub(super) fn bool(parser: &mut Parser, options: &mut Options) -> Result<Query> 
     if bool == BoolQuery::default() {
         return Ok(Query::All);
     }
-    if adjust {
-        bool.adjust_pure_negative();
+    if adjust && bool.adjust_pure_negative() {
+        return Ok(Query::Bool(bool));
     }
     let mut query = Query::Bool(bool);
     if let Some(minimum) = minimum {
@@ -33,11 +33,12 @@ pub(super) fn bool(parser: &mut Parser, options: &mut Options) -> Result<Query> 
 }
 
 impl BoolQuery {
-    /// Makes a query that only excludes start from all documents, with a score of 0.
-    pub(crate) fn adjust_pure_negative(&mut self) {
-        if self.must.is_empty() && self.should.is_empty() && self.filter.is_empty() {
-            self.filter.push(Query::All);
-        }
+    /// Makes a query that only excludes start from all documents, with a score of 0. Returns
+    /// whether it was such a query.
+    pub(crate) fn adjust_pure_negative(&mut self) -> bool {
+        let negative = self.must.is_empty() && self.should.is_empty() && self.filter.is_empty();
+        self.filter.extend(negative.then_some(Query::All));
+        negative
     }
 }
 

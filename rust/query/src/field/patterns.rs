@@ -176,7 +176,7 @@ impl Parser<'_> {
         let (field, similarity) = target.for_patterns(kind)?;
         self.count_clause()?;
         let automaton = Arc::new(pattern.automaton(options.max_states)?);
-        if let Some(rewrite) = options.scoring_rewrite() {
+        if let Some(rewrite) = options.scoring_rewrite().filter(|_| target.is_scored()) {
             let terms = TermMatcher::Pattern { text: pattern.text, automaton };
             return Ok(Query::Expansion(Box::new(ExpansionQuery {
                 field,
@@ -216,17 +216,9 @@ impl Parser<'_> {
             prefix_length: options.prefix_length,
             transpositions: options.transpositions,
         });
-        let default = if target.grams().is_some() {
-            Rewrite::Constant
-        } else {
-            Rewrite::TopBlended(options.max_expansions)
-        };
-        Ok(Query::Expansion(Box::new(ExpansionQuery {
-            field,
-            terms,
-            rewrite: options.rewrite.unwrap_or(default),
-            similarity,
-        })))
+        let asked = options.rewrite.unwrap_or(Rewrite::TopBlended(options.max_expansions));
+        let rewrite = if target.is_scored() { asked } else { Rewrite::Constant };
+        Ok(Query::Expansion(Box::new(ExpansionQuery { field, terms, rewrite, similarity })))
     }
 }
 

@@ -43,6 +43,11 @@ impl<'a> Target<'a> {
         matches!(self.kind(), Some(FieldType::Date(_)))
     }
 
+    /// Whether a match scores by how rare its term is, rather than 1.
+    pub fn is_scored(self) -> bool {
+        self.mapped().is_some_and(|field| field.indexed && field.kind != FieldType::Wildcard)
+    }
+
     /// What a query's text goes through, unless it is taken as it is.
     pub fn analyzer(self, quoted: bool) -> Option<&'a Analyzer> {
         let field = self.mapped()?;

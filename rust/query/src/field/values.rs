@@ -75,8 +75,7 @@ impl Parser<'_> {
         }
         self.count_clause()?;
         let field = with_values(target, "term")?;
-        let scored = field.indexed && field.kind != FieldType::Wildcard;
-        let similarity = if scored { field.similarity } else { Similarity::Boolean };
+        let similarity = if target.is_scored() { field.similarity } else { Similarity::Boolean };
         Ok(Query::Term(TermQuery { field: field.name.clone(), term, similarity }))
     }
 

@@ -77,6 +77,12 @@ fn analyze(analyzer: Option<&Analyzer>, text: &str) -> Result<Vec<Word>> {
     if words.len() > MAX_CLAUSES { Err(too_many_clauses()) } else { Ok(words) }
 }
 
+/// If anything follows the last word, even a space, it has been typed in full.
+fn ends_in_a_word(analyzer: Option<&Analyzer>, text: &str) -> bool {
+    analyzer
+        .is_none_or(|analyzer| analyzer.tokens(text).iter().any(|token| token.end == text.len()))
+}
+
 /// All or any of `clauses`, or the only one.
 fn joined(mut clauses: Vec<Query>, all: bool) -> Query {
     match clauses.len() {
@@ -104,6 +110,11 @@ impl Builder<'_, '_> {
         if words.is_empty() {
             return Ok(self.options.zero_terms.clone());
         }
+        let mode = if mode == Mode::WordsPrefix && !ends_in_a_word(analyzer, text) {
+            Mode::Words
+        } else {
+            mode
+        };
         let mut query = self.words(words, mode, self.options.all_words, self.options.slop)?;
         if let Some(minimum) = &self.options.minimum
             && !mode.is_phrase()
@@ -256,7 +267,7 @@ impl Builder<'_, '_> {
 
     fn graph_phrase(&mut self, graph: &Graph, mode: Mode, slop: u32) -> Result<Query> {
         let paths = graph.paths(graph.whole())?;
-        if slop > 0 && mode == Mode::Phrase {
+        if slop > 0 {
             let choices = paths.into_iter().map(|path| self.words(path, mode, true, slop));
             return Ok(Query::any(choices.collect::<Result<_>>()?));
         }

@@ -111,22 +111,26 @@ pub(super) fn expand(query: &ExpansionQuery, segments: &[Arc<SegmentReader>]) ->
     })
 }
 
-/// The first `limit` terms that start with any of `prefixes`.
+/// The first `limit` terms that start with any of `prefixes`, which are served in turn.
 pub(super) fn complete(
     field: &str,
     prefixes: &[Vec<u8>],
     limit: usize,
     segments: &[Arc<SegmentReader>],
 ) -> Result<Vec<Vec<u8>>> {
-    let mut top = TopTerms::new(limit.min(MAX_CLAUSES));
-    for dictionary in dictionaries(field, segments) {
-        for prefix in prefixes {
+    let mut terms = BTreeSet::new();
+    for prefix in prefixes {
+        let Some(room) = limit.min(MAX_CLAUSES).checked_sub(terms.len()) else { break };
+        // As in Elasticsearch, a prefix that finds the list just full still adds one term.
+        let mut top = TopTerms::new(room.max(1));
+        for dictionary in dictionaries(field, segments) {
             let mut cursor = dictionary.cursor();
             let mut on_term = cursor.seek(prefix)?;
             while on_term && cursor.term().starts_with(prefix) && top.offer(cursor.term(), 1.0) {
                 on_term = cursor.advance()?;
             }
         }
+        terms.extend(top.finish().map(|(term, _)| term));
     }
-    Ok(top.finish().map(|(term, _)| term).collect())
+    Ok(terms.into_iter().collect())
 }
