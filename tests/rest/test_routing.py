@@ -22,6 +22,7 @@ from tests.server.wire import send
         ("PUT", "/a/_doc/1?timeout=1", {}, 400, r"\[timeout\] takes a duration"),
         ("PUT", "/a/_doc/1?pretty=yes", {}, 400, r"\[pretty\] takes true or false"),
         ("PUT", "/a/_doc/1?format=cbor", {}, 400, r"format \[cbor\]"),
+        ("PUT", "/a/_doc/1?require_data_stream", {}, 400, "only as require_data_stream=false"),
         ("PUT", "/a/_doc/1", None, 400, "needs a body"),
         ("PUT", "/a", "{", 400, "cannot read the request body"),
         ("PUT", "/a", "[" * 100_000, 400, "nested too deeply"),

@@ -20,6 +20,7 @@ from shoal._errors import BadRequest
 
 DIALECT_VERSION = "8.19.0"
 """The version of Elasticsearch that clients are told they are talking to."""
+_DIALECT_LUCENE = "9.12.2"
 ROLES = ["data", "ingest", "master"]
 INFO_SECTIONS = ("settings", "os", "process", "http", "plugins")
 EVERY_OPEN_INDEX = IndicesOptions(expand_wildcards="open,hidden")
@@ -89,6 +90,10 @@ def greeting(c: Coordinator) -> Json:
             "build_flavor": "default",
             "build_type": "wheel",
             "build_snapshot": False,
+            # The typed clients, such as Java's, reject an answer without these three.
+            "build_hash": "unknown",
+            "build_date": "1970-01-01T00:00:00.000Z",
+            "lucene_version": _DIALECT_LUCENE,
             "minimum_wire_compatibility_version": DIALECT_VERSION,
             "minimum_index_compatibility_version": DIALECT_VERSION,
         },

@@ -86,16 +86,30 @@ def put(
 def add_block(
     c: Coordinator, expression: str, block: str, options: IndicesOptions = DEFAULTS
 ) -> Json:
-    if block not in _BLOCKS:
-        raise BadRequest(f"there is no block [{block}]; the blocks are {', '.join(_BLOCKS)}")
-    names = [index.name for index in resolve(c.state, expression, options)]
-    if names:
-        put(c, ",".join(names), {f"index.blocks.{block}": True})
+    names = _set_block(c, expression, block, options, True)
     return {
         "acknowledged": True,
         "shards_acknowledged": True,
         "indices": [{"name": name, "blocked": True} for name in names],
     }
+
+
+def remove_block(
+    c: Coordinator, expression: str, block: str, options: IndicesOptions = DEFAULTS
+) -> Json:
+    names = _set_block(c, expression, block, options, None)
+    return {"acknowledged": True, "indices": [{"name": name, "unblocked": True} for name in names]}
+
+
+def _set_block(
+    c: Coordinator, expression: str, block: str, options: IndicesOptions, value: bool | None
+) -> list[str]:
+    if block not in _BLOCKS:
+        raise BadRequest(f"there is no block [{block}]; the blocks are {', '.join(_BLOCKS)}")
+    names = [index.name for index in resolve(c.state, expression, options)]
+    if names:
+        put(c, ",".join(names), {f"index.blocks.{block}": value})
+    return names
 
 
 def _updated(index: IndexMetadata, changes: Changes, *, reopen: bool) -> IndexMetadata:

@@ -16,7 +16,7 @@ from shoal._errors import BadRequest, Error
 from shoal._node.node import Node
 
 _SECTIONS = {
-    **{name: name for name in ("docs", "store", "indexing", "get", "refresh", "flush")},
+    **{name: name for name in ("docs", "store", "indexing", "get", "search", "refresh", "flush")},
     "merge": "merges",
     "segments": "segments",
     "translog": "translog",
@@ -104,7 +104,8 @@ def copies(c: Coordinator, index: IndexMetadata) -> Iterator[ShardInfo]:
 
 
 def _stats(node: Node, uuid: str, number: int) -> Json:
-    return msgspec.json.decode(node.shard(uuid, number).stats(), type=Json)
+    counts = msgspec.json.decode(node.shard(uuid, number).stats(), type=Json)
+    return counts | {"search": {"open_contexts": node.contexts.holding(uuid)}}
 
 
 def _size(node: Node, uuid: str, number: int) -> tuple[int | None, int | None]:

@@ -32,6 +32,11 @@ class Contexts:
     def __len__(self) -> int:
         return len(self._open)
 
+    def holding(self, uuid: str) -> int:
+        """How many are open on this index."""
+        with self._lock:
+            return sum(uuid in context.uuids for context in self._open.values())
+
     def add(self, id: str, context: Context, limit: int) -> None:
         with self._lock:
             if len(self._open) >= limit:

@@ -70,6 +70,9 @@ def _check_params(route: Route, request: Request) -> None:
             f"{request.method} {request.path} has no parameter [{unknown}]"
             + (f"; is [{close[0]}] meant?" if close else "")
         )
+    for name, value in route.only.items():
+        if params.get(name, value) != value:
+            raise BadRequest(f"[{name}] is supported only as {name}={value}")
     for name in ("timeout", "master_timeout", "cluster_manager_timeout"):
         request.seconds(name)
     check_presentation(request)

@@ -24,6 +24,8 @@ class Route(NamedTuple):
     name: str
     handler: Handler
     params: frozenset[str]
+    only: dict[str, str]
+    """Parameters of which shoal has one value alone."""
     takes_body: bool
     parts: tuple[tuple[int, str], ...]
     """The place and name of each variable part of the path."""
@@ -66,10 +68,13 @@ def route(
     methods: str, *paths: str, params: str = "", body: bool = False
 ) -> Callable[[SomeHandler], SomeHandler]:
     """Adds a handler to the table. `methods` and `params` are separated by spaces. A path may
-    hold `{name}` for a variable part, and `[/...]` once for a part that can be left out."""
+    hold `{name}` for a variable part, and `[/...]` once for a part that can be left out. A
+    parameter written `name=value` is refused with any other value."""
 
     def add(handler: SomeHandler) -> SomeHandler:
-        known = frozenset(f"{params} {EVERYWHERE}".split())
+        given = [param.partition("=") for param in f"{params} {EVERYWHERE}".split()]
+        known = frozenset(param for param, _, _ in given)
+        only = {param: value for param, _, value in given if value}
         name = f"{handler.__module__.rpartition('.')[2]}.{handler.__name__.rstrip('_')}"
         for path in chain.from_iterable(map(_variants, paths)):
             segments = [segment for segment in path.split("/") if segment]
@@ -79,7 +84,7 @@ def route(
                 branch = branch.grow(segment)
             for method in methods.split():
                 assert method not in branch.routes, f"two routes for {method} {path}"
-                branch.routes[method] = Route(name, handler, known, body, parts)
+                branch.routes[method] = Route(name, handler, known, only, body, parts)
         return handler
 
     return add

@@ -66,10 +66,14 @@ def search_body(r: Request) -> bytes:
             "includes": source.includes,
             "excludes": source.excludes,
         }
-    if keys := r.names("sort"):
-        given = body.get("sort", [])
-        body["sort"] = [*(given if isinstance(given, list) else [given]), *map(_sort_key, keys)]
-    return encode(body)
+    return encode(body | url_sort(r, body))
+
+
+def url_sort(r: Request, body: Json) -> Json:
+    if not (keys := r.names("sort")):
+        return {}
+    given = body.get("sort", [])
+    return {"sort": [*(given if isinstance(given, list) else [given]), *map(_sort_key, keys)]}
 
 
 def with_query(r: Request) -> Json:

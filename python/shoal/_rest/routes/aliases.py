@@ -41,7 +41,7 @@ def get(c: Coordinator, r: Request) -> Response:
 @route(
     "POST",
     "/{index}/_rollover[/{new_index}]",
-    params=f"{MASTER} dry_run wait_for_active_shards",
+    params=f"{MASTER} dry_run lazy=false wait_for_active_shards",
     body=True,
 )
 def roll_over(c: Coordinator, r: Request) -> Json:

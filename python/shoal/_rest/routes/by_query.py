@@ -9,24 +9,27 @@ from shoal._cluster.state import Json
 from shoal._errors import BadRequest
 from shoal._rest.messages import Request, Response, answer
 from shoal._rest.router import route
-from shoal._rest.search_params import QUERY, TARGETS, url_query
+from shoal._rest.search_params import QUERY, TARGETS, url_query, url_sort
 
-# `scroll` is a hint: a sweep holds its snapshot for as long as it runs.
+# `scroll` is a hint: a sweep holds its snapshot for as long as it runs. `search_type`,
+# `stats` and `version` concern scores and hits, which no answer here has.
 _SWEEP = (
     "refresh timeout wait_for_active_shards wait_for_completion requests_per_second scroll slices "
     "max_docs"
 )
-_BY_QUERY = f"{_SWEEP} {TARGETS} {QUERY} conflicts scroll_size request_cache"
+_BY_QUERY = (
+    f"{_SWEEP} {TARGETS} {QUERY} conflicts scroll_size sort request_cache search_type stats version"
+)
 
 
 @route("POST", "/{index}/_delete_by_query", params=_BY_QUERY, body=True)
 def delete(c: Coordinator, r: Request) -> Response:
-    return _outcome(by_query.delete_by_query(c, r.index, r.json(), _options(r)))
+    return _outcome(by_query.delete_by_query(c, r.index, _sorted(r), _options(r)))
 
 
 @route("POST", "/{index}/_update_by_query", params=f"{_BY_QUERY} pipeline", body=True)
 def update(c: Coordinator, r: Request) -> Response:
-    return _outcome(by_query.update_by_query(c, r.index, r.json(), _options(r)))
+    return _outcome(by_query.update_by_query(c, r.index, _sorted(r), _options(r)))
 
 
 @route("POST", "/_reindex", params=f"{_SWEEP} require_alias", body=True)
@@ -41,12 +44,17 @@ def reindex_(c: Coordinator, r: Request) -> Response:
         f"/{name}/{{id}}/_rethrottle"
         for name in ("_delete_by_query", "_update_by_query", "_reindex")
     ),
-    params="requests_per_second",
+    params="requests_per_second group_by=nodes",
 )
 def rethrottle(c: Coordinator, r: Request) -> Json:
     if "requests_per_second" not in r.params:
         raise BadRequest("give the new requests_per_second")
     return c.tasks.rethrottle(r.parts["id"], _rate(r))
+
+
+def _sorted(r: Request) -> Json:
+    body = r.object()
+    return body | url_sort(r, body)
 
 
 def _options(r: Request) -> by_query.Options:

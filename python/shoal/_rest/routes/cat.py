@@ -12,7 +12,7 @@ from shoal._actions.health import index_health
 from shoal._cluster.patterns import matches_any, split_list
 from shoal._cluster.state import IndexMetadata, Json
 from shoal._rest.messages import TEXT, Request, Response
-from shoal._rest.router import route
+from shoal._rest.router import INDICES, route
 from shoal._rest.table import TABLE_PARAMS, Column, Row, render
 
 _TABLES = ("aliases", "count", "health", "indices", "nodes", "segments", "shards", "templates")
@@ -132,7 +132,7 @@ def shards(c: Coordinator, r: Request) -> Response:
     return render(r, _SHARDS, rows)
 
 
-@route("GET", "/_cat/segments[/{index}]", params=TABLE_PARAMS)
+@route("GET", "/_cat/segments[/{index}]", params=f"{TABLE_PARAMS} {INDICES}")
 def segments(c: Coordinator, r: Request) -> Response:
     rows = [
         {
@@ -149,7 +149,7 @@ def segments(c: Coordinator, r: Request) -> Response:
             "committed": segment["committed"],
             "searchable": segment["search"],
         }
-        for index, described in stats.segments(c, r.index)["indices"].items()
+        for index, described in stats.segments(c, r.index, r.indices_options())["indices"].items()
         for number, copies in described["shards"].items()
         for copy in copies
         for name, segment in copy["segments"].items()

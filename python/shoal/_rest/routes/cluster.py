@@ -76,7 +76,7 @@ def nodes_info(c: Coordinator, r: Request) -> Json:
     "/_nodes[/{nodes}]/stats",
     "/_nodes[/{nodes}]/stats/{metric}",
     "/_nodes[/{nodes}]/stats/{metric}/{index_metric}",
-    params="timeout",
+    params="timeout level=node",
 )
 def nodes_stats(c: Coordinator, r: Request) -> Json:
     parts = r.parts
@@ -85,7 +85,7 @@ def nodes_stats(c: Coordinator, r: Request) -> Json:
     )
 
 
-@route("GET", "/_tasks", params="actions detailed timeout")
+@route("GET", "/_tasks", params="actions detailed timeout group_by=nodes wait_for_completion=false")
 def list_tasks(c: Coordinator, r: Request) -> Json:
     return c.tasks.list(r.text("actions"))
 

@@ -19,11 +19,12 @@ from shoal._rest.messages import Request, Response, answer
 from shoal._rest.router import route
 
 SOURCE = "_source _source_includes _source_excludes _source_exclude_vectors"
-_READ = f"{SOURCE} routing preference realtime refresh"
+_READ = f"{SOURCE} routing preference realtime refresh force_synthetic_source=false"
 _VERSION = "version version_type"
 _WRITE = "routing refresh timeout wait_for_active_shards"
 _CONDITIONS = "if_seq_no if_primary_term"
-_INDEX = f"{_WRITE} {_VERSION} {_CONDITIONS} op_type pipeline require_alias include_source_on_error"
+_INGEST = "pipeline require_alias require_data_stream=false include_source_on_error"
+_INDEX = f"{_WRITE} {_VERSION} {_CONDITIONS} {_INGEST} op_type"
 
 
 @route("PUT POST", "/{index}/_doc/{id}", params=_INDEX, body=True)
@@ -70,7 +71,7 @@ def update_(c: Coordinator, r: Request) -> Response:
 @route(
     "POST PUT",
     "[/{index}]/_bulk",
-    params=f"{_WRITE} {SOURCE} pipeline require_alias include_source_on_error",
+    params=f"{_WRITE} {SOURCE} {_INGEST} list_executed_pipelines=false",
     body=True,
 )
 def bulk_(c: Coordinator, r: Request) -> bytes:

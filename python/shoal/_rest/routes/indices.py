@@ -17,6 +17,10 @@ from shoal._rest.router import INDICES, MASTER, route
 
 _ADMIN = f"{INDICES} {MASTER}"
 _SHOWN = "flat_settings include_defaults"
+_STATISTICS = (
+    "level forbid_closed_indices=true include_segment_file_sizes=false "
+    "include_unloaded_segments=false"
+)
 
 
 def with_active_shards(c: Coordinator, r: Request) -> Callable[[Json, str], Json]:
@@ -84,6 +88,11 @@ def close(c: Coordinator, r: Request) -> Json:
 @route("PUT", "/{index}/_block/{block}", params=_ADMIN)
 def add_block(c: Coordinator, r: Request) -> Json:
     return settings.add_block(c, r.index, r.parts["block"], r.indices_options())
+
+
+@route("DELETE", "/{index}/_block/{block}", params=_ADMIN)
+def remove_block(c: Coordinator, r: Request) -> Json:
+    return settings.remove_block(c, r.index, r.parts["block"], r.indices_options())
 
 
 @route("GET", "/_resolve/index/{index}", params=INDICES)
@@ -201,7 +210,7 @@ def clear_cache(c: Coordinator, r: Request) -> Json:
     return {"_shards": counted["_shards"]}
 
 
-@route("GET", "/_stats[/{metric}]", "/{index}/_stats[/{metric}]", params=f"{INDICES} level")
+@route("GET", "/_stats[/{metric}]", "/{index}/_stats[/{metric}]", params=f"{INDICES} {_STATISTICS}")
 def stats_(c: Coordinator, r: Request) -> Json:
     level = r.text("level") or "indices"
     return stats.stats(c, r.index, r.indices_options(), metrics=r.parts.get("metric"), level=level)

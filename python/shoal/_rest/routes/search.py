@@ -41,7 +41,12 @@ class _PointInTime(bodies.Body):
     id: str
 
 
-@route("GET POST", "[/{index}]/_search", params=f"{OPTIONS} {BODY} scroll", body=True)
+@route(
+    "GET POST",
+    "[/{index}]/_search",
+    params=f"{OPTIONS} {BODY} scroll force_synthetic_source=false",
+    body=True,
+)
 def search_(c: Coordinator, r: Request) -> bytes:
     return search(c, r.index, search_body(r), search_options(r))
 
@@ -54,7 +59,7 @@ def msearch_(c: Coordinator, r: Request) -> bytes:
 @route(
     "GET POST",
     "[/{index}]/_count",
-    params=f"{TARGETS} {QUERY} min_score terminate_after",
+    params=f"{TARGETS} {QUERY} min_score terminate_after stats",
     body=True,
 )
 def count_(c: Coordinator, r: Request) -> bytes:
@@ -129,7 +134,7 @@ def explain_(c: Coordinator, r: Request) -> Response:
 @route(
     "GET POST",
     "[/{index}]/_validate/query",
-    params=f"{INDICES} {QUERY} explain rewrite all_shards",
+    params=f"{INDICES} {QUERY} routing explain rewrite all_shards",
     body=True,
 )
 def validate_(c: Coordinator, r: Request) -> Json:
@@ -147,7 +152,7 @@ def validate_(c: Coordinator, r: Request) -> Json:
 @route(
     "GET POST",
     "[/{index}]/_field_caps",
-    params=f"{INDICES} fields include_unmapped types filters",
+    params=f"{INDICES} fields include_unmapped types filters include_empty_fields=true",
     body=True,
 )
 def field_caps_(c: Coordinator, r: Request) -> Json:

@@ -16,6 +16,7 @@ _KINDS: dict[str, templates.Kind] = {
 _ONE = [f"/{prefix}/{{name}}" for prefix in _KINDS]
 # `cause` is a note for the log. `include_defaults` concerns data streams, which no template has.
 _SIMULATION = f"{MASTER} create cause include_defaults"
+_READING = f"{MASTER} flat_settings include_defaults"
 
 
 def _kind(r: Request) -> templates.Kind:
@@ -31,8 +32,8 @@ def put(c: Coordinator, r: Request) -> Json:
     )
 
 
-@route("GET", *(f"/{prefix}" for prefix in _KINDS), params=f"{MASTER} flat_settings")
-@route("GET HEAD", *_ONE, params=f"{MASTER} flat_settings include_defaults")
+@route("GET", *(f"/{prefix}" for prefix in _KINDS), params=_READING)
+@route("GET HEAD", *_ONE, params=_READING)
 def get(c: Coordinator, r: Request) -> Response:
     name = r.parts.get("name")
     found = templates.get(c, _kind(r), name, flat=r.flag("flat_settings"))
