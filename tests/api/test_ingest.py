@@ -37,6 +37,7 @@ CONVERSIONS = [
     ("convert", {"type": "string"}, [1.5, False], ["1.5", "false"]),
     ("convert", {"type": "ip"}, "::1", "::1"),
     ("convert", {"type": "auto"}, ["false", "5", "0.5", "x", 7], [False, 5, 0.5, "x", 7]),
+    ("bytes", {}, "1.5kb", 1536),
     ("json", {}, '{"b": [1]}', {"b": [1]}),
     ("json", {"strict_json_parsing": False}, '12 "more"', 12),
     ("json", {"allow_duplicate_keys": True}, '{"b": 1, "b": 2}', {"b": 2}),
@@ -220,3 +221,21 @@ def test_a_pipeline_can_be_replaced_only_at_a_version(local_db):
     assert local_db.request("GET", "/_ingest/pipeline/p")["p"]["version"] == 2
     with pytest.raises(shoal.BadRequest, match="version"):
         store(local_db, "p?if_version=1")
+
+
+def test_a_pipeline_can_make_a_write_conditional(db):
+    store(db, "first", setting("_if_seq_no", 0), setting("_if_primary_term", 1))
+    db["things"].put({}, id="1")
+    assert db["things"].put({}, id="1", pipeline="first").seq_no == 1
+    with pytest.raises(shoal.Conflict):
+        db["things"].put({}, id="1", pipeline="first")
+    assert db["things"].get("1").source == {}
+
+
+def test_a_verbose_simulation_reports_a_cycle_once_and_refuses_a_missing_pipeline(db):
+    call = {"pipeline": {"name": "loop"}}
+    with pytest.raises(shoal.BadRequest, match="loop"):
+        simulated(db, [call], {}, "verbose=true")
+    store(db, "loop", call)
+    (result,) = simulated(db, [call], {}, "verbose=true")["processor_results"]
+    assert "loop -> loop" in result["error"]["reason"]

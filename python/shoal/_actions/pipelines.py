@@ -9,7 +9,7 @@ from msgspec import field
 from shoal._actions import bodies
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.ingest.document import METADATA, Document, Dropped, copied
-from shoal._actions.ingest.pipeline import Pipeline
+from shoal._actions.ingest.pipeline import Cycle, NoSuchPipeline, Pipeline
 from shoal._cluster.patterns import matches, matches_any, split_list
 from shoal._cluster.state import ClusterState, Json
 from shoal._errors import BadRequest, Error, NotFound
@@ -103,4 +103,9 @@ def _outcome(
         outcome = None
     except Error as error:
         outcome = {"error": error.with_root_cause()}
+        # As in Elasticsearch, a verbose simulation lays these faults on the pipeline as a whole.
+        if verbose and isinstance(error, NoSuchPipeline):
+            raise BadRequest(error.reason) from None
+        if verbose and isinstance(error, Cycle):
+            document.trace = [{"processor_type": "pipeline", "status": "error", **outcome}]
     return {"processor_results": document.trace} if verbose else outcome

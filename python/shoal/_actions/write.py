@@ -155,6 +155,8 @@ def _ingested(c: Coordinator, request: Write) -> Write | None:
         request.source,
         request.version,
         request.version_type,
+        request.if_seq_no,
+        request.if_primary_term,
     )
     done = ingest.process(c.state, given, request.pipeline)
     if done is None:
@@ -167,6 +169,8 @@ def _ingested(c: Coordinator, request: Write) -> Write | None:
         source=done.source,
         version=done.version,
         version_type=done.version_type,
+        if_seq_no=done.if_seq_no,
+        if_primary_term=done.if_primary_term,
     )
     check(request)
     return request

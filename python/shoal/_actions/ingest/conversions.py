@@ -1,4 +1,4 @@
-"""The processors that change the type of a value: `convert` and `json`."""
+"""The processors that change the type of a value: `convert`, `bytes` and `json`."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from typing import Any
 from shoal._actions.ingest.document import Document, Step, as_text, decoded
 from shoal._actions.ingest.options import Options
 from shoal._cluster.state import Json
+from shoal._cluster.units import parse_bytes
 from shoal._errors import BadRequest
 
 _WHOLE = re.compile(r"[+-]?[0-9]{1,64}|(-?0x[0-9a-fA-F]{1,64})")
@@ -76,6 +77,10 @@ def convert(options: Options) -> Step:
         raise BadRequest(f"[{as_text(value)[:100]}] is no {kind}")
 
     return options.converting(lambda v: list(map(one, v)) if isinstance(v, list) else one(v))
+
+
+def bytes_(options: Options) -> Step:
+    return options.converting(lambda value: parse_bytes(as_text(value)))
 
 
 def json_(options: Options) -> Step:

@@ -12,6 +12,7 @@ from shoal._cluster.state import ClusterState, Json
 from shoal._errors import BadRequest
 
 METADATA = ("_index", "_id", "_routing", "_version", "_version_type")
+CONDITIONS = ("_if_seq_no", "_if_primary_term")
 MISSING: Final[Any] = object()
 
 _MAX_DEPTH = 100
@@ -81,7 +82,7 @@ class Document:
             raise BadRequest(f"a field's path has from 1 to {_MAX_DEPTH} parts, unlike [{path}]")
         if len(keys) > 1 and keys[0] in ("_source", "_ingest"):
             return self.source if keys[0] == "_source" else self.ingest, keys[1:]
-        return self.metadata if keys[0] in METADATA else self.source, keys
+        return self.metadata if keys[0] in METADATA + CONDITIONS else self.source, keys
 
 
 Step = Callable[[Document], None]

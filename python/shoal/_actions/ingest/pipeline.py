@@ -19,6 +19,14 @@ _MAX_STEPS = 1_000_000
 """For one document. Pipelines that each call the next twice would otherwise never end."""
 
 
+class Cycle(Error):
+    type = "illegal_state_exception"
+
+
+class NoSuchPipeline(Error):
+    type = "illegal_state_exception"
+
+
 class _Definition(bodies.Body):
     processors: list[dict[str, Json]]
     on_failure: list[dict[str, Json]] | None = None
@@ -62,7 +70,7 @@ class Pipeline:
     def run(self, document: Document) -> None:
         if self._id in document.pipelines:
             path = " -> ".join([*document.pipelines, self._id])
-            raise Error(f"pipelines call each other: {path}", type="illegal_state_exception")
+            raise Cycle(f"pipelines call each other: {path}")
         document.pipelines.append(self._id)
         document.ingest["pipeline"] = self._id
         try:
@@ -182,7 +190,7 @@ def _pipeline(options: Options) -> Step:
         if id in document.state.pipelines:
             Pipeline.stored(document.state, id).run(document)
         elif not ignore_missing:
-            raise Error(f"there is no pipeline [{id}] to call", type="illegal_state_exception")
+            raise NoSuchPipeline(f"there is no pipeline [{id}] to call")
 
     return step
 
@@ -233,6 +241,7 @@ _PROCESSORS: dict[str, Callable[[Options], Step]] = {
     "split": text.split,
     "join": text.join,
     "convert": conversions.convert,
+    "bytes": conversions.bytes_,
     "json": conversions.json_,
     "date": dates.date,
     "date_index_name": dates.date_index_name,

@@ -8,7 +8,15 @@ from msgspec.structs import replace
 from shoal import _core
 from shoal._actions import bodies
 from shoal._actions.composition import compose, layers_for
-from shoal._actions.ingest.document import METADATA, Document, Dropped, as_text, decoded, encoded
+from shoal._actions.ingest.document import (
+    CONDITIONS,
+    METADATA,
+    Document,
+    Dropped,
+    as_text,
+    decoded,
+    encoded,
+)
 from shoal._actions.ingest.pipeline import Pipeline
 from shoal._actions.names import resolve_date_math
 from shoal._actions.targets import write_index
@@ -26,6 +34,8 @@ class Incoming(Struct, frozen=True):
     source: bytes
     version: int | None = None
     version_type: str = "internal"
+    if_seq_no: int | None = None
+    if_primary_term: int | None = None
 
 
 def check_exists(state: ClusterState, pipeline: str) -> None:
@@ -56,13 +66,19 @@ def process(state: ClusterState, given: Incoming, pipeline: str | None) -> Incom
     except Dropped:
         return None
     texts = {name: as_text(value) for name, value in document.metadata.items() if value is not None}
+
+    def number(name: str) -> int | None:
+        return bodies.parse(texts[name], int, name) if name in texts else None
+
     return Incoming(
         bound_for,
         texts.get("_id"),
         texts.get("_routing"),
         encoded(document.source),
-        bodies.parse(texts["_version"], int, "_version") if "_version" in texts else None,
-        texts.get("_version_type", "internal"),
+        number("_version"),
+        texts.get("_version_type", given.version_type),
+        number("_if_seq_no"),
+        number("_if_primary_term"),
     )
 
 
@@ -105,8 +121,10 @@ def process_item(
     if (done := process(state, given, pipeline)) is None:
         batch.drop(position)
         return None
-    if done.version is not None:
-        raise BadRequest("a pipeline cannot set _version in a bulk; give it on the action line")
+    if (done.version, done.if_seq_no, done.if_primary_term) != (None, None, None):
+        raise BadRequest(
+            "in a bulk, a pipeline cannot set _version or _if_seq_no; give it on the action line"
+        )
     if done.id is None and not automatic:
         id = _core.shard.automatic_id()
     batch.replace(position, id if done.id is None else done.id, done.routing or None, done.source)
@@ -119,7 +137,8 @@ def _document(state: ClusterState, given: Incoming) -> Document:
         raise BadRequest("a document is a JSON object", type="document_parsing_exception")
     version_type = None if given.version is None else given.version_type
     metadata = (given.index, given.id, given.routing, given.version, version_type)
-    return Document(state, source, dict(zip(METADATA, metadata, strict=True)))
+    values = (*metadata, given.if_seq_no, given.if_primary_term)
+    return Document(state, source, dict(zip(METADATA + CONDITIONS, values, strict=True)))
 
 
 def _pipelines_of(state: ClusterState, name: str) -> tuple[str, str]:
