@@ -10,6 +10,8 @@ settings.register_profile(
 )
 settings.load_profile("shoal")
 
+BOTH_WAYS = ("api", "rest", "search", "sql")
+
 
 @pytest.fixture
 def local_db(tmp_path):
@@ -18,6 +20,18 @@ def local_db(tmp_path):
         yield db
 
 
+def pytest_generate_tests(metafunc):
+    """The tests of the API run both ways, which holds `connect` to `open`. Those of the engine
+    would only send the same calls again."""
+    if "db" in metafunc.fixturenames and metafunc.definition.path.parent.name in BOTH_WAYS:
+        metafunc.parametrize("db", ["embedded", "connected"], indirect=True)
+
+
 @pytest.fixture
-def db(local_db):
-    return local_db
+def db(request):
+    """An empty database."""
+    if getattr(request, "param", "embedded") == "embedded":
+        yield request.getfixturevalue("local_db")
+    else:
+        with shoal.connect(request.getfixturevalue("shoal_server")) as connected:
+            yield connected
