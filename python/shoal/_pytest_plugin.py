@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -11,12 +12,18 @@ import pytest
 @pytest.fixture
 def shoal_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
     """The URL of a new, empty server on a free port, which lasts for one test."""
+    with serving(tmp_path_factory.mktemp("shoal")) as url:
+        yield url
+
+
+@contextmanager
+def serving(folder: Path) -> Iterator[str]:
     from shoal._api import forwarding  # noqa: F401  It adds the route that `shoal.connect` calls.
     from shoal._api.owner import Owner
     from shoal._server.tcp import Options, Server
 
     with (
-        closing(Owner(tmp_path_factory.mktemp("shoal"), temporary=True)) as owner,
+        closing(Owner(folder, temporary=True)) as owner,
         closing(Server(Options(port=0))) as server,
     ):
         yield server.start(owner.coordinator)

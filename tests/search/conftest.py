@@ -1,6 +1,9 @@
+from contextlib import ExitStack
+
 import pytest
 
 import shoal
+from shoal._pytest_plugin import serving
 
 MAPPINGS = {
     "properties": {
@@ -62,10 +65,15 @@ GOODS = {
 }
 
 
-@pytest.fixture(scope="package")
-def catalogue():
+@pytest.fixture(scope="package", params=["embedded", "connected"])
+def catalogue(request, tmp_path_factory):
     """The same four goods in one shard and in three, each in a segment of its own. Read only."""
-    with shoal.open() as db:
+    with ExitStack() as stack:
+        if request.param == "embedded":
+            db = stack.enter_context(shoal.open())
+        else:
+            url = stack.enter_context(serving(tmp_path_factory.mktemp("catalogue")))
+            db = stack.enter_context(shoal.connect(url))
         for name, shards in {"one": 1, "three": 3}.items():
             index = db.create_index(name, mappings=MAPPINGS, settings={"number_of_shards": shards})
             for id, source in GOODS.items():
