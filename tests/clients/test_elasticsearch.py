@@ -92,6 +92,11 @@ def test_administration(es):
     assert es.delete_by_query(index="copy", query={"term": {"text.keyword": "ONE"}})["deleted"] == 1
 
 
+def test_an_index_may_be_named_metrics(es):
+    es.indices.create(index="metrics")
+    assert list(es.indices.get(index="metrics")) == ["metrics"]
+
+
 def test_sniffing(shoal_server):
     with elasticsearch.Elasticsearch(shoal_server, sniff_on_start=True) as es:
         assert es.ping()

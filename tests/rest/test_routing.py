@@ -111,3 +111,8 @@ def test_filter_path_on_keys_with_dots(db, path):
     db.create_index("a", settings={"hidden": False})
     answer = db.request("GET", "/a/_settings?flat_settings", params={"filter_path": path})
     assert answer == {"a": {"settings": {"index.hidden": "false"}}}
+
+
+def test_a_body_may_begin_with_a_byte_order_mark(db):
+    db.request("POST", "/a/_bulk", '\ufeff{"index":{"_id":1}}\r\n{"n":1}\r\n')
+    assert db["a"].get("1").source == {"n": 1}

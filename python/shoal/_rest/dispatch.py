@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import traceback
+from codecs import BOM_UTF8
 from time import perf_counter
 
 from shoal._actions.coordinator import Coordinator
@@ -38,6 +39,8 @@ def run(c: Coordinator, route: Route, request: Request) -> Response:
     """Everything that can refuse a request for its form does so before the handler acts."""
     if request.params:
         _check_params(route, request)
+    # Editors on Windows put a byte order mark before the files that are sent as bodies.
+    request.body = request.body.removeprefix(BOM_UTF8)
     if request.body and not route.takes_body and request.body.strip() not in (b"", b"{}"):
         raise BadRequest(f"{request.method} {request.path} takes no body")
     result = route.handler(c, request)

@@ -17,6 +17,7 @@ from shoal._rest.router import INDICES, MASTER, route
 
 _ADMIN = f"{INDICES} {MASTER}"
 _SHOWN = "flat_settings include_defaults"
+DESCRIBING = f"{_ADMIN} {_SHOWN} features"
 _STATISTICS = (
     "level forbid_closed_indices=true include_segment_file_sizes=false "
     "include_unloaded_segments=false"
@@ -50,7 +51,7 @@ def create(c: Coordinator, r: Request) -> Json:
     return wait(done, done["index"])
 
 
-@route("GET", "/{index}", params=f"{_ADMIN} {_SHOWN} features")
+@route("GET", "/{index}", params=DESCRIBING)
 def get(c: Coordinator, r: Request) -> Json:
     return indices.describe(
         c,

@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator
 from shoal._actions import nodes, stats
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.health import health
+from shoal._cluster.state import Json
 from shoal._rest.messages import Request, Response
 from shoal._rest.request_counts import BUCKETS, COUNTS
 from shoal._rest.router import route
+from shoal._rest.routes import indices
 
 _Sample = tuple[dict[str, str], float]
 _OF_AN_INDEX = (
@@ -28,7 +30,16 @@ _OF_AN_INDEX = (
 )
 
 
-@route("GET", "/metrics", "/_shoal/metrics")
+@route("GET", "/metrics", params=indices.DESCRIBING)
+def metrics_or_index(c: Coordinator, r: Request) -> Response | Json:
+    """An index may have this name. Elasticsearch's clients ask for JSON, and Prometheus never."""
+    if "json" not in r.accept and not r.params:
+        return metrics(c, r)
+    r.parts = {"index": "metrics"}
+    return indices.get(c, r)
+
+
+@route("GET", "/_shoal/metrics")
 def metrics(c: Coordinator, r: Request) -> Response:
     text = "\n".join([*_process(c), *_cluster(c), *_requests(), ""])
     return Response(200, text.encode(), "text/plain; version=0.0.4; charset=utf-8")
