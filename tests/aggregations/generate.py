@@ -111,7 +111,9 @@ def tree(random, depth, prefix="", *, top=True):
     kinds += ["reverse_nested"] * 2 if prefix else ["nested", "date_histogram"]
     kind = random.choice(kinds + (["composite", "composite", "global"] if top else []))
     inner = {"nested": "rows.", "reverse_nested": ""}.get(kind, prefix)
-    below = {f"s{at}": tree(random, depth - 1, inner, top=False) for at in range(random.randrange(3))}
+    below = {
+        f"s{at}": tree(random, depth - 1, inner, top=False) for at in range(random.randrange(3))
+    }
     sparse = {"min_doc_count": random.randrange(3)}
     steps = {"interval": random.randrange(5, 12), "offset": random.randrange(4)}
     ranges = [{"to": random.randrange(9)}, {"from": 2, "to": random.randrange(3, 15)}, {"from": 9}]

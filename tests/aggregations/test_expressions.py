@@ -4,9 +4,11 @@ import re
 import sqlite3
 from random import Random
 
+import msgspec
 import pytest
 
 import shoal
+from shoal._core import expression as native
 
 SHOP, UNITS, PRICE, AT = ({"field": name} for name in ["shop", "units", "price", "at"])
 
@@ -27,6 +29,8 @@ def day(date):
 CASES = [
     ({"field": "unknown"}, [None] * 4),
     ({"add": [{"field": "unknown"}, 1]}, [None] * 4),
+    ({"source": "note"}, ["red tea", "tea", "rice", "salt"]),
+    ({"concat": [{"source": "_id"}, {"source": "tags"}]}, ["1a", "2b", None, "4c"]),
     ({"first_value": "tags"}, ["a", "b", None, "c"]),
     ({"matches": {"match": {"note": "tea"}}}, [True, True, False, False]),
     ({"case": [{"eq": [UNITS, 2]}, {"field": "tags"}]}, [None, "b", None, None]),
@@ -82,6 +86,21 @@ def test_refusal(sales, expression, cause):
         evaluate(sales, expression)
 
 
+def test_a_filter_meets_only_what_other_clauses_leave(sales):
+    tagged = {"expression": {"eq": [{"field": "tags"}, "b"]}}
+    assert sales.count({"bool": {"filter": [tagged, {"term": {"shop": "west"}}]}}) == 1
+    with pytest.raises(shoal.BadRequest, match="several values"):
+        sales.search({"bool": {"filter": [tagged, {"term": {"id": 1}}]}}, routing="1")
+
+
+def test_a_sort_takes_its_type_from_the_indices_that_have_the_field(db):
+    for name, value in {"a": {}, "b": {"v": 2}, "c": {"v": 1.5}, "d": {"v": 3}}.items():
+        db[name].put(value, id=name, refresh=True)
+    sort = [{"_expression": {"expression": {"negate": {"field": "v"}}}}]
+    assert [hit.id for hit in db["*"].search(sort=sort).hits] == ["d", "b", "c", "a"]
+    assert [hit.id for hit in db["*"].search(sort=sort, search_after=[-2]).hits] == ["c", "a"]
+
+
 # By the type that they give: the function, its SQL and the types that it takes.
 # fmt: off
 FUNCTIONS = {
@@ -96,7 +115,12 @@ FUNCTIONS = {
           ("lt", "{} < {}", "ss"), ("gte", "{} >= {}", "xn"), ("lte", "{} <= {}", "nn")],
 }
 # fmt: on
-VALUES = {"n": [-7, 0, 1, 4], "x": [-2.5, 0.0, 4.0], "s": ["", "a", " ab", "厦"], "b": [True, False]}
+VALUES = {
+    "n": [-7, 0, 1, 4],
+    "x": [-2.5, 0.0, 4.0],
+    "s": ["", "a", " ab", "厦"],
+    "b": [True, False],
+}
 
 
 def tree(random, kind, depth):
@@ -110,13 +134,26 @@ def tree(random, kind, depth):
         ("case", "CASE WHEN {} THEN {} WHEN {} THEN {} ELSE {} END", f"b{kind}b{kind}{kind}"),
     ]
     name, sql, takes = random.choice(FUNCTIONS[kind] + choices)
-    arguments, texts = zip(*(tree(random, it, random.randrange(depth)) for it in takes), strict=True)
+    arguments, texts = zip(
+        *(tree(random, it, random.randrange(depth)) for it in takes), strict=True
+    )
     return {name: arguments}, f"({sql.format(*texts)})"
+
+
+def evaluate_given(expression, types, rows):
+    text = msgspec.json.encode([expression])
+    for at, name in enumerate(types):
+        text = text.replace(b'{"field":"%b"}' % name.encode(), b'{"column":%d}' % at)
+    table = msgspec.json.encode([[row[name] for name in types] for row in rows])
+    results = native.evaluate(text, list(types.values()), table)
+    return [value for (value,) in msgspec.json.decode(results)]
 
 
 def test_random_trees_agree_with_sqlite(db):
     random = Random(3)
-    rows = [{k: random.choice([*v, None]) for k, v in VALUES.items()} | {"id": id} for id in range(80)]
+    rows = [
+        {k: random.choice([*v, None]) for k, v in VALUES.items()} | {"id": id} for id in range(80)
+    ]
     types = {"n": "long", "x": "double", "s": "keyword", "b": "boolean"}
     mappings = {"properties": {name: {"type": kind} for name, kind in types.items()}}
     index = db.create_index("rows", mappings=mappings, settings={"number_of_shards": 2})
@@ -126,7 +163,17 @@ def test_random_trees_agree_with_sqlite(db):
     sqlite.execute("CREATE TABLE rows (n, x, s, b)")
     sqlite.executemany("INSERT INTO rows VALUES (:n, :x, :s, :b)", rows)
     for seed in range(300):
-        expression, sql = tree(Random(seed), "nxsb"[seed % 4], 4)
+        kind = "nxsb"[seed % 4]
+        expression, sql = tree(Random(seed), kind, 4)
         expected = [value for (value,) in sqlite.execute(f"SELECT {sql} FROM rows")]
         assert evaluate(index, expression) == expected, f"seed {seed}: {sql}"
+        assert evaluate_given(expression, types, rows) == expected, f"seed {seed}: {sql}"
+        if kind == "b":
+            hits = index.search({"expression": expression}, size=80, sort="id").hits
+            assert [hit.source["id"] for hit in hits] == [at for at in range(80) if expected[at]]
+        order = ["asc", "desc"][seed // 4 % 2]
+        key = {"_expression": {"expression": expression, "order": order}}
+        hits = index.search(size=30, sort=[key, "id"]).hits
+        ordered = f"SELECT rowid - 1, {sql} v FROM rows ORDER BY v {order} NULLS LAST, rowid"
+        assert [hit.source["id"] for hit in hits] == [id for id, _ in sqlite.execute(ordered)][:30]
     sqlite.close()

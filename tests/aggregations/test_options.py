@@ -100,7 +100,10 @@ def test_top_hits_are_scored_and_highlighted_by_the_query(sales):
     best = {"top_hits": {"size": 1, "highlight": {"fields": {"note": {}}}}}
     found = sales.search({"match": {"note": "red"}}, aggs={"it": best})
     (hit,) = found.aggregations["it"]["hits"]["hits"]
-    assert (hit["_score"], hit["highlight"]) == (found.hits[0].score, {"note": ["<em>red</em> tea"]})
+    assert (hit["_score"], hit["highlight"]) == (
+        found.hits[0].score,
+        {"note": ["<em>red</em> tea"]},
+    )
 
 
 def test_a_post_filter_narrows_only_the_hits(sales):

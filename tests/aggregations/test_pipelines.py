@@ -18,8 +18,14 @@ def months(**pipelines):
         ({"cumulative_sum": {"buckets_path": "price.max"}}, [20, 20, 20, 1220]),
         ({"derivative": {"buckets_path": "_count"}}, ["absent", -2, 0, 2]),
         ({"derivative": {"buckets_path": "units"}}, ["absent", None, None, None]),
-        ({"derivative": {"buckets_path": "units", "gap_policy": "keep_values"}}, ["absent", -3, 0, 3]),
-        ({"derivative": {"buckets_path": "price[min]", "gap_policy": "insert_zeros"}}, ["absent", -10, 0, 40.5]),
+        (
+            {"derivative": {"buckets_path": "units", "gap_policy": "keep_values"}},
+            ["absent", -3, 0, 3],
+        ),
+        (
+            {"derivative": {"buckets_path": "price[min]", "gap_policy": "insert_zeros"}},
+            ["absent", -10, 0, 40.5],
+        ),
         ({"derivative": {"buckets_path": "later"}}, ["absent", None, None, None]),
         ({"serial_diff": {"buckets_path": "price.min", "lag": 3}}, ["absent"] * 3 + [30.5]),
     ],
@@ -40,13 +46,18 @@ def test_a_derivative_by_the_day(sales):
     ("options", "expected"),
     [
         ({"sort": [{"price.max": "desc"}]}, ["04", "01"]),
-        ({"sort": {"units": {"order": "asc"}}, "gap_policy": "insert_zeros"}, ["02", "03", "01", "04"]),
+        (
+            {"sort": {"units": {"order": "asc"}}, "gap_policy": "insert_zeros"},
+            ["02", "03", "01", "04"],
+        ),
         ({"sort": ["_count", {"_key": "desc"}], "size": 3}, ["03", "02", "04"]),
         ({"from": 3}, ["04"]),
     ],
 )
 def test_bucket_sort(sales, options, expected):
-    buckets = sales.search(aggs=months(it={"bucket_sort": options})).aggregations["months"]["buckets"]
+    buckets = sales.search(aggs=months(it={"bucket_sort": options})).aggregations["months"][
+        "buckets"
+    ]
     assert [bucket["key_as_string"] for bucket in buckets] == expected
 
 
@@ -55,13 +66,25 @@ def test_bucket_sort(sales, options, expected):
     [
         ("max_bucket", {"buckets_path": "months>units"}, {"value": 3, "keys": ["01", "04"]}),
         ("min_bucket", {"buckets_path": "months>_count"}, {"value": 0, "keys": ["02", "03"]}),
-        ("sum_bucket", {"buckets_path": "months>price.min", "format": "0.00"}, {"value_as_string": "50.50"}),
+        (
+            "sum_bucket",
+            {"buckets_path": "months>price.min", "format": "0.00"},
+            {"value_as_string": "50.50"},
+        ),
         ("avg_bucket", {"buckets_path": "months>units"}, {"value": 3}),
-        ("avg_bucket", {"buckets_path": "months>units", "gap_policy": "insert_zeros"}, {"value": 1.5}),
+        (
+            "avg_bucket",
+            {"buckets_path": "months>units", "gap_policy": "insert_zeros"},
+            {"value": 1.5},
+        ),
         ("stats_bucket", {"buckets_path": "months._count"}, {"count": 4, "max": 2, "sum": 4}),
         ("extended_stats_bucket", {"buckets_path": "months>_count"}, {"variance": 1}),
         ("sum_bucket", {"buckets_path": "shops['east']>months>units"}, {"value": 4}),
-        ("max_bucket", {"buckets_path": "shops>months._bucket_count"}, {"value": 4, "keys": ["east"]}),
+        (
+            "max_bucket",
+            {"buckets_path": "shops>months._bucket_count"},
+            {"value": 4, "keys": ["east"]},
+        ),
     ],
 )
 def test_summing_up_buckets(sales, kind, options, expected):

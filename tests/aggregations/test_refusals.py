@@ -90,7 +90,11 @@ def test_memory_is_refused_and_given_back(db):
     with pytest.raises(shoal.Error) as refusal:
         db["wide"].search(aggs={"it": {"multi_terms": {"terms": [{"field": "n"}] * 4}}})
     assert (refusal.value.type, refusal.value.status) == ("circuit_breaking_exception", 429)
-    aggs = {"it": {"multi_terms": {"terms": [{"field": "n"}, {"field": "n", "include": list(range(20))}]}}}
+    aggs = {
+        "it": {
+            "multi_terms": {"terms": [{"field": "n"}, {"field": "n", "include": list(range(20))}]}
+        }
+    }
     assert db["wide"].search(aggs=aggs).aggregations["it"]["sum_other_doc_count"] == 60_000 - 10
 
 

@@ -2,9 +2,9 @@
 
 from typing import Final, Literal
 
-from . import analysis, kernels, mapping, search, shard
+from . import analysis, expression, kernels, mapping, search, shard
 
-__all__ = ["BUILD_PROFILE", "VERSION", "analysis", "kernels", "mapping", "search", "shard"]
+__all__ = ["BUILD_PROFILE", "VERSION", "analysis", "expression", "kernels", "mapping", "search", "shard"]
 
 VERSION: Final[str]
 BUILD_PROFILE: Final[Literal["debug", "release"]]

@@ -1,8 +1,8 @@
 //! Merged results: what pipelines read and add to, and what becomes the response's JSON.
 
 use serde_json::{Map, Value};
+use shoal_search::expression::float;
 
-use crate::format::float;
 use crate::part::Key;
 
 pub(crate) type Object = Map<String, Value>;

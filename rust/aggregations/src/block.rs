@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use shoal_index::{DocId, WINDOW};
 use shoal_search::Scores;
+use shoal_search::columnar::Rows;
 
 /// A bucket's number among all those of one aggregation on one shard.
 pub(crate) type Ordinal = u32;
@@ -29,6 +30,10 @@ impl<'a> Block<'a> {
         self.docs.len()
     }
 
+    pub fn rows(&self) -> Rows<'a> {
+        Rows { docs: self.docs, consecutive: self.consecutive }
+    }
+
     /// Cuts any number of rows, derived from this block's, into blocks.
     pub fn derive<'b>(
         &self,
@@ -44,13 +49,6 @@ impl<'a> Block<'a> {
         let chunks = docs.chunks(WINDOW).zip(owners.chunks(WINDOW));
         chunks.map(move |(docs, owners)| Block { docs, owners, owner_count, consecutive, scores })
     }
-}
-
-/// Replaces `out` with the items at `rows`.
-#[inline]
-pub(crate) fn gather<T: Copy>(items: &[T], rows: &[u32], out: &mut Vec<T>) {
-    out.clear();
-    out.extend(rows.iter().map(|&row| items[row as usize]));
 }
 
 /// Replaces `rows` with those below `length` that `keep` accepts, without a branch for each.

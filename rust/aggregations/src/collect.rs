@@ -11,7 +11,6 @@ use shoal_search::sort::Sort;
 use shoal_search::{Binder, Weight, for_each_window};
 
 use crate::block::{Block, Ordinal};
-use crate::budget::Budget;
 use crate::collector::{BoxedCollector, Node, Shard};
 use crate::request::Scope;
 use crate::shape::{Level, Spec};
@@ -84,7 +83,7 @@ impl Aggregations {
         let mut binder = Binder::new(segments);
         let filters = self.filters.iter().map(|query| binder.bind_filter(query));
         let filters = filters.collect::<Result<Vec<_>, _>>()?;
-        let budget = Budget::default();
+        let budget = Default::default();
         let shard =
             Shard { segments, target, sorts: &self.sorts, filters: &filters, budget: &budget };
 
@@ -103,6 +102,7 @@ impl Aggregations {
         if !global.is_empty() {
             self.feed(&mut global, segments, &*binder.bind(target.visible, 1.0)?)?;
         }
+        self.filters.iter().try_for_each(Query::check_scores)?;
         let parts = collectors.iter_mut().map(|collector| collector.part(0));
         Ok(Partial { level: self.level.clone(), parts: parts.collect::<Result<_>>()? })
     }

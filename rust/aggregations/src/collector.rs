@@ -1,13 +1,14 @@
 //! What every aggregation does on a shard.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use shoal_index::SegmentReader;
 use shoal_search::Weight;
+use shoal_search::columnar::Budget;
 use shoal_search::sort::Sort;
 
 use crate::block::{Block, Ordinal};
-use crate::budget::Budget;
 use crate::part::Part;
 use crate::shape::Shape;
 use crate::{Result, Target};
@@ -47,7 +48,7 @@ pub(crate) struct Shard<'a> {
     pub sorts: &'a [Sort],
     /// The request's filters, bound to these segments.
     pub filters: &'a [Box<dyn Weight>],
-    pub budget: &'a Budget,
+    pub budget: &'a Rc<Budget>,
 }
 
 /// The collectors of sibling aggregations.

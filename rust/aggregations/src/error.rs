@@ -26,11 +26,6 @@ pub enum Error {
          page through them with a [composite] aggregation"
     )]
     TooManyBuckets(usize),
-    #[error(
-        "aggregations need more than the {0} bytes of memory that they may use: narrow the query, \
-         nest fewer levels, or page with a [composite] aggregation"
-    )]
-    TooMuchMemory(usize),
 }
 
 impl From<Error> for shoal_search::Error {
@@ -40,7 +35,6 @@ impl From<Error> for shoal_search::Error {
             Error::Search(error) => return error,
             Error::Index(error) => return error.into(),
             Error::Mapping(error) => return error.into(),
-            Error::TooMuchMemory(_) => return Self::OutOfMemory(error.to_string()),
             Error::Malformed(_) => "parsing_exception",
             Error::Argument(_) => "illegal_argument_exception",
             Error::Misplaced(_) => "action_request_validation_exception",

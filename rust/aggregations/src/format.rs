@@ -1,11 +1,11 @@
 //! How keys and values are shown, and how those in a request are read.
 
 use base64::Engine;
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use shoal_mapping::{DateFormat, decode_f64, format_ip, parse_zone};
+use shoal_mapping::{DateFormat, decode_f64, format_ip};
 use shoal_query::{Options, scalar_text};
+use shoal_search::calendar::Zone;
 
 use crate::answer::Object;
 use crate::decimal::Decimal;
@@ -40,38 +40,6 @@ impl TryFrom<String> for DatePattern {
 impl From<DatePattern> for String {
     fn from(pattern: DatePattern) -> Self {
         pattern.0.spec().into()
-    }
-}
-
-/// A time zone that is serialised as it was written.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub(crate) struct Zone {
-    name: String,
-    pub rules: TimeZone,
-}
-
-impl Zone {
-    pub fn new(name: &str) -> Result<Self> {
-        Ok(Self { name: name.into(), rules: parse_zone(name)? })
-    }
-
-    pub fn utc() -> Self {
-        Self { name: "UTC".into(), rules: TimeZone::UTC }
-    }
-}
-
-impl TryFrom<String> for Zone {
-    type Error = Error;
-
-    fn try_from(name: String) -> Result<Self> {
-        Self::new(&name)
-    }
-}
-
-impl From<Zone> for String {
-    fn from(zone: Zone) -> Self {
-        zone.name
     }
 }
 
@@ -182,13 +150,4 @@ impl Format {
         fields.insert("key".into(), self.plain(key));
         fields
     }
-}
-
-/// A float as it is spelled in the names of buckets and percentiles: `5.0`, `0.25`, `1.0E7`.
-pub(crate) fn float(value: f64) -> String {
-    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
-        return format!("{value:?}");
-    }
-    let text = format!("{value:E}");
-    if text.contains('.') { text } else { text.replacen('E', ".0E", 1) }
 }

@@ -13,13 +13,10 @@
 mod answer;
 mod block;
 mod bucket;
-mod budget;
-mod calendar;
 mod collect;
 mod collector;
 mod decimal;
 mod error;
-mod expression;
 mod format;
 mod metric;
 mod part;

@@ -49,7 +49,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Parses a filter over the current rows, and returns its place among the request's.
-    pub fn filter(&mut self, query: &Value) -> Result<usize> {
+    pub fn filter(&mut self, query: &Value) -> shoal_query::Result<usize> {
         let mut parser = Parser::new(self.context);
         let query = match self.nested.as_deref().filter(|path| self.context.mapping.is_nested(path))
         {

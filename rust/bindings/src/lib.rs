@@ -2,6 +2,7 @@
 
 mod analysis;
 pub mod errors;
+mod expression;
 mod kernels;
 mod mapping;
 mod search;
@@ -14,8 +15,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
-const SUBMODULES: [(&str, Register); 5] = [
+const SUBMODULES: [(&str, Register); 6] = [
     ("analysis", analysis::register),
+    ("expression", expression::register),
     ("kernels", kernels::register),
     ("mapping", mapping::register),
     ("search", search::register),

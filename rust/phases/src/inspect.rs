@@ -100,6 +100,7 @@ pub fn integer_values(body: &[u8], name: &str, scope: &Scope, now: i64) -> Resul
                 ControlFlow::Continue(())
             })?;
         }
+        queries[shard.index].check_scores()?;
         match values.max().map(|greatest| greatest as i64) {
             Some(negative @ ..0) => Err(refuse(&format!("it has the negative value {negative}"))),
             _ => Ok(values),

@@ -133,6 +133,7 @@ impl Display for Query {
             Self::Geo { field, shape: Shape::Box(Rectangle { top, left, bottom, right }) } => {
                 write!(f, "{field}:[{bottom} TO {top}],[{left} TO {right}]")
             }
+            Self::Expression(_) => f.write_str("Expression"),
             Self::Cached(filter) => filter.fmt(f),
         }
     }

@@ -6,6 +6,7 @@
 mod display;
 mod dsl;
 mod error;
+pub mod expression;
 mod field;
 mod fingerprint;
 pub mod function;

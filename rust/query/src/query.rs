@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use shoal_mapping::Similarity;
 
+use crate::expression::ExpressionQuery;
 use crate::function::FunctionScore;
 use crate::geo::Shape;
 use crate::pattern::{Automaton, Fuzzy};
@@ -67,6 +68,7 @@ pub enum Query {
         field: Field,
         shape: Shape,
     },
+    Expression(Box<ExpressionQuery>),
     /// A filter whose matches are worth keeping between searches. Scores 1.
     Cached(Arc<Query>),
 }

@@ -71,6 +71,7 @@ impl Query {
                 | Self::ConstantScore(_)
                 | Self::Pattern(_)
                 | Self::Geo { .. }
+                | Self::Expression(_)
         )
     }
 

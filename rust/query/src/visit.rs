@@ -64,6 +64,11 @@ macro_rules! clauses {
             Query::ConstantScore(inner) => $each(inner, Role::Filter),
             Query::Boost(inner, _) => $each(inner, Role::Scoring),
             Query::Nested(nested) => $each(&$($mut)? nested.query, Role::Scoring),
+            Query::Expression(expression) => {
+                for filter in &$($mut)? expression.filters {
+                    $each(filter, Role::Condition);
+                }
+            }
             Query::FunctionScore(scored) => {
                 $each(&$($mut)? scored.query, Role::Scoring);
                 for function in &$($mut)? scored.functions {
@@ -149,12 +154,15 @@ impl Query {
         }
     }
 
-    /// Fails if a function met a document that it could not score. Scorers cannot stop a search,
-    /// so call this once the query has run.
+    /// Fails if a function or an expression met a document that it could not take. Scorers cannot
+    /// stop a search, so call this once the query has run.
     pub fn check_scores(&self) -> Result<(), Error> {
-        if let Self::FunctionScore(scored) = self
-            && let Some(error) = scored.failure.get()
-        {
+        let failure = match self {
+            Self::FunctionScore(scored) => scored.failure.get(),
+            Self::Expression(expression) => expression.failure.get(),
+            _ => None,
+        };
+        if let Some(error) = failure {
             return Err(error.clone());
         }
         let mut outcome = Ok(());

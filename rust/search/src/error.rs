@@ -57,3 +57,11 @@ impl Error {
         }
     }
 }
+
+/// Returns an illegal argument with a formatted message.
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::Error::illegal_argument(format!($($message)*)))
+    };
+}
+pub(crate) use refuse;

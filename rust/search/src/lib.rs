@@ -4,9 +4,12 @@
 //! statistics. That makes a [`Scorer`] for each segment, which works a window of documents at a
 //! time. [`top_k`], [`count`] and [`for_each_window`] drive the scorers.
 
+pub mod calendar;
+pub mod columnar;
 mod count;
 mod error;
 mod explanation;
+pub mod expression;
 pub mod fetch;
 pub mod highlight;
 pub mod scorer;

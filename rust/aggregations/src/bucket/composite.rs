@@ -198,7 +198,7 @@ impl Plan for Page {
                 Key::Bytes(text) => keys.reader.strings.intern(text).map(Some),
                 key => Ok(number_code(key)),
             });
-            codes.collect::<Result<Codes>>()
+            codes.collect::<Result<Codes, _>>()
         });
         let (after, best) = (after.transpose()?, Vec::new());
         Ok(Box::new(PageCollector { spec: &self.spec, keyed, after, last: None, best, ranked: 0 }))

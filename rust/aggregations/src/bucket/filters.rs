@@ -1,10 +1,9 @@
 //! `filter`, `filters` and `adjacency_matrix`.
 
 use serde_json::Value;
-use shoal_index::{DocId, SegmentReader, WINDOW};
+use shoal_index::SegmentReader;
 use shoal_query::Options;
-use shoal_search::scorer::BoxedScorer;
-use shoal_search::{Mask, Weight};
+use shoal_search::columnar::Filter;
 
 use super::listed::{Listed, ListedCollector, Sorter};
 use super::single::{Rows, Selector, Single, SingleCollector};
@@ -19,40 +18,6 @@ use crate::shape::Spec;
 /// The pairs of an adjacency matrix grow with the square of this.
 const MAX_ADJACENT: usize = 256;
 
-/// One of the request's queries, tested against blocks.
-pub(crate) struct Filter<'a> {
-    weight: &'a dyn Weight,
-    scorer: Option<BoxedScorer<'a>>,
-    /// Whether each row of the last block matches.
-    pub matches: Vec<bool>,
-}
-
-impl<'a> Filter<'a> {
-    pub fn new(place: usize, shard: Shard<'a>) -> Self {
-        Self { weight: &*shard.filters[place], scorer: None, matches: Vec::new() }
-    }
-
-    pub fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
-        self.scorer = self.weight.scorer(segment)?;
-        Ok(())
-    }
-
-    pub fn test(&mut self, mut docs: &[DocId]) {
-        self.matches.clear();
-        let Some(scorer) = &mut self.scorer else { return self.matches.resize(docs.len(), false) };
-        while let Some(&first) = docs.first() {
-            let base = first - first % WINDOW as DocId;
-            let (here, rest) =
-                docs.split_at(docs.partition_point(|doc| doc - base < WINDOW as DocId));
-            let mut mask = Mask::EMPTY;
-            here.iter().for_each(|doc| mask.insert((doc - base) as usize));
-            scorer.matches(base, &mut mask);
-            self.matches.extend(here.iter().map(|doc| mask.contains((doc - base) as usize)));
-            docs = rest;
-        }
-    }
-}
-
 pub(crate) fn filter(query: &Value, scope: &mut Scope) -> Result<Parsed> {
     Single::parsed("filter", OneFilter(scope.filter(query)?))
 }
@@ -61,7 +26,11 @@ struct OneFilter(usize);
 
 impl Plan for OneFilter {
     fn collector<'a>(&'a self, node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
-        SingleCollector::boxed(Matching(Filter::new(self.0, shard), Vec::new()), node, shard)
+        SingleCollector::boxed(
+            Matching(Filter::new(&*shard.filters[self.0]), Vec::new()),
+            node,
+            shard,
+        )
     }
 }
 
@@ -69,7 +38,7 @@ struct Matching<'a>(Filter<'a>, Vec<u32>);
 
 impl<'a> Selector<'a> for Matching<'a> {
     fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
-        self.0.enter(segment)
+        Ok(self.0.enter(segment)?)
     }
 
     fn select(&mut self, block: &Block, out: &mut Rows) -> Result<()> {
@@ -155,7 +124,8 @@ struct Filters {
 
 impl Plan for Filters {
     fn collector<'a>(&'a self, node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
-        let filters = self.filters.iter().map(|&place| Filter::new(place, shard)).collect();
+        let filters =
+            self.filters.iter().map(|&place| Filter::new(&*shard.filters[place])).collect();
         let sorter = FilterSorter { filters, rules: &self.rules, rows: Vec::new() };
         ListedCollector::boxed(sorter, self.rules.len(), node, shard)
     }
@@ -169,7 +139,7 @@ struct FilterSorter<'a> {
 
 impl<'a> Sorter<'a> for FilterSorter<'a> {
     fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
-        self.filters.iter_mut().try_for_each(|filter| filter.enter(segment))
+        Ok(self.filters.iter_mut().try_for_each(|filter| filter.enter(segment))?)
     }
 
     fn sort(

@@ -6,12 +6,12 @@
 use std::cmp::Ordering;
 
 use shoal_index::{DocId, SegmentReader};
+use shoal_search::columnar::{Budget, gather};
 
 use super::keys::{KeyReader, KeySource};
 use super::table::Table;
 use crate::Result;
-use crate::block::{Block, Ordinal, count_into, gather};
-use crate::budget::Budget;
+use crate::block::{Block, Ordinal, count_into};
 use crate::collector::{Collectors, Node, Shard};
 use crate::part::{Bucket, Key};
 

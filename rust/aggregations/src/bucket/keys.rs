@@ -5,15 +5,16 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 use shoal_mapping::{decode_f64, decode_i64, encode_i64};
 use shoal_query::Options;
+use shoal_search::calendar::{Rounder, Rounding, Unit, duration};
+use shoal_search::columnar::double_code;
 
 use super::include::{Include, Verdicts};
 use crate::Result;
 use crate::block::Block;
-use crate::calendar::{Rounder, Rounding, Unit, duration};
 use crate::collector::Shard;
 use crate::error::refuse;
 use crate::part::Key;
-use crate::source::{Kind, Reader, Source, double_code};
+use crate::source::{Kind, Reader, Source};
 
 /// The steps of a histogram.
 #[derive(Clone, Debug, Serialize, Deserialize)]

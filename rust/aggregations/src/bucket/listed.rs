@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use shoal_index::SegmentReader;
+use shoal_search::columnar::Budget;
 
 use super::single::Rows;
 use super::table::Table;
 use crate::Result;
 use crate::answer::{Body, Many, Object};
 use crate::block::{Block, Ordinal, count_into};
-use crate::budget::Budget;
 use crate::collector::{BoxedCollector, Collector, Collectors, Node, Shard};
 use crate::part::{Bucket, Buckets, Key, Part};
 use crate::reduce::{Merged, Reducer, merge_buckets};
@@ -110,7 +110,7 @@ impl<'a, S: Sorter<'a>> Collector<'a> for ListedCollector<'a, S> {
             if !children.0.is_empty() {
                 found.extend(matches.iter().copied().zip(ordinals.iter().copied()));
             }
-            budget.allow(found.len() * 16)
+            Ok(budget.allow(found.len() * 16)?)
         })?;
         if found.is_empty() {
             return Ok(());

@@ -19,7 +19,7 @@ mod terms;
 mod top_terms;
 
 pub(crate) use composite::{Composite, composite};
-pub(crate) use filters::{Filter, adjacency_matrix, filter, filters};
+pub(crate) use filters::{adjacency_matrix, filter, filters};
 pub(crate) use histogram::{Histogram, date_histogram, histogram};
 pub(crate) use listed::Listed;
 pub(crate) use nested::{nested, reverse_nested};

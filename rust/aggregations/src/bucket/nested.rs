@@ -5,11 +5,11 @@
 use shoal_index::{BitSet, DocId, END, SegmentReader};
 use shoal_mapping::NESTED_PATH;
 use shoal_query::Options;
+use shoal_search::columnar::Budget;
 
 use super::single::{Rows, Selector, Single, SingleCollector};
 use crate::Result;
 use crate::block::Block;
-use crate::budget::Budget;
 use crate::collector::{BoxedCollector, Node, Plan, Shard};
 use crate::error::refuse;
 use crate::request::{Parsed, Scope};

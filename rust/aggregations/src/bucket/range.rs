@@ -2,6 +2,7 @@
 
 use shoal_index::SegmentReader;
 use shoal_query::Options;
+use shoal_search::expression::float;
 
 use super::listed::{Listed, ListedCollector, Sorter};
 use crate::Result;
@@ -9,7 +10,6 @@ use crate::answer::Object;
 use crate::block::{Block, select};
 use crate::collector::{BoxedCollector, Node, Plan, Shard};
 use crate::error::refuse;
-use crate::format::float;
 use crate::request::{Parsed, Scope, finish};
 use crate::shape::Spec;
 use crate::source::{Needs, Reader, Source};

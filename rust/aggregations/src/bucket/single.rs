@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use shoal_index::{DocId, SegmentReader};
 use shoal_query::Options;
+use shoal_search::columnar::{Budget, gather};
 
 use crate::Result;
 use crate::answer::{Body, Object};
-use crate::block::{Block, Ordinal, count_into, gather};
-use crate::budget::Budget;
+use crate::block::{Block, Ordinal, count_into};
 use crate::collector::{BoxedCollector, Collector, Collectors, Node, Plan, Shard};
 use crate::error::refuse;
 use crate::part::{Bucket, Buckets, Key, Part};

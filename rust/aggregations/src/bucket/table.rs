@@ -4,10 +4,10 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use shoal_search::columnar::Budget;
 
 use crate::Result;
 use crate::block::Ordinal;
-use crate::budget::Budget;
 
 const UNKNOWN: Ordinal = Ordinal::MAX;
 
@@ -87,7 +87,7 @@ impl Table {
                 *out = last.2;
             }
         }
-        budget.charge((self.len() - before) * PAIR_SIZE)
+        Ok(budget.charge((self.len() - before) * PAIR_SIZE)?)
     }
 
     #[cold]

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use shoal_index::SegmentReader;
 use shoal_mapping::{decode_i64, encode_i64};
 use shoal_query::Options;
+use shoal_search::columnar::Budget;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Result;
 use crate::answer::{Body, object};
 use crate::block::{Block, Ordinal};
-use crate::budget::Budget;
 use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard};
 use crate::part::{Part, parts_of};
 use crate::reduce::Reducer;
@@ -130,7 +130,7 @@ impl<'a> Collector<'a> for DistinctCollector<'a> {
                 if kind == Kind::Bytes { hashes[code as usize] } else { hash_number(kind, code) };
             grown += sketches[owner as usize].insert(hash, *threshold);
         }
-        budget.charge(grown)
+        Ok(budget.charge(grown)?)
     }
 
     fn part(&mut self, owner: Ordinal) -> Result<Part> {

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use shoal_index::SegmentReader;
+use shoal_search::columnar::Budget;
 
 use super::Sum;
 use crate::Result;
 use crate::block::{Block, Ordinal, count_into, for_each_run};
-use crate::budget::Budget;
 use crate::collector::{Collector, Shard};
 use crate::part::{Part, bits};
 use crate::source::{Reader, Source};

@@ -4,14 +4,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shoal_index::SegmentReader;
 use shoal_query::{Options, one_or_many};
+use shoal_search::columnar::Budget;
+use shoal_search::expression::float;
 
 use crate::Result;
 use crate::answer::{Body, Object, object};
 use crate::block::{Block, Ordinal};
-use crate::budget::Budget;
 use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard};
 use crate::error::refuse;
-use crate::format::{Format, float};
+use crate::format::Format;
 use crate::part::{Part, parts_of};
 use crate::reduce::Reducer;
 use crate::request::{Parsed, Scope, finish};
@@ -172,9 +173,8 @@ impl<'a> Collector<'a> for DigestCollector<'a> {
         self.budget.grow(&mut self.digests, block.owner_count, &Digest::default())?;
         let owners = self.reader.values.spread(block.owners, &mut self.owners);
         let rows = owners.iter().zip(&self.numbers).filter(|(_, number)| number.is_finite());
-        self.budget.charge(
-            rows.map(|(&owner, &it)| self.digests[owner as usize].add(it, self.precision)).sum(),
-        )
+        let grown = rows.map(|(&owner, &it)| self.digests[owner as usize].add(it, self.precision));
+        Ok(self.budget.charge(grown.sum())?)
     }
 
     fn part(&mut self, owner: Ordinal) -> Result<Part> {

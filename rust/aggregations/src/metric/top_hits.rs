@@ -155,7 +155,7 @@ impl HitsCollector<'_> {
         }
         best.hits.sort_by(|a, b| a.0.at.cmp(&b.0.at));
         best.hits.truncate(self.plan.wanted);
-        self.shard.budget.charge((best.hits.len() - before) * 2 * size_of::<Hit>())
+        Ok(self.shard.budget.charge((best.hits.len() - before) * 2 * size_of::<Hit>())?)
     }
 
     /// The document that a row is, or is nested in.

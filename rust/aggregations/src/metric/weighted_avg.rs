@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use shoal_index::SegmentReader;
 use shoal_query::Options;
+use shoal_search::columnar::Budget;
 
 use super::Sum;
 use crate::Result;
 use crate::answer::{Body, Object};
 use crate::block::{Block, Ordinal};
-use crate::budget::Budget;
 use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard};
 use crate::error::refuse;
 use crate::format::Format;

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use shoal_query::Options;
+use shoal_search::calendar::{Unit, duration};
 
 use super::{Gaps, Input};
 use crate::Result;
 use crate::answer::{Group, Object};
 use crate::bucket::Histogram;
-use crate::calendar::{Unit, duration};
 use crate::format::Format;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,26 +1,23 @@
 //! Value sources: a field or an expression, read for a block of documents at a time.
 //!
-//! Every value is a `u64` code. A number's is the mapping's order-preserving encoding. A string's
-//! is its place in a table of the strings met so far, which is the same in all of a shard's
-//! segments, so that buckets never need merging within a shard.
+//! Values are the codes of [`shoal_search::columnar`]. A string has one code in all of a shard's
+//! segments, so buckets never need merging within a shard.
 
-mod column;
 mod reader;
-mod strings;
 
 use std::sync::Arc;
 
-pub(crate) use column::{ColumnReader, Values};
 pub(crate) use reader::Reader;
 use serde_json::Value;
-use shoal_mapping::{FieldType, decode_f64, decode_i64, encode_f64, encode_i64, parse_ip};
+use shoal_mapping::{FieldType, decode_f64, decode_i64, encode_i64, parse_ip};
+use shoal_query::expression::Tree;
 use shoal_query::{Options, scalar_text};
-pub(crate) use strings::Strings;
+use shoal_search::calendar::Zone;
+use shoal_search::expression::{Expression, Type};
 
 use crate::Result;
 use crate::error::refuse;
-use crate::expression::Expression;
-use crate::format::{Format, Zone};
+use crate::format::Format;
 use crate::part::Key;
 use crate::request::Scope;
 
@@ -83,7 +80,11 @@ impl Source {
         }
         let mut source = match (options.text("field")?, options.get("expression")) {
             (Some(name), None) => Self::field(&name, scope, owner, needs)?,
-            (None, Some(tree)) => Self::expression(Expression::parse(tree, scope)?),
+            (None, Some(json)) => {
+                let tree = Tree::parse(json, scope.context, |query| scope.filter(query))?;
+                scope.mapped &= tree.is_mapped();
+                Self::expression(&tree)?
+            }
             _ => refuse!("[{owner}] needs either a [field] or an [expression]"),
         };
         let missing = options.get("missing");
@@ -119,7 +120,7 @@ impl Source {
 
     pub fn field(name: &str, scope: &mut Scope, owner: &str, needs: Needs) -> Result<Self> {
         if name == "_index" {
-            return Ok(Self::expression(Expression::text(scope.context.index)));
+            return Self::expression(&Tree::Plain(scope.context.index.into()));
         }
         if matches!(name, "_id" | "_source") {
             refuse!("[{owner}] cannot read [{name}]: copy it into a field of its own");
@@ -164,11 +165,17 @@ impl Source {
         })
     }
 
-    fn expression(expression: Expression) -> Self {
-        match expression.output() {
-            Some((kind, format)) => Self::new(Origin::Expression(expression), kind, format),
-            None => Self::new(Origin::Unmapped, Kind::Bytes, Format::Raw),
-        }
+    fn expression(tree: &Tree) -> Result<Self> {
+        let expression = Expression::new(tree)?;
+        let (kind, format) = match expression.kind() {
+            Type::Null => return Ok(Self::new(Origin::Unmapped, Kind::Bytes, Format::Raw)),
+            Type::Boolean => (Kind::Long, Format::Boolean),
+            Type::Long => (Kind::Long, Format::Raw),
+            Type::Double => (Kind::Double, Format::Raw),
+            Type::Date => (Kind::Long, Format::date()),
+            Type::Text => (Kind::Bytes, Format::Raw),
+        };
+        Ok(Self::new(Origin::Expression(expression), kind, format))
     }
 
     fn set_missing(&mut self, missing: &Value, now: i64) -> Result<()> {
@@ -213,12 +220,6 @@ pub(crate) fn number_code(key: &Key) -> Option<u64> {
         Key::Double(code) => Some(code),
         _ => None,
     }
-}
-
-/// The code of `value`, with the two zeros as one.
-#[inline]
-pub(crate) fn double_code(value: f64) -> u64 {
-    encode_f64(value + 0.0)
 }
 
 fn value_type(options: &mut Options) -> Result<Option<(Kind, Format)>> {

@@ -4,12 +4,13 @@ use std::cmp::Ordering;
 
 use shoal_index::SegmentReader;
 use shoal_mapping::{decode_f64, decode_i64, encode_f64};
+use shoal_search::columnar::{ColumnReader, Strings, Values};
+use shoal_search::expression::Evaluator;
 
-use super::{ColumnReader, Kind, Origin, Source, Strings, Values, number_code};
+use super::{Kind, Origin, Source, number_code};
 use crate::Result;
 use crate::block::Block;
 use crate::collector::Shard;
-use crate::expression::Evaluator;
 use crate::part::Key;
 
 enum Input<'a> {
@@ -22,18 +23,20 @@ pub(crate) struct Reader<'a> {
     source: &'a Source,
     input: Input<'a>,
     missing: Option<u64>,
-    pub strings: Strings<'a>,
+    pub strings: Strings,
     /// What was last read.
     pub values: Values,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(source: &'a Source, shard: Shard<'a>) -> Result<Self> {
-        let mut strings = Strings::new(shard.budget);
+        let mut strings = Strings::new(shard.budget.clone());
         let input = match &source.origin {
             Origin::Unmapped => Input::Nothing,
             Origin::Field(name, _) => Input::Column(name, Box::default()),
-            Origin::Expression(expression) => Input::Expression(Evaluator::new(expression, shard)),
+            Origin::Expression(expression) => {
+                Input::Expression(Evaluator::new(expression, shard.filters))
+            }
         };
         let missing = match &source.missing {
             Some(Key::Bytes(text)) => Some(strings.intern(text)?),
@@ -49,8 +52,8 @@ impl<'a> Reader<'a> {
     pub fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
         match &mut self.input {
             Input::Nothing => Ok(()),
-            Input::Column(name, column) => column.enter(segment, name),
-            Input::Expression(evaluator) => evaluator.enter(segment),
+            Input::Column(name, column) => Ok(column.enter(segment, name)?),
+            Input::Expression(evaluator) => Ok(evaluator.enter(segment)?),
         }
     }
 
@@ -80,9 +83,11 @@ impl<'a> Reader<'a> {
         let values = &mut self.values;
         match &mut self.input {
             Input::Nothing => values.clear(),
-            Input::Expression(evaluator) => evaluator.read(block, &mut self.strings, values)?,
+            Input::Expression(evaluator) => {
+                evaluator.read(block.rows(), &mut self.strings, values)?
+            }
             Input::Column(_, column) => {
-                column.read(block, values);
+                column.read(block.rows(), values);
                 if decode && self.source.kind == Kind::Bytes {
                     column.intern(values, &mut self.strings)?;
                 } else if let Origin::Field(_, true) = self.source.origin {

@@ -94,6 +94,9 @@ impl Parser<'_> {
     }
 
     fn read(&mut self, kind: &str, body: &Value) -> Result<Query> {
+        if kind == "expression" {
+            return self.expression(body);
+        }
         let form = form(kind).ok_or_else(|| Error::Malformed(format!("unknown query [{kind}]")))?;
         let mut options = Options::new(kind, body)?;
         let query = match form {

@@ -1,5 +1,6 @@
 //! The best k hits under a sort, or the best hit of each of the best k groups.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use foldhash::{HashSet, HashSetExt};
@@ -9,7 +10,7 @@ use shoal_mapping::{decode_f64, encode_f64};
 use super::values::Values;
 use super::{Grouping, Sort, SortValue};
 use crate::window::next_window;
-use crate::{Binder, Mask, Result, ScoredDoc, Weight, top_k_after};
+use crate::{Binder, Mask, Result, ScoredDoc, Weight, for_each_window, top_k_after};
 
 /// A place in the order of a shard's hits.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +44,7 @@ pub struct Sorter<'a> {
     grouping: Option<&'a Grouping>,
     segments: &'a [Arc<SegmentReader>],
     shard: u32,
-    /// For each key, the filter of each nested level.
+    /// For each key, the weights of its filters.
     filters: Vec<Vec<Box<dyn Weight>>>,
 }
 
@@ -58,7 +59,7 @@ impl<'a> Sorter<'a> {
         let filters = sort
             .keys
             .iter()
-            .map(|key| key.nested.iter().map(|level| binder.bind_filter(&level.filter)).collect());
+            .map(|key| key.filters().map(|filter| binder.bind_filter(filter)).collect());
         let filters = filters.collect::<Result<_>>()?;
         Ok(Self { sort, grouping, segments: binder.segments(), shard, filters })
     }
@@ -80,7 +81,7 @@ impl<'a> Sorter<'a> {
         }
         let mut best: Vec<Hit> = Vec::new();
         for segment in order {
-            let mut rows = self.rows(segment, k)?;
+            let mut rows = self.rows(segment, k, &self.candidates(weight, segment)?)?;
             rows.after = after.map(|cursor| rows.localise(cursor)).transpose()?;
             rows.worst = best.get(k - 1).map(|hit| rows.localise(&hit.at)).transpose()?;
             rows.add_matches(weight, &self.segments[segment as usize])?;
@@ -97,19 +98,36 @@ impl<'a> Sorter<'a> {
 
     /// The best `k` of some rows of one segment, given with their scores, best first.
     pub fn order(&self, segment: u32, scored: &[(DocId, f32)], k: usize) -> Result<Vec<Hit>> {
-        let mut rows = self.rows(segment, k.max(1))?;
+        let mut docs: Vec<_> = scored.iter().map(|row| row.0).collect();
+        docs.sort_unstable();
+        docs.dedup();
+        let mut rows = self.rows(segment, k.max(1), &docs)?;
         scored.iter().try_for_each(|&(doc, score)| rows.add(doc, score))?;
         let mut hits = rows.into_hits()?;
         hits.truncate(k);
         Ok(hits)
     }
 
-    fn rows(&self, segment: u32, k: usize) -> Result<Rows<'a>> {
+    /// The matches in a segment, if a key is an expression.
+    fn candidates(&self, weight: &dyn Weight, segment: u32) -> Result<Vec<DocId>> {
+        let mut docs = Vec::new();
+        if self.sort.keys.iter().any(|key| key.formula().is_some()) {
+            for_each_window(weight, &self.segments[segment as usize], false, |base, mask, _| {
+                mask.iter().for_each(|offset| docs.push(base + offset as DocId));
+                ControlFlow::Continue(())
+            })?;
+        }
+        Ok(docs)
+    }
+
+    fn rows(&self, segment: u32, k: usize, candidates: &[DocId]) -> Result<Rows<'a>> {
         let (before, rest) = self.segments.split_at(segment as usize);
         let place = (self.shard, before.iter().map(|reader| u64::from(reader.max_doc())).sum());
         let keys = self.sort.keys.iter().zip(&self.filters);
-        let keys = keys.map(|(key, filters)| Values::new(key, filters, &rest[0], place));
-        let groups = self.grouping.map(|grouping| Values::new(&grouping.0, &[], &rest[0], place));
+        let keys =
+            keys.map(|(key, filters)| Values::new(key, filters, &rest[0], place, candidates));
+        let groups =
+            self.grouping.map(|grouping| Values::new(&grouping.0, &[], &rest[0], place, &[]));
         Ok(Rows {
             keys: keys.collect::<Result<_>>()?,
             groups: groups.transpose()?,

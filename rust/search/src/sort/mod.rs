@@ -5,6 +5,7 @@
 //! compare alike across segments, shards and nodes.
 
 mod collect;
+mod computed;
 mod encoding;
 mod json;
 mod parse;
@@ -41,6 +42,8 @@ struct Key {
     /// The nested levels between the hit and the field, outermost first.
     nested: Vec<NestedLevel>,
     format: Option<DateFormat>,
+    /// Whether it has no values here, and takes its kind from other indices.
+    untyped: bool,
 }
 
 #[derive(Clone)]
@@ -52,6 +55,7 @@ enum Source {
     Index(Arc<str>),
     Column { field: Arc<str>, mapped: FieldType },
     Distance { field: Arc<str>, origins: Vec<GeoPoint>, metres_per_unit: f64, plane: bool },
+    Expression(Arc<computed::Formula>),
     Unmapped,
 }
 
@@ -132,7 +136,8 @@ impl Sort {
     pub fn reconcile(&mut self, other: &Self) -> Result<()> {
         for (key, other) in self.keys.iter_mut().zip(&other.keys) {
             key.kind = match (key.kind, other.kind) {
-                (ours, theirs) if ours == theirs => ours,
+                (ours, theirs) if ours == theirs || other.untyped => ours,
+                (_, theirs) if key.untyped => theirs,
                 (Kind::Term, _) | (_, Kind::Term) => {
                     return Err(Error::illegal_argument(format!(
                         "cannot sort by [{}]: it is a number in one index and a string in another",
@@ -142,6 +147,7 @@ impl Sort {
                 (Kind::Int | Kind::Long, Kind::Int | Kind::Long) => Kind::Long,
                 _ => Kind::Double,
             };
+            key.untyped &= other.untyped;
         }
         Ok(())
     }
@@ -158,7 +164,18 @@ impl Key {
             missing: Missing::Last,
             nested: Vec::new(),
             format: None,
+            untyped: false,
         }
+    }
+
+    fn formula(&self) -> Option<&computed::Formula> {
+        if let Source::Expression(formula) = &self.source { Some(formula) } else { None }
+    }
+
+    /// The queries that its values depend on.
+    fn filters(&self) -> impl Iterator<Item = &Query> {
+        let nested = self.nested.iter().map(|level| &level.filter);
+        nested.chain(self.formula().into_iter().flat_map(|formula| &formula.filters))
     }
 
     fn mapped(&self) -> Option<&FieldType> {

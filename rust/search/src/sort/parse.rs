@@ -5,6 +5,7 @@ use shoal_mapping::{DateFormat, Field, FieldType, GeoPoint};
 use shoal_query::geo::unit_in_metres;
 use shoal_query::{Context, Options, Parser, one_or_many};
 
+use super::computed::Formula;
 use super::{Grouping, Key, Kind, Missing, Mode, NestedLevel, Sort, Source};
 use crate::{Error, Result};
 
@@ -94,6 +95,7 @@ impl Reader<'_> {
             "_seq_no" => {
                 plain(Source::Column { field: name.into(), mapped: FieldType::Long }, Kind::Long)
             }
+            "_expression" => self.expression(plain(Source::Unmapped, Kind::Long), options)?,
             "_geo_distance" => self.distance(plain(Source::Unmapped, Kind::Double), options)?,
             _ => self.field(plain(Source::Unmapped, Kind::Long), options)?,
         };
@@ -127,13 +129,19 @@ impl Reader<'_> {
             }
             key.format = Some(DateFormat::new(&format)?);
         }
-        key.missing = match options.get("missing") {
-            Some(first) if first == "_first" => Missing::First,
-            Some(value) if value != "_last" => Missing::Value(value.clone()),
-            _ => Missing::Last,
-        };
+        key.missing = missing(options);
         key.missing_value()?;
         key.nested = self.nested(options.get("nested"), field)?;
+        Ok(key)
+    }
+
+    fn expression(&self, mut key: Key, options: &mut Options) -> Result<Key> {
+        let formula = Formula::parse(options.required("expression")?, self.context, self.scope)?;
+        (key.kind, key.untyped) = formula.kind().map_or((key.kind, true), |kind| (kind, false));
+        (key.source, key.missing) = (Source::Expression(formula.into()), missing(options));
+        if !key.untyped {
+            key.missing_value()?;
+        }
         Ok(key)
     }
 
@@ -191,6 +199,14 @@ impl Reader<'_> {
             ))),
             _ => Ok(levels),
         }
+    }
+}
+
+fn missing(options: &mut Options) -> Missing {
+    match options.get("missing") {
+        Some(first) if first == "_first" => Missing::First,
+        Some(value) if value != "_last" => Missing::Value(value.clone()),
+        _ => Missing::Last,
     }
 }
 

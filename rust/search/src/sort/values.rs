@@ -3,10 +3,13 @@
 //! A term's integer comes from its ordinal, spaced out so that terms which the segment lacks, such
 //! as those of `missing` and `search_after`, have a place in between.
 
+use std::borrow::Cow;
+
 use shoal_index::{BitSet, Column, DocId, SegmentReader, TermDictionary, WINDOW};
 use shoal_mapping::{GeoPoint, decode_f64, decode_i64, encode_f64, encode_i64};
 use shoal_query::geo::{arc_distance, plane_distance};
 
+use super::computed::Computed;
 use super::{Key, Kind, Missing, Mode, SortValue, Source};
 use crate::special::children;
 use crate::{Result, Weight, matching_docs};
@@ -24,6 +27,7 @@ pub(super) struct Values<'a> {
     first_place: u64,
     /// The rows that pass the filter of each nested level.
     nested: Vec<BitSet>,
+    computed: Computed,
     missing_term: Option<Vec<u8>>,
     missing: u64,
 }
@@ -31,27 +35,34 @@ pub(super) struct Values<'a> {
 enum Terms<'a> {
     Dictionary(TermDictionary<'a>),
     /// Sorted and distinct.
-    Listed(Vec<&'a str>),
+    Listed(Vec<Cow<'a, str>>),
 }
 
 impl<'a> Values<'a> {
-    /// `filters` are the weights of the key's nested levels, and `base` counts the rows before the
-    /// segment in shard number `shard` of the search.
+    /// `filters` are the weights of the key's own, and `base` counts the rows before the segment in
+    /// shard number `shard` of the search. An expression is evaluated for the `candidates` alone.
     pub fn new(
         key: &'a Key,
         filters: &[Box<dyn Weight>],
         reader: &'a SegmentReader,
         (shard, base): (u32, u64),
+        candidates: &[DocId],
     ) -> Result<Self> {
         let segment = reader.segment();
         let field = match &key.source {
             Source::Column { field, .. } | Source::Distance { field, .. } => segment.field(field),
             _ => None,
         };
+        let mut computed = Computed::default();
         let terms = match (&key.source, field.and_then(|field| field.terms())) {
-            (Source::Index(name), _) => Terms::Listed(vec![name]),
+            (Source::Expression(formula), _) => {
+                let terms;
+                (computed, terms) = formula.evaluate(key.kind, filters, reader, candidates)?;
+                Terms::Listed(terms.into_iter().map(Cow::from).collect())
+            }
+            (Source::Index(name), _) => Terms::Listed(vec![Cow::from(&**name)]),
             (Source::Id, _) => {
-                let ids = (0..reader.max_doc()).map(|doc| segment.doc_id(doc));
+                let ids = (0..reader.max_doc()).map(|doc| segment.doc_id(doc).map(Cow::from));
                 let mut ids = ids.collect::<shoal_index::Result<Vec<_>>>()?;
                 ids.sort_unstable();
                 ids.dedup();
@@ -71,7 +82,11 @@ impl<'a> Values<'a> {
                 && key.nested.is_empty(),
             terms,
             first_place: (shard << 32) + base,
-            nested: filters.iter().map(|it| matching_docs(&**it, reader)).collect::<Result<_>>()?,
+            nested: filters[..key.nested.len()]
+                .iter()
+                .map(|it| matching_docs(&**it, reader))
+                .collect::<Result<_>>()?,
+            computed,
             missing_term: None,
             missing: 0,
         };
@@ -96,6 +111,7 @@ impl<'a> Values<'a> {
             // Adding zero turns -0 into 0.
             (Source::Score, _) => Some(encode_f64((score + 0.0).into())),
             (Source::Doc | Source::ShardDoc, _) => Some(self.place(doc)),
+            (Source::Expression(_), _) => self.computed.get(doc).map(|value| self.spaced(value)),
             (Source::Index(_), _) => Some(self.spaced(0)),
             (Source::Id, _) => {
                 Some(self.term_place(self.reader.segment().doc_id(doc)?.as_bytes())?)
@@ -153,7 +169,7 @@ impl<'a> Values<'a> {
             _ if local == self.missing => SortValue::Term(self.missing_term.clone()),
             Terms::Dictionary(terms) => SortValue::Term(Some(terms.term(value / SPACING - 1)?)),
             Terms::Listed(terms) => {
-                SortValue::Term(Some(terms[(value / SPACING - 1) as usize].into()))
+                SortValue::Term(Some(terms[(value / SPACING - 1) as usize].as_bytes().into()))
             }
         })
     }

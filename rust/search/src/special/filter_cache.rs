@@ -59,7 +59,7 @@ fn is_costly(filter: &Query) -> bool {
 /// Whether the matches in a segment depend on that segment alone.
 fn is_local(filter: &Query) -> bool {
     let mut local = match filter {
-        Query::Expansion(_) | Query::FunctionScore(_) => false,
+        Query::Expansion(_) | Query::FunctionScore(_) | Query::Expression(_) => false,
         Query::MultiPhrase(phrase) => phrase.max_expansions.is_none(),
         _ => true,
     };

@@ -2,6 +2,7 @@
 
 mod blended;
 mod expansion;
+mod expression;
 mod filter_cache;
 mod function_score;
 mod function_values;
@@ -39,6 +40,7 @@ pub(crate) fn bind(binder: &mut Binder, query: &Query, boost: f32) -> Result<Box
         Query::Geo { field, shape } => {
             filter(geo::Within { field: field.clone(), shape: *shape }, boost)
         }
+        Query::Expression(query) => filter(expression::Holds::bind(binder, query)?, boost),
         Query::Cached(query) => filter(filter_cache::CachedFilter::bind(binder, query)?, boost),
         _ => unreachable!("the binder serves {query} itself"),
     })

@@ -4,23 +4,55 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
-use jiff::tz::{AmbiguousOffset, Offset};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use serde::{Deserialize, Serialize};
+use shoal_mapping::parse_zone;
 
-use crate::Result;
 use crate::error::refuse;
-use crate::format::Zone;
+use crate::{Error, Result};
 
-pub(crate) const SECOND: i64 = 1000;
-pub(crate) const MINUTE: i64 = 60 * SECOND;
-pub(crate) const HOUR: i64 = 60 * MINUTE;
-pub(crate) const DAY: i64 = 24 * HOUR;
+pub const SECOND: i64 = 1000;
+pub const MINUTE: i64 = 60 * SECOND;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
 
 /// Instants are clamped to about the years -9000 to 9000, well within what the calendar knows.
 const INSTANTS: Range<i64> = -346_000_000_000_000..222_000_000_000_000;
 
+/// A time zone that is serialised as it was written.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Zone {
+    name: String,
+    pub rules: TimeZone,
+}
+
+impl Zone {
+    pub fn new(name: &str) -> Result<Self> {
+        Ok(Self { name: name.into(), rules: parse_zone(name)? })
+    }
+
+    pub fn utc() -> Self {
+        Self { name: "UTC".into(), rules: TimeZone::UTC }
+    }
+}
+
+impl TryFrom<String> for Zone {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        Self::new(&name)
+    }
+}
+
+impl From<Zone> for String {
+    fn from(zone: Zone) -> Self {
+        zone.name
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Unit {
+pub enum Unit {
     /// Multiples of these milliseconds since the epoch, in local time.
     Fixed(i64),
     /// A second, a minute or an hour. When clocks go back, the repeated one is a new bucket.
@@ -78,7 +110,7 @@ impl Unit {
 }
 
 /// Reads a length such as `90m` or `-6h`, as milliseconds.
-pub(crate) fn duration(text: &str) -> Result<i64> {
+pub fn duration(text: &str) -> Result<i64> {
     let (count, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let unit = match unit {
         "ms" => Some(1),
@@ -103,7 +135,7 @@ pub(crate) fn duration(text: &str) -> Result<i64> {
     }
 }
 
-pub(crate) fn timestamp(millis: i64) -> Timestamp {
+pub fn timestamp(millis: i64) -> Timestamp {
     Timestamp::from_millisecond(millis).unwrap_or(if millis < 0 {
         Timestamp::MIN
     } else {
@@ -112,11 +144,11 @@ pub(crate) fn timestamp(millis: i64) -> Timestamp {
 }
 
 /// The date and time that are `local` milliseconds after 1970 began.
-pub(crate) fn civil(local: i64) -> DateTime {
+pub fn civil(local: i64) -> DateTime {
     Offset::UTC.to_datetime(timestamp(local))
 }
 
-pub(crate) fn local_millis(time: DateTime) -> i64 {
+pub fn local_millis(time: DateTime) -> i64 {
     time.duration_since(civil(0)).as_millis() as i64
 }
 
@@ -125,7 +157,7 @@ fn millis(offset: Offset) -> i64 {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Rounding {
+pub struct Rounding {
     pub unit: Unit,
     pub zone: Zone,
     /// Moves every boundary this many milliseconds later.
@@ -134,7 +166,7 @@ pub(crate) struct Rounding {
 
 /// Instants that all round to `key`. A change of the clocks cuts a bucket into several spans.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Span {
+pub struct Span {
     pub instants: Range<i64>,
     pub key: i64,
 }
@@ -199,7 +231,7 @@ impl Rounding {
 }
 
 /// Rounds many instants, and asks the calendar once for each span.
-pub(crate) struct Rounder<'a> {
+pub struct Rounder<'a> {
     rounding: &'a Rounding,
     /// Where units start, if they are all of one length.
     origin: Option<i64>,

@@ -1,31 +1,32 @@
 //! An expression at work on one shard.
 
-use shoal_index::SegmentReader;
+use serde_json::Value;
+use shoal_index::{SegmentReader, StoreReader};
 use shoal_mapping::{decode_f64, decode_i64, encode_i64};
+use shoal_query::scalar_text;
 
 use super::kernel::{Memo, Vector};
 use super::{Expression, Operation, Type};
-use crate::Result;
-use crate::block::Block;
-use crate::bucket::Filter;
-use crate::collector::Shard;
+use crate::columnar::{ColumnReader, Filter, Rows, Strings, Values, double_code};
 use crate::error::refuse;
-use crate::source::{ColumnReader, Strings, Values, double_code};
+use crate::{Result, Weight};
 
-pub(crate) struct Evaluator<'a> {
+pub struct Evaluator<'a> {
     expression: &'a Expression,
     arguments: Vec<Evaluator<'a>>,
     column: Option<Box<(ColumnReader<'a>, Values)>>,
     filter: Option<Filter<'a>>,
+    store: Option<(&'a SegmentReader, StoreReader<'a>)>,
+    supplied: Vector,
     memo: Memo,
     out: Vector,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(expression: &'a Expression, shard: Shard<'a>) -> Self {
-        let arguments = expression.arguments.iter().map(|it| Self::new(it, shard)).collect();
+    pub fn new(expression: &'a Expression, filters: &'a [Box<dyn Weight>]) -> Self {
+        let arguments = expression.arguments.iter().map(|it| Self::new(it, filters)).collect();
         let filter = match expression.operation {
-            Operation::Matches(place) => Some(Filter::new(place, shard)),
+            Operation::Matches(place) => Some(Filter::new(&*filters[place])),
             _ => None,
         };
         Self {
@@ -33,6 +34,8 @@ impl<'a> Evaluator<'a> {
             arguments,
             column: None,
             filter,
+            store: None,
+            supplied: Vector::default(),
             memo: Memo::default(),
             out: Vector::default(),
         }
@@ -42,18 +45,36 @@ impl<'a> Evaluator<'a> {
         if let Operation::Field(name, _) = &self.expression.operation {
             self.column.get_or_insert_default().0.enter(segment, name)?;
         }
+        if let Operation::Stored(_) = self.expression.operation {
+            self.store = Some((segment, segment.segment().store()));
+        }
         self.filter.iter_mut().try_for_each(|filter| filter.enter(segment))?;
         self.arguments.iter_mut().try_for_each(|argument| argument.enter(segment))
     }
 
+    /// Drops all that it knows of strings, so that it can go on with a new table of them.
+    pub fn forget(&mut self) {
+        self.memo.clear();
+        self.column.iter_mut().for_each(|column| column.0.forget());
+        self.arguments.iter_mut().for_each(Self::forget);
+    }
+
+    /// Gives it the columns of the next block.
+    pub(super) fn supply(&mut self, columns: &[Vector]) {
+        if let Operation::Column(place) = self.expression.operation {
+            self.supplied = columns[place].clone();
+        }
+        self.arguments.iter_mut().for_each(|argument| argument.supply(columns));
+    }
+
+    pub(super) fn all(&mut self, block: Rows, strings: &mut Strings) -> Result<&Vector> {
+        self.evaluate(block, &vec![true; block.docs.len()], strings)?;
+        Ok(&self.out)
+    }
+
     /// Evaluates a block. A row that is NULL has no value.
-    pub fn read(
-        &mut self,
-        block: &Block,
-        strings: &mut Strings,
-        values: &mut Values,
-    ) -> Result<()> {
-        self.evaluate(block, &vec![true; block.len()], strings)?;
+    pub fn read(&mut self, block: Rows, strings: &mut Strings, values: &mut Values) -> Result<()> {
+        self.all(block, strings)?;
         values.clear();
         let cells = self.out.cells.iter();
         match self.expression.kind {
@@ -70,12 +91,22 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
+    /// Evaluates a block, and tells for each row whether it came out true.
+    pub fn test(
+        &mut self,
+        block: Rows,
+        strings: &mut Strings,
+    ) -> Result<impl Iterator<Item = bool>> {
+        let out = self.all(block, strings)?;
+        Ok(out.cells.iter().zip(&out.valid).map(|(&cell, valid)| valid & (cell != 0)))
+    }
+
     /// Fills `out`. Rows that are not `wanted` come out NULL and cannot fail, so that a CASE guards
     /// its branches.
-    fn evaluate(&mut self, block: &Block, wanted: &[bool], strings: &mut Strings) -> Result<()> {
+    fn evaluate(&mut self, block: Rows, wanted: &[bool], strings: &mut Strings) -> Result<()> {
         let Self { expression, arguments, out, .. } = self;
-        strings.budget.charge(block.len().saturating_sub(out.valid.capacity()) * 16)?;
-        out.cells.resize(block.len(), 0);
+        strings.budget.charge(block.docs.len().saturating_sub(out.valid.capacity()) * 16)?;
+        out.cells.resize(block.docs.len(), 0);
         wanted.clone_into(&mut out.valid);
         match &expression.operation {
             Operation::Literal(value) => match value.clone().cell(strings)? {
@@ -83,6 +114,11 @@ impl<'a> Evaluator<'a> {
                 None => out.valid.fill(false),
             },
             Operation::Field(name, lenient) => self.read_field(name, *lenient, block, strings)?,
+            Operation::Stored(field) => self.read_stored(field.as_deref(), block, strings)?,
+            Operation::Column(_) => {
+                out.cells.clone_from(&self.supplied.cells);
+                out.valid.iter_mut().zip(&self.supplied.valid).for_each(|(it, has)| *it &= has);
+            }
             Operation::Matches(_) => {
                 if let Some(filter) = &mut self.filter {
                     filter.test(block.docs);
@@ -155,11 +191,33 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
+    fn read_stored(
+        &mut self,
+        field: Option<&shoal_mapping::Field>,
+        block: Rows,
+        strings: &mut Strings,
+    ) -> Result<()> {
+        let (reader, store) = self.store.as_mut().expect("a segment was entered");
+        let rows = self.out.cells.iter_mut().zip(&mut self.out.valid).zip(block.docs);
+        for ((cell, valid), &doc) in rows.filter(|row| *row.0.1) {
+            let Some(field) = field else {
+                *cell = strings.intern(reader.segment().doc_id(doc)?.as_bytes())?;
+                continue;
+            };
+            let source: Value = serde_json::from_slice(store.get_ref(doc)?.0).unwrap_or_default();
+            match field.source_values(&source, "").into_iter().find_map(scalar_text) {
+                Some(text) => *cell = strings.intern(text.as_bytes())?,
+                None => *valid = false,
+            }
+        }
+        Ok(())
+    }
+
     fn read_field(
         &mut self,
         name: &str,
         lenient: bool,
-        block: &Block,
+        block: Rows,
         strings: &mut Strings,
     ) -> Result<()> {
         let ((column, values), out) = (&mut **self.column.get_or_insert_default(), &mut self.out);
@@ -175,7 +233,7 @@ impl<'a> Evaluator<'a> {
             std::mem::swap(&mut out.cells, &mut values.codes);
             return Ok(());
         }
-        let mut present = vec![false; block.len()];
+        let mut present = vec![false; block.docs.len()];
         for (&row, &cell) in values.rows.iter().zip(&values.codes).rev() {
             let row = row as usize;
             if std::mem::replace(&mut present[row], true) && out.valid[row] && !lenient {

@@ -1,28 +1,29 @@
 //! Numbers distinct strings in the order that they are met.
 
 use std::hash::BuildHasher;
+use std::rc::Rc;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::Budget;
 use crate::Result;
-use crate::budget::Budget;
 
-pub(crate) struct Strings<'a> {
+pub struct Strings {
     bytes: Vec<u8>,
     /// Where each string starts, and where the last ends. The budget keeps them below 4 GiB.
     starts: Vec<u32>,
     codes: HashTable<u32>,
     hasher: RandomState,
-    pub budget: &'a Budget,
+    pub budget: Rc<Budget>,
 }
 
 fn slice<'b>(bytes: &'b [u8], starts: &[u32], code: u32) -> &'b [u8] {
     &bytes[starts[code as usize] as usize..starts[code as usize + 1] as usize]
 }
 
-impl<'a> Strings<'a> {
-    pub fn new(budget: &'a Budget) -> Self {
+impl Strings {
+    pub fn new(budget: Rc<Budget>) -> Self {
         let hasher = RandomState::default();
         Self { bytes: Vec::new(), starts: vec![0], codes: HashTable::new(), hasher, budget }
     }
@@ -30,6 +31,15 @@ impl<'a> Strings<'a> {
     /// Every code is below this.
     pub fn len(&self) -> usize {
         self.codes.len()
+    }
+
+    /// The bytes of all its strings.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.codes.is_empty()
     }
 
     #[inline]

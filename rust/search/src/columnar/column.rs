@@ -4,13 +4,12 @@ use shoal_index::{
     Column, DocId, NumberBlock, Numbers, Offsets, SegmentReader, TermDictionary, WINDOW,
 };
 
-use super::Strings;
+use super::{Rows, Strings, gather};
 use crate::Result;
-use crate::block::{Block, gather};
 
 /// The values of a block's rows, in row order.
 #[derive(Default)]
-pub(crate) struct Values {
+pub struct Values {
     pub codes: Vec<u64>,
     /// The row of each code, unless `aligned`.
     pub rows: Vec<u32>,
@@ -90,7 +89,7 @@ impl Values {
 
 /// One field, in the current segment.
 #[derive(Default)]
-pub(crate) struct ColumnReader<'a> {
+pub struct ColumnReader<'a> {
     column: Option<Column<'a>>,
     terms: Option<TermDictionary<'a>>,
     /// By ordinal, one more than the term's code; 0 until the term is first met.
@@ -103,12 +102,17 @@ impl<'a> ColumnReader<'a> {
         let field = segment.segment().field(name);
         self.column = field.map(|field| field.column()).transpose()?.flatten();
         self.terms = field.and_then(|field| field.terms());
-        self.codes = Vec::new();
+        self.forget();
         Ok(())
     }
 
+    /// Drops the codes of its terms, which belong to one table of strings.
+    pub fn forget(&mut self) {
+        self.codes = Vec::new();
+    }
+
     /// Reads the stored numbers: for a field of terms, their ordinals.
-    pub fn read(&self, block: &Block, out: &mut Values) {
+    pub fn read(&self, block: Rows, out: &mut Values) {
         out.clear();
         let Some(column) = &self.column else { return };
         if let Some(numbers) = column.dense() {
@@ -129,7 +133,7 @@ impl<'a> ColumnReader<'a> {
             }
         }
         out.multiple = !column.is_single_valued();
-        out.aligned = !out.multiple && out.codes.len() == block.len();
+        out.aligned = !out.multiple && out.codes.len() == block.docs.len();
     }
 
     /// Turns the ordinals that were read into codes of `strings`.

@@ -12,14 +12,14 @@ use crate::error::refuse;
 pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
     let kind = call.common();
     Ok(Some(match call.name {
-        "and" | "or" => Expression::new(
+        "and" | "or" => Expression::node(
             Type::Boolean,
             Operation::Connective(call.name == "or"),
             call.take_all(Type::Boolean)?,
         ),
         "not" => call.strict(&[Type::Boolean], Type::Boolean, |row| row.long(0) == 0)?,
-        "is_null" => Expression::new(Type::Boolean, Operation::IsNull, call.take(&[kind])?),
-        "coalesce" => Expression::new(kind, Operation::Coalesce, call.take_all(kind)?),
+        "is_null" => Expression::node(Type::Boolean, Operation::IsNull, call.take(&[kind])?),
+        "coalesce" => Expression::node(kind, Operation::Coalesce, call.take_all(kind)?),
         "case" => case(call)?,
         "in" => is_in(call, kind)?,
         // Equal values have equal cells, whatever their type.
@@ -50,7 +50,7 @@ fn on_cells<T: Into<Out>>(
     arguments: Vec<Expression>,
     function: impl Fn(Row) -> T + Send + Sync + 'static,
 ) -> Expression {
-    Expression::new(gives, Operation::Strict(Kernel::new(function, false)), arguments)
+    Expression::node(gives, Operation::Strict(Kernel::new(function, false)), arguments)
 }
 
 #[inline]
@@ -73,7 +73,7 @@ fn case(call: &mut Call) -> Result<Expression> {
     let kind = common((0..count).filter(|&at| !is_condition(at)).map(|at| call.arguments[at].kind));
     let types: Vec<_> =
         (0..count).map(|at| if is_condition(at) { Type::Boolean } else { kind }).collect();
-    Ok(Expression::new(kind, Operation::Case, call.take(&types)?))
+    Ok(Expression::node(kind, Operation::Case, call.take(&types)?))
 }
 
 fn is_in(call: &mut Call, kind: Type) -> Result<Expression> {

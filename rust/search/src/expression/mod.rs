@@ -1,12 +1,12 @@
-//! Expressions over columns, typed when they are parsed and evaluated a block at a time.
+//! Expressions over columns, typed once and evaluated a block at a time.
 //!
-//! An expression is JSON: a plain value, `{"field": name}`, or `{function: [arguments]}`. NULL
-//! follows SQL's rules. The functions that are NULL whenever an argument is are `kernel`s, listed
-//! in `numbers`, `texts`, `dates` and `cast`; `evaluate` has the others.
+//! NULL follows SQL's rules. The functions that are NULL whenever an argument is are `kernel`s,
+//! listed in `numbers`, `texts`, `dates` and `cast`; `evaluate` has the others.
 
 mod cast;
 mod dates;
 mod evaluate;
+mod given;
 mod kernel;
 mod logic;
 mod numbers;
@@ -14,22 +14,19 @@ mod texts;
 
 use std::sync::Arc;
 
-pub(crate) use evaluate::Evaluator;
+pub use cast::float;
+pub use evaluate::Evaluator;
+pub use given::evaluate;
 use kernel::{Kernel, Out, Row};
 use serde_json::Value;
-use shoal_query::one_or_many;
+use shoal_mapping::FieldType;
+use shoal_query::expression::Tree;
 
 use crate::Result;
 use crate::error::refuse;
-use crate::format::Format;
-use crate::request::Scope;
-use crate::source::{Kind, Needs, Origin, Source};
-
-/// Parsing and evaluating recurse.
-const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Type {
+pub enum Type {
     /// Of the NULL literal, and of a field that the index lacks. It passes for any other.
     Null,
     Boolean,
@@ -40,7 +37,22 @@ enum Type {
     Text,
 }
 
-pub(crate) struct Expression {
+impl Type {
+    fn of(field: &FieldType) -> Self {
+        match field {
+            FieldType::Text | FieldType::Keyword | FieldType::Wildcard => Self::Text,
+            FieldType::Boolean => Self::Boolean,
+            FieldType::Date(_) => Self::Date,
+            FieldType::Double
+            | FieldType::Float
+            | FieldType::HalfFloat
+            | FieldType::ScaledFloat(_) => Self::Double,
+            _ => Self::Long,
+        }
+    }
+}
+
+pub struct Expression {
     kind: Type,
     operation: Operation,
     arguments: Vec<Expression>,
@@ -50,7 +62,11 @@ enum Operation {
     Literal(Out),
     /// With whether the least of several values stands for them. If not, they are an error.
     Field(Arc<str>, bool),
-    /// By its place among the request's filters.
+    /// A field's first value in the stored source, or else the document's id.
+    Stored(Option<Arc<shoal_mapping::Field>>),
+    /// By its place among the columns that the evaluator is supplied with.
+    Column(usize),
+    /// By its place among the filters that the evaluator is given.
     Matches(usize),
     /// Conditions and results by turns, and last the result if none holds.
     Case,
@@ -68,45 +84,44 @@ struct Call<'a> {
 }
 
 impl Expression {
-    pub fn parse(tree: &Value, scope: &mut Scope) -> Result<Self> {
-        Self::parse_at(tree, scope, 0)
+    pub fn new(tree: &Tree) -> Result<Self> {
+        Ok(match tree {
+            Tree::Plain(Value::Bool(value)) => Self::literal(Type::Boolean, Out::from(*value)),
+            Tree::Plain(Value::String(text)) => Self::literal(Type::Text, text.as_str().into()),
+            Tree::Plain(Value::Number(number)) => match number.as_i64() {
+                Some(whole) => Self::literal(Type::Long, whole.into()),
+                None => Self::literal(Type::Double, number.as_f64().into()),
+            },
+            Tree::Plain(_) | Tree::Unmapped => Self::literal(Type::Null, Out::Null),
+            Tree::Field { name, kind, lenient } => {
+                Self::node(Type::of(kind), Operation::Field(name.clone(), *lenient), Vec::new())
+            }
+            Tree::Source(field) => {
+                Self::node(Type::Text, Operation::Stored(Some(field.0.clone())), Vec::new())
+            }
+            Tree::Id => Self::node(Type::Text, Operation::Stored(None), Vec::new()),
+            Tree::Column(place, kind) => {
+                Self::node(Type::of(kind), Operation::Column(*place), Vec::new())
+            }
+            Tree::Matches(place) => {
+                Self::node(Type::Boolean, Operation::Matches(*place), Vec::new())
+            }
+            Tree::Call(name, arguments) => Self::call(name, arguments)?,
+        })
     }
 
-    fn parse_at(tree: &Value, scope: &mut Scope, depth: usize) -> Result<Self> {
-        let (name, body) = match tree {
-            Value::Null => return Ok(Self::literal(Type::Null, Out::Null)),
-            Value::Bool(value) => return Ok(Self::literal(Type::Boolean, Out::from(*value))),
-            Value::String(text) => return Ok(Self::text(text)),
-            Value::Number(number) => {
-                return Ok(match number.as_i64() {
-                    Some(whole) => Self::literal(Type::Long, whole.into()),
-                    None => Self::literal(Type::Double, number.as_f64().into()),
-                });
-            }
-            Value::Object(entries) if entries.len() == 1 => {
-                entries.iter().next().expect("one entry")
-            }
-            _ => refuse!(
-                "an [expression] is a plain value, or an object with one key, which names a function"
-            ),
-        };
-        if depth >= MAX_DEPTH {
-            refuse!("an [expression] may be nested {MAX_DEPTH} deep at most");
-        }
-        match (name.as_str(), body) {
-            ("field", Value::String(field)) => return Self::field(field, false, scope),
-            ("first_value", Value::String(field)) => return Self::field(field, true, scope),
-            ("matches", query) => {
-                return Ok(Self::new(
-                    Type::Boolean,
-                    Operation::Matches(scope.filter(query)?),
-                    Vec::new(),
-                ));
-            }
-            _ => {}
-        }
-        let arguments = one_or_many(body).iter().map(|it| Self::parse_at(it, scope, depth + 1));
-        let mut call = Call { name, arguments: arguments.collect::<Result<_>>()? };
+    /// An expression that must be true, false or NULL.
+    pub fn condition(tree: &Tree) -> Result<Self> {
+        Self::new(tree)?.coerce(Type::Boolean, "expression")
+    }
+
+    pub fn kind(&self) -> Type {
+        self.kind
+    }
+
+    fn call(name: &str, arguments: &[Tree]) -> Result<Self> {
+        let mut call =
+            Call { name, arguments: arguments.iter().map(Self::new).collect::<Result<_>>()? };
         for family in
             [logic::function, numbers::function, texts::function, dates::function, cast::function]
         {
@@ -117,47 +132,12 @@ impl Expression {
         refuse!("[{name}] is not a function of an [expression]")
     }
 
-    fn field(name: &str, lenient: bool, scope: &mut Scope) -> Result<Self> {
-        let source = Source::field(name, scope, "expression", Needs::Keys)?;
-        let kind = match (source.kind, &source.format) {
-            (_, Format::Ip | Format::Binary) => {
-                refuse!("an [expression] cannot read [{name}], an ip or binary field")
-            }
-            (_, Format::Boolean) => Type::Boolean,
-            (_, Format::Date(..)) => Type::Date,
-            (Kind::Long, _) => Type::Long,
-            (Kind::Double, _) => Type::Double,
-            (Kind::Bytes, _) => Type::Text,
-        };
-        Ok(match source.origin {
-            Origin::Unmapped => Self::literal(Type::Null, Out::Null),
-            Origin::Field(name, _) => Self::new(kind, Operation::Field(name, lenient), Vec::new()),
-            Origin::Expression(expression) => expression,
-        })
-    }
-
-    fn new(kind: Type, operation: Operation, arguments: Vec<Self>) -> Self {
+    fn node(kind: Type, operation: Operation, arguments: Vec<Self>) -> Self {
         Self { kind, operation, arguments }
     }
 
     fn literal(kind: Type, value: Out) -> Self {
-        Self::new(kind, Operation::Literal(value), Vec::new())
-    }
-
-    pub fn text(text: &str) -> Self {
-        Self::literal(Type::Text, text.into())
-    }
-
-    /// How its values are read and shown, unless it is always NULL and of no type.
-    pub fn output(&self) -> Option<(Kind, Format)> {
-        Some(match self.kind {
-            Type::Null => return None,
-            Type::Boolean => (Kind::Long, Format::Boolean),
-            Type::Long => (Kind::Long, Format::Raw),
-            Type::Double => (Kind::Double, Format::Raw),
-            Type::Date => (Kind::Long, Format::date()),
-            Type::Text => (Kind::Bytes, Format::Raw),
-        })
+        Self::node(kind, Operation::Literal(value), Vec::new())
     }
 
     fn constant_text(&self) -> Option<&str> {
@@ -230,7 +210,7 @@ impl Call<'_> {
         function: impl Fn(Row) -> T + Send + Sync + 'static,
     ) -> Result<Expression> {
         let remember = gives == Type::Text || takes.contains(&Type::Text);
-        Ok(Expression::new(
+        Ok(Expression::node(
             gives,
             Operation::Strict(Kernel::new(function, remember)),
             self.take(takes)?,

@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 
-use crate::source::Strings;
+use crate::columnar::Strings;
 use crate::{Error, Result};
 
 /// A value for each row of a block: an integer, a float's bits or a string's code.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Vector {
     pub cells: Vec<u64>,
     /// False for NULL, whose cell means nothing.
@@ -18,7 +18,7 @@ pub(super) struct Vector {
 pub(super) struct Row<'a> {
     arguments: &'a [&'a [u64]],
     at: usize,
-    strings: &'a Strings<'a>,
+    strings: &'a Strings,
 }
 
 impl<'a> Row<'a> {
@@ -114,7 +114,7 @@ impl Out {
             Self::Cell(cell) => Ok(Some(cell)),
             Self::Text(text) => strings.intern(text.as_bytes()).map(Some),
             Self::Fault(reason) => {
-                Err(Error::Argument(format!("an [expression] failed: {reason}")))
+                Err(Error::illegal_argument(format!("an [expression] failed: {reason}")))
             }
         }
     }

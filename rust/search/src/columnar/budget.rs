@@ -1,4 +1,4 @@
-//! The memory that aggregations may use, shared by all that run in this process.
+//! The memory that aggregations and expressions may use, shared by all that run in this process.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,7 +14,7 @@ static RESERVED: AtomicUsize = AtomicUsize::new(0);
 
 /// One shard's share, which is given back when it is dropped.
 #[derive(Default)]
-pub(crate) struct Budget {
+pub struct Budget {
     used: Cell<usize>,
     reserved: Cell<usize>,
 }
@@ -49,7 +49,10 @@ impl Budget {
         let more = self.used.get().min(2 * LIMIT) - self.reserved.get();
         self.reserved.set(self.reserved.get() + more);
         if RESERVED.fetch_add(more, Ordering::Relaxed) + more > LIMIT {
-            return Err(Error::TooMuchMemory(LIMIT));
+            return Err(Error::OutOfMemory(format!(
+                "aggregations and expressions need more than the {LIMIT} bytes of memory that they \
+                 may use: narrow the query, nest fewer levels, or page with a [composite] aggregation"
+            )));
         }
         Ok(())
     }

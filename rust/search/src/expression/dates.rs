@@ -8,9 +8,9 @@ use super::Type::{Date, Long, Text};
 use super::kernel::Out;
 use super::{Call, Expression};
 use crate::Result;
+use crate::calendar::Zone;
 use crate::calendar::{DAY, Rounding, Unit, local_millis, timestamp};
 use crate::error::refuse;
-use crate::format::Zone;
 
 pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
     let values = match call.name {

@@ -6,10 +6,9 @@ use super::Type::{self, Boolean, Date, Double, Long, Null, Text};
 use super::kernel::{Out, Vector};
 use super::{Call, Expression, Operation, dates};
 use crate::Result;
-use crate::budget::Budget;
+use crate::calendar::Zone;
+use crate::columnar::Strings;
 use crate::error::refuse;
-use crate::format::{Zone, float};
-use crate::source::Strings;
 
 pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
     if call.name != "cast" {
@@ -74,8 +73,7 @@ fn fold(cast: Expression) -> Result<Expression> {
     else {
         return Ok(cast);
     };
-    let budget = Budget::default();
-    let strings = &mut Strings::new(&budget);
+    let strings = &mut Strings::new(Default::default());
     let cell = value.clone().cell(strings)?;
     let mut out = Vector { cells: vec![0], valid: vec![cell.is_some()] };
     kernel.run(&[&[cell.unwrap_or(0)]], &mut out, strings, &mut Default::default())?;
@@ -84,4 +82,13 @@ fn fold(cast: Expression) -> Result<Expression> {
         _ => Out::Cell(out.cells[0]),
     });
     Ok(Expression::literal(cast.kind, value.into()))
+}
+
+/// A float as Elasticsearch spells it: `5.0`, `0.25`, `1.0E7`.
+pub fn float(value: f64) -> String {
+    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+        return format!("{value:?}");
+    }
+    let text = format!("{value:E}");
+    if text.contains('.') { text } else { text.replacen('E', ".0E", 1) }
 }

@@ -1,0 +1,12 @@
+"""The expressions of searches, evaluated on rows that the caller has."""
+
+from collections.abc import Sequence
+
+__all__ = ["evaluate"]
+
+def evaluate(expressions: bytes, types: Sequence[str], rows: bytes) -> bytes:
+    """From JSON lists of expressions and of rows, a row of results for each row, as JSON.
+
+    `{"column": n}` reads a row's nth value, of the nth type: boolean, long, double, date or
+    keyword. Dates are milliseconds since the epoch.
+    """

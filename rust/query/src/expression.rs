@@ -1,0 +1,168 @@
+//! Expressions with their names resolved against a mapping. They are typed where they are run.
+//!
+//! An expression is JSON: a plain value, `{"field": name}`, or `{function: [arguments]}`.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+use shoal_mapping::FieldType;
+
+use crate::function::Failure;
+use crate::{Context, Error, Field, Parser, Query, Result, one_or_many};
+
+/// Parsing and evaluating recurse.
+const MAX_DEPTH: usize = 64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Tree {
+    Plain(Value),
+    /// A field that the index lacks.
+    Unmapped,
+    /// If `lenient`, the least of several values stands for them. If not, they are an error.
+    Field {
+        name: Field,
+        kind: FieldType,
+        lenient: bool,
+    },
+    Source(SourceField),
+    Id,
+    /// A value of rows that the caller gives, by its place in them.
+    Column(usize, FieldType),
+    /// A query, by its place among those that are kept beside the tree.
+    Matches(usize),
+    Call(String, Vec<Tree>),
+}
+
+/// The rows for which an expression is true.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ExpressionQuery {
+    pub tree: Tree,
+    pub filters: Vec<Query>,
+    pub failure: Failure,
+}
+
+/// A field whose first value is read from the stored source.
+#[derive(Clone)]
+pub struct SourceField(pub Arc<shoal_mapping::Field>);
+
+impl PartialEq for SourceField {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.name == other.0.name
+    }
+}
+
+impl fmt::Debug for SourceField {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.name)
+    }
+}
+
+/// Reads `{name: body}`, unless it is the call of a function.
+type Leaves<'a> = &'a mut dyn FnMut(&str, &Value) -> Result<Option<Tree>>;
+
+impl Tree {
+    /// An expression over an index. `keep` parses and keeps a query in it, and gives its place.
+    pub fn parse(
+        json: &Value,
+        context: &Context,
+        mut keep: impl FnMut(&Value) -> Result<usize>,
+    ) -> Result<Self> {
+        Self::parse_at(json, 0, &mut |name, body| match (name, body) {
+            ("field", Value::String(field)) => Self::field(field, false, context).map(Some),
+            ("first_value", Value::String(field)) => Self::field(field, true, context).map(Some),
+            ("source", Value::String(field)) => Self::source(field, context).map(Some),
+            ("matches", query) => Ok(Some(Self::Matches(keep(query)?))),
+            _ => Ok(None),
+        })
+    }
+
+    /// An expression over rows of these types, which it reads by `{"column": place}`.
+    pub fn over_columns(json: &Value, types: &[FieldType]) -> Result<Self> {
+        Self::parse_at(json, 0, &mut |name, body| match (name, body.as_u64()) {
+            ("column", Some(place)) if place < types.len() as u64 => {
+                Ok(Some(Self::Column(place as usize, types[place as usize].clone())))
+            }
+            ("column" | "field" | "first_value" | "source" | "matches", _) => {
+                Err(Error::Argument(format!("these rows have no [{name}] {body}")))
+            }
+            _ => Ok(None),
+        })
+    }
+
+    fn parse_at(json: &Value, depth: usize, leaves: Leaves) -> Result<Self> {
+        let (name, body) = match json {
+            Value::Object(entries) if entries.len() == 1 => {
+                entries.iter().next().expect("one entry")
+            }
+            Value::Object(_) | Value::Array(_) => {
+                let reason = "an [expression] is a plain value, or an object with one key, \
+                              which names a function";
+                return Err(Error::Argument(reason.into()));
+            }
+            plain => return Ok(Self::Plain(plain.clone())),
+        };
+        if depth >= MAX_DEPTH {
+            let reason = format!("an [expression] may be nested {MAX_DEPTH} deep at most");
+            return Err(Error::Argument(reason));
+        }
+        if let Some(leaf) = leaves(name, body)? {
+            return Ok(leaf);
+        }
+        let arguments = one_or_many(body).iter().map(|it| Self::parse_at(it, depth + 1, leaves));
+        Ok(Self::Call(name.clone(), arguments.collect::<Result<_>>()?))
+    }
+
+    fn source(name: &str, context: &Context) -> Result<Self> {
+        match context.mapping.field(name) {
+            _ if name == "_id" => Ok(Self::Id),
+            None => Ok(Self::Unmapped),
+            Some(field) if field.nested_path.is_some() => Err(Error::Argument(format!(
+                "an [expression] cannot read the [source] of [{name}], which is nested"
+            ))),
+            Some(field) => Ok(Self::Source(SourceField(Arc::new(field.clone())))),
+        }
+    }
+
+    fn field(name: &str, lenient: bool, context: &Context) -> Result<Self> {
+        let problem = match (name, context.mapping.field(name)) {
+            ("_index", _) => return Ok(Self::Plain(context.index.into())),
+            ("_id" | "_source", _) => "it has no column",
+            (_, None) => return Ok(Self::Unmapped),
+            (_, Some(field)) => match field.kind {
+                FieldType::Ip | FieldType::Binary | FieldType::GeoPoint => {
+                    "it has no values of type ip, binary or geo_point"
+                }
+                FieldType::Text if !field.doc_values => "it is text, so use a keyword field",
+                _ if !field.doc_values => "its [doc_values] are off",
+                _ => {
+                    let (name, kind) = (field.name.clone(), field.kind.clone());
+                    return Ok(Self::Field { name, kind, lenient });
+                }
+            },
+        };
+        Err(Error::Argument(format!("an [expression] cannot read [{name}]: {problem}")))
+    }
+
+    /// Whether the index has every field that it reads.
+    pub fn is_mapped(&self) -> bool {
+        match self {
+            Self::Unmapped => false,
+            Self::Call(_, arguments) => arguments.iter().all(Self::is_mapped),
+            _ => true,
+        }
+    }
+}
+
+impl Parser<'_> {
+    /// Reads the body of an `expression` query.
+    pub(crate) fn expression(&mut self, json: &Value) -> Result<Query> {
+        let (context, mut filters) = (self.context, Vec::new());
+        let tree = Tree::parse(json, &context, |query| {
+            filters.push(self.query(query)?);
+            Ok(filters.len() - 1)
+        })?;
+        let failure = Failure::default();
+        Ok(Query::Expression(Box::new(ExpressionQuery { tree, filters, failure })))
+    }
+}
