@@ -18,7 +18,8 @@ from shoal._rest.messages import Response
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite
 
-_READ_BYTES = 256 * 2**10
+# Each read allocates this much first, and much more would cost system calls.
+_READ_BYTES = 64 * 2**10
 _MOST_IDLE = 16
 
 _sockets: weakref.WeakSet[socket.socket] = weakref.WeakSet()

@@ -62,6 +62,10 @@ class _Branch:
 
 
 _root = _Branch()
+# Most requests go to a few paths, and a look-up here is several times quicker than a walk.
+_found: dict[tuple[str, str], tuple[Route, dict[str, str]]] = {}
+_MOST_FOUND = 1024
+_LONGEST_FOUND = 512
 
 
 def route(
@@ -85,6 +89,7 @@ def route(
             for method in methods.split():
                 assert method not in branch.routes, f"two routes for {method} {path}"
                 branch.routes[method] = Route(name, handler, known, only, body, parts)
+        _found.clear()
         return handler
 
     return add
@@ -92,12 +97,23 @@ def route(
 
 def find(request: Request) -> Route:
     """Also fills in the request's `parts`."""
+    key = request.method, request.path
+    if (found := _found.get(key)) is None:
+        found = _walk(request)
+        if len(_found) >= _MOST_FOUND:
+            _found.clear()
+        if len(request.path) <= _LONGEST_FOUND:
+            _found[key] = found
+    request.parts = found[1]
+    return found[0]
+
+
+def _walk(request: Request) -> tuple[Route, dict[str, str]]:
     segments = [segment for segment in request.path.split("/") if segment]
     allowed: set[str] = set()
     for branch in _root.matching(segments, 0):
         if found := branch.routes.get(request.method):
-            request.parts = {name: unescape(segments[at]) for at, name in found.parts}
-            return found
+            return found, {name: unescape(segments[at]) for at, name in found.parts}
         allowed.update(branch.routes)
     if allowed:
         raise MethodNotAllowed(

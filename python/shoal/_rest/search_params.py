@@ -50,8 +50,8 @@ def search_options(r: Request) -> SearchOptions:
 def search_body(r: Request) -> bytes:
     """The URL overrides the body, but adds to its sort. Where the URL has nothing to say, the body
     is passed on unread."""
-    if _OF_THE_BODY.isdisjoint(r.params):
-        return r.body if r.body.strip() else b"{}"
+    if not r.params or _OF_THE_BODY.isdisjoint(r.params):
+        return r.body.strip() or b"{}"
     body = with_query(r)
     body |= {name: r.integer(name) for name in _NUMBERS if name in r.params}
     body |= {name: r.flag(name) for name in _FLAGS if name in r.params}

@@ -6,6 +6,7 @@ import socket
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from http import HTTPStatus
 from time import monotonic
 
@@ -15,15 +16,14 @@ from shoal._rest.messages import JSON, Request, Response
 from shoal._server.guard import CHALLENGES, Guard, Headers, answer_type
 from shoal._server.limits import Budget, Limits
 from shoal._server.listener import Peer
-from shoal._server.reader import Incoming, Reader
+from shoal._server.reader import Head, KnownHeads, Reader
 
+# Each read allocates this much first, and much more than the smaller size costs system calls.
+_FIRST_READ_BYTES = 32 * 2**10
 _READ_BYTES = 256 * 2**10
 _WRITE_BYTES = 256 * 2**10
 _LEAST_TO_COMPRESS = 1024
 _LINGER_SECONDS = 5
-_STATUS_LINES = {
-    status.value: f"HTTP/1.1 {status.value} {status.phrase}\r\n".encode() for status in HTTPStatus
-}
 
 
 class Service:
@@ -33,6 +33,7 @@ class Service:
         self.handle = handle
         self.guard = guard
         self.limits = limits
+        self.known: KnownHeads = {}
         self.requests = Budget(limits.requests, f"{limits.requests} requests are being answered")
         self.memory = Budget(limits.bodies_bytes, "other requests fill the memory for bodies")
 
@@ -46,7 +47,7 @@ class _Connection:
         self._peer = peer
         self._socket = peer.socket
         self._stall = service.limits.stall_seconds
-        self._reader = Reader(service.limits, service.memory, self._on_head)
+        self._reader = Reader(service.limits, service.memory, service.known, self._on_head)
 
     def run(self) -> None:
         try:
@@ -69,7 +70,7 @@ class _Connection:
             peer.idle = not (reader.in_head or reader.in_body)
             if peer.idle and peer.draining:
                 peer.stop_reading()
-            data = self._socket.recv(_READ_BYTES)
+            data = self._socket.recv(_READ_BYTES if reader.in_body else _FIRST_READ_BYTES)
             peer.idle = False
             if not data:
                 return False
@@ -86,20 +87,22 @@ class _Connection:
     def _answer_all(self) -> bool:
         """False if the connection is to end."""
         while self._reader.complete:
-            incoming = self._reader.complete.popleft()
-            response = self._respond(incoming)
-            keep_alive = incoming.keep_alive and not self._peer.draining
-            self._send(response, incoming.headers, incoming.method == "HEAD", keep_alive)
-            if not incoming.keep_alive:
+            head, body = self._reader.complete.popleft()
+            response = self._respond(head, body)
+            keep_alive = head.keep_alive and not self._peer.draining
+            self._send(response, head.headers, head.method == "HEAD", keep_alive)
+            if not head.keep_alive:
                 return False
         return True
 
-    def _respond(self, incoming: Incoming) -> Response:
+    def _respond(self, head: Head, body: bytes) -> Response:
         service = self._service
         try:
-            accept = incoming.headers.get(b"accept", b"").decode("latin-1")
-            request = Request(incoming.method, _target(incoming.target), incoming.body, accept)
+            accept = head.headers.get(b"accept", b"").decode("latin-1")
+            request = Request(head.method, head.target.decode(), body, accept)
             service.requests.take(1)
+        except UnicodeDecodeError:
+            return refusal(BadRequest("the URL is not UTF-8"))
         except Error as error:
             return refusal(error)
         try:
@@ -123,40 +126,44 @@ class _Connection:
 
     def _send(self, response: Response, asked: Headers, head_only: bool, keep_alive: bool) -> None:
         body = response.body
-        kind = response.content_type
-        lines = [
-            _STATUS_LINES[response.status],
-            b"X-Elastic-Product: Elasticsearch\r\nX-Content-Type-Options: nosniff\r\n",
-            b"Content-Type: ",
-            answer_type(asked.get(b"accept", b"")) if kind == JSON else kind.encode(),
-        ]
-        lines += [f"\r\n{name}: {value}".encode() for name, value in response.headers]
-        if opaque_id := asked.get(b"x-opaque-id"):
-            lines.append(b"\r\nX-Opaque-Id: " + opaque_id)
+        lines = _first_lines(response.status, response.content_type, asked.get(b"accept", b""))
+        for name, value in response.headers:
+            lines += f"{name}: {value}\r\n".encode()
+        if b"x-opaque-id" in asked:
+            lines += b"X-Opaque-Id: %b\r\n" % asked[b"x-opaque-id"]
         if not keep_alive:
-            lines.append(b"\r\nConnection: close")
+            lines += b"Connection: close\r\n"
         if response.file is not None:
-            self._write(b"".join(lines) + b"\r\nTransfer-Encoding: chunked\r\n\r\n")
+            self._write(lines + b"Transfer-Encoding: chunked\r\n\r\n")
             for part in filter(None, response.file):
                 self._write(b"%x\r\n%b\r\n" % (len(part), part))
             self._write(b"0\r\n\r\n")
             return
         if len(body) >= _LEAST_TO_COMPRESS and b"gzip" in asked.get(b"accept-encoding", b""):
             body = zlib.compress(body, level=1, wbits=16 + zlib.MAX_WBITS)
-            lines.append(b"\r\nContent-Encoding: gzip")
-        lines.append(b"\r\nContent-Length: %d\r\n\r\n" % len(body))
-        self._write(b"".join(lines if head_only else [*lines, body]))
+            lines += b"Content-Encoding: gzip\r\n"
+        self._write(
+            b"%bContent-Length: %d\r\n\r\n%b" % (lines, len(body), b"" if head_only else body)
+        )
 
     def _write(self, data: bytes) -> None:
-        view = memoryview(data)
-        for at in range(0, len(data), _WRITE_BYTES):
+        at = 0
+        while at < len(data):
             self._peer.deadline = monotonic() + self._stall
-            self._socket.sendall(view[at : at + _WRITE_BYTES])
+            self._socket.sendall(data[at : at + _WRITE_BYTES])
+            at += _WRITE_BYTES
         self._peer.deadline = None
 
 
-def _target(sent: bytes) -> str:
-    try:
-        return sent.decode()
-    except UnicodeDecodeError:
-        raise BadRequest("the URL is not UTF-8") from None
+@lru_cache(maxsize=64)
+def _first_lines(status: int, content_type: str, accept: bytes) -> bytes:
+    return (
+        b"HTTP/1.1 %d %b\r\n"
+        b"X-Elastic-Product: Elasticsearch\r\n"
+        b"X-Content-Type-Options: nosniff\r\n"
+        b"Content-Type: %b\r\n"
+    ) % (
+        status,
+        HTTPStatus(status).phrase.encode(),
+        answer_type(accept) if content_type == JSON else content_type.encode(),
+    )

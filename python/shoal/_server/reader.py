@@ -1,13 +1,17 @@
-"""Reading HTTP/1.1 requests from the bytes of one connection, within the limits."""
+"""Reading HTTP/1.1 requests from the bytes of one connection, within the limits.
+
+Clients send the same few heads again and again. One that the parser and the guard have passed is
+remembered, and a request that repeats it byte for byte, and arrives whole, needs neither.
+"""
 
 from __future__ import annotations
 
 import zlib
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
 
 import httptools
+from msgspec import Struct
 
 from shoal._errors import BadRequest, Error
 from shoal._server.guard import Headers
@@ -15,14 +19,21 @@ from shoal._server.limits import Budget, Limits, too_large
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _INFLATE_STEP = 2**20
+_MOST_HEADS = 1024
+_LONGEST_KNOWN_HEAD = 1024
+_NOT_PLAIN = (b"transfer-encoding", b"content-encoding", b"expect")
+_END_OF_HEAD = b"\r\n\r\n"
 
 
-class Incoming(NamedTuple):
+class Head(Struct, frozen=True):
     method: str
     target: bytes
     headers: Headers
-    body: bytes
     keep_alive: bool
+
+
+KnownHeads = dict[bytes, tuple[Head, int]]
+"""By its bytes, a head and the length of the plain body that follows it."""
 
 
 class Reader:
@@ -34,13 +45,18 @@ class Reader:
     """
 
     def __init__(
-        self, limits: Limits, memory: Budget, on_head: Callable[[Headers, bool], None]
+        self,
+        limits: Limits,
+        memory: Budget,
+        known: KnownHeads,
+        on_head: Callable[[Headers, bool], None],
     ) -> None:
-        self.complete: deque[Incoming] = deque()
+        self.complete: deque[tuple[Head, bytes]] = deque()
         self.in_head = False
         self.in_body = False
         self._limits = limits
         self._memory = memory
+        self._known = known
         self._charged = 0
         self._on_head = on_head
         self._parser = httptools.HttpRequestParser(self)
@@ -48,6 +64,32 @@ class Reader:
         self._parts: list[bytes] = []
 
     def feed(self, data: bytes) -> None:
+        """Called only once the complete requests have been taken."""
+        between = not (self.in_head or self.in_body)
+        end = data.find(_END_OF_HEAD, 0, _LONGEST_KNOWN_HEAD) if between else -1
+        if end < 0:
+            self._parse(data)
+            return
+        sent, body = data[:end], data[end + len(_END_OF_HEAD) :]
+        if (known := self._known.get(sent)) and known[1] == len(body):
+            self._memory.take(len(body))
+            self._charged += len(body)
+            self.complete.append((known[0], body))
+        else:
+            self._parse(data)
+            self._remember(sent, body)
+
+    def _remember(self, sent: bytes, rest: bytes) -> None:
+        """If the two were one request, and its head alone says where its body ends."""
+        if len(self.complete) != 1 or self.in_head or self.in_body:
+            return
+        head, body = self.complete[0]
+        if body == rest and head.headers.keys().isdisjoint(_NOT_PLAIN):
+            if len(self._known) >= _MOST_HEADS:
+                self._known.clear()
+            self._known[sent] = head, len(body)
+
+    def _parse(self, data: bytes) -> None:
         was_in_head = self.in_head
         try:
             self._parser.feed_data(data)
@@ -135,9 +177,8 @@ class Reader:
         parser = self._parser
         body, self._parts = b"".join(self._parts), []
         keep_alive = parser.should_keep_alive() and parser.get_http_version() == "1.1"
-        self.complete.append(
-            Incoming(parser.get_method().decode(), self._target, self._headers, body, keep_alive)
-        )
+        head = Head(parser.get_method().decode(), self._target, self._headers, keep_alive)
+        self.complete.append((head, body))
 
     def _keep(self, part: bytes) -> None:
         if self._body_bytes + len(part) > self._limits.body_bytes:
@@ -160,4 +201,4 @@ class Reader:
         lines = [b"%b %b HTTP/1.1" % (self._parser.get_method(), self._target)]
         lines += [b"%b: %b" % header for header in self._headers.items()]
         self._parser = httptools.HttpRequestParser(self)
-        self.feed(b"\r\n".join(lines) + b"\r\n\r\n" + rest)
+        self._parse(b"\r\n".join(lines) + _END_OF_HEAD + rest)
