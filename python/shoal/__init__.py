@@ -1,58 +1,21 @@
 """Elasticsearch as a pip install."""
 
-from shoal._actions.stats import ShardInfo
-from shoal._api.database import Database
-from shoal._api.hits import Hit, Rankings, SearchResult
-from shoal._api.index import Index
-from shoal._api.opening import connect, open
-from shoal._api.results import BulkResult, Document, WriteResult
-from shoal._core import VERSION as __version__
-from shoal._errors import (
-    BadRequest,
-    BulkError,
-    Conflict,
-    Damaged,
-    DocumentMissing,
-    Error,
-    FolderLocked,
-    IndexClosed,
-    IndexExists,
-    IndexNotFound,
-    NotFound,
-    OutcomeUnknown,
-    Overloaded,
-    Refusal,
-    Unavailable,
-    UnsupportedFormat,
-)
+# The engine is loaded when a name is first used. A program that only imports shoal, as pytest does
+# wherever it is installed, pays nothing for it: not even for `typing`.
+TYPE_CHECKING = False
 
-__all__ = [
-    "BadRequest",
-    "BulkError",
-    "BulkResult",
-    "Conflict",
-    "Damaged",
-    "Database",
-    "Document",
-    "DocumentMissing",
-    "Error",
-    "FolderLocked",
-    "Hit",
-    "Index",
-    "IndexClosed",
-    "IndexExists",
-    "IndexNotFound",
-    "NotFound",
-    "OutcomeUnknown",
-    "Overloaded",
-    "Rankings",
-    "Refusal",
-    "SearchResult",
-    "ShardInfo",
-    "Unavailable",
-    "UnsupportedFormat",
-    "WriteResult",
-    "__version__",
-    "connect",
-    "open",
-]
+if TYPE_CHECKING:
+    from shoal._exports import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        if not name.startswith("_") or name in ("__all__", "__version__"):
+            from shoal import _exports
+
+            globals().update({each: getattr(_exports, each) for each in _exports.__all__})
+            if name == "__all__" or name in _exports.__all__:
+                return getattr(_exports, name)
+        raise AttributeError(f"module 'shoal' has no attribute {name!r}")
+
+    def __dir__():
+        return __getattr__("__all__")

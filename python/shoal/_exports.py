@@ -1,0 +1,58 @@
+"""The names that `shoal` exports. Each is kept for good once it is released."""
+
+from shoal._actions.stats import ShardInfo
+from shoal._api.database import Database
+from shoal._api.hits import Hit, Rankings, SearchResult
+from shoal._api.index import Index
+from shoal._api.opening import connect, open
+from shoal._api.results import BulkResult, Document, WriteResult
+from shoal._core import VERSION as __version__
+from shoal._errors import (
+    BadRequest,
+    BulkError,
+    Conflict,
+    Damaged,
+    DocumentMissing,
+    Error,
+    FolderLocked,
+    IndexClosed,
+    IndexExists,
+    IndexNotFound,
+    NotFound,
+    OutcomeUnknown,
+    Overloaded,
+    Refusal,
+    Unavailable,
+    UnsupportedFormat,
+)
+
+__all__ = [
+    "BadRequest",
+    "BulkError",
+    "BulkResult",
+    "Conflict",
+    "Damaged",
+    "Database",
+    "Document",
+    "DocumentMissing",
+    "Error",
+    "FolderLocked",
+    "Hit",
+    "Index",
+    "IndexClosed",
+    "IndexExists",
+    "IndexNotFound",
+    "NotFound",
+    "OutcomeUnknown",
+    "Overloaded",
+    "Rankings",
+    "Refusal",
+    "SearchResult",
+    "ShardInfo",
+    "Unavailable",
+    "UnsupportedFormat",
+    "WriteResult",
+    "__version__",
+    "connect",
+    "open",
+]
