@@ -198,3 +198,28 @@ def test_mget_keeps_its_order_and_fails_one_document_at_a_time(db, books):
         ("a", True),
     ]
     assert docs[1]["error"]["type"] == "index_not_found_exception"
+
+
+def test_ids_and_conditions_of_other_types(db):
+    id = uuid.uuid4()
+    first = db["things"].put({"id": id}, id=id)
+    at = {"if_seq_no": np.int64(first.seq_no), "if_primary_term": np.int32(first.primary_term)}
+    db["things"].update(id, {"n": 1}, **at)
+    assert db["things"].get(str(id)).source == {"id": str(id), "n": 1}
+    with pytest.raises(shoal.BadRequest, match="version"):
+        db["things"].put({}, id=id, version=True, version_type="external")
+
+
+def test_a_document_may_begin_with_a_byte_order_mark(db):
+    db.request("PUT", "/things/_doc/1", '\ufeff{"n": 1}')
+    assert db["things"].get(1).source == {"n": 1}
+
+
+def test_every_item_of_a_bulk_names_its_index_and_counts_its_copies(db):
+    db["things"].put({}, id=1)
+    lines = [{"index": {"_id": ""}}, {}, {"index": {"_id": "", "_index": "other"}}, {}]
+    lines += [{"update": {"_id": "1"}}, {"doc": {}}]
+    answer = db.request("POST", "/things/_bulk", lines)
+    items = [item for entry in answer["items"] for item in entry.values()]
+    assert [item["_index"] for item in items] == ["things", "other", "things"]
+    assert (items[2]["result"], items[2]["_shards"]["successful"]) == ("noop", 1)

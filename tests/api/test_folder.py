@@ -82,6 +82,20 @@ def test_a_path_that_cannot_be_a_folder(tmp_path):
         shoal.open(tmp_path / "file")
 
 
+@pytest.mark.parametrize("path", ["", "http://localhost:9200", "a\0b"])
+def test_a_mistaken_path_leaves_no_folder(tmp_path, monkeypatch, path):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(shoal.BadRequest):
+        shoal.open(path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    shoal.open("~/data").close()
+    assert (tmp_path / "data/node").exists()
+
+
 def test_one_owner_at_a_time(data):
     owner = Coordinator.open(data)
     with pytest.raises(shoal.FolderLocked):

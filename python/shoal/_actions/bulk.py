@@ -108,6 +108,11 @@ class BatchWriter:
         targets = self._batch.targets()
         if not request.index and not all(name for name, *_ in targets):
             raise invalid_request("an item has no _index, and the URL names none")
+        if request.index and self._batch.failed:
+            # These were refused as they were read, so they are in no group.
+            refused = (position for position, *_ in self._batch.failures())
+            unnamed = array("I", (at for at in refused if not self._batch.item(at)[1]))
+            self._batch.set_index(memoryview(unnamed), request.index)
         for name, require_alias, pipeline, routed, may_create, positions in targets:
             name = name or request.index or ""
             if request.routing:

@@ -44,11 +44,11 @@ class Database:
 
     def shards(self, index: str | None = None) -> list[ShardInfo]:
         """Every copy of every shard, of all indices or of some."""
-        return self._backend.shards(index or "")
+        return self._backend.shards("" if index is None else self[index].name)
 
     def health(self, index: str | None = None) -> dict[str, Any]:
         """The answer of `GET /_cluster/health`."""
-        return self._backend.health(index or "")
+        return self._backend.health("" if index is None else self[index].name)
 
     def request(
         self, method: str, path: str, body: Any = None, *, params: Mapping[str, Any] | None = None

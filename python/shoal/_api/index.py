@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
+from uuid import UUID
 
 from shoal._actions.get import Get
 from shoal._actions.load import Lines
@@ -20,7 +21,7 @@ from shoal._errors import BadRequest, Refusal
 from shoal._readers.files import read_file
 from shoal._readers.objects import read_objects, to_json
 
-Id = str | int
+Id = str | int | UUID
 Refresh = bool | Literal["wait_for"]
 OpType = Literal["index", "create"]
 VersionType = Literal["internal", "external", "external_gte"]
@@ -66,10 +67,10 @@ class Index(Searching):
             _optional_text(id, "an id"),
             to_json(document),
             _optional_text(routing, "a routing value"),
-            version,
+            _whole(version, "version"),
             version_type,
-            if_seq_no,
-            if_primary_term,
+            _whole(if_seq_no, "if_seq_no"),
+            _whole(if_primary_term, "if_primary_term"),
             _refresh(refresh),
             pipeline=pipeline,
         )
@@ -88,7 +89,7 @@ class Index(Searching):
             self.name,
             _text(id, "an id"),
             _optional_text(routing, "a routing value"),
-            realtime,
+            bool(realtime),
             source=None if source is True else SourceFilter.parse(source),
         )
         return self._backend.get(request)
@@ -115,9 +116,9 @@ class Index(Searching):
             _text(id, "an id"),
             to_json(body if upsert is None else body | {"upsert": upsert}),
             routing=_optional_text(routing, "a routing value"),
-            if_seq_no=if_seq_no,
-            if_primary_term=if_primary_term,
-            retry_on_conflict=retry_on_conflict,
+            if_seq_no=_whole(if_seq_no, "if_seq_no"),
+            if_primary_term=_whole(if_primary_term, "if_primary_term"),
+            retry_on_conflict=_whole(retry_on_conflict, "retry_on_conflict") or 0,
             refresh=_refresh(refresh),
         )
         return self._backend.update(request)
@@ -139,10 +140,10 @@ class Index(Searching):
             "delete",
             _text(id, "an id"),
             routing=_optional_text(routing, "a routing value"),
-            version=version,
+            version=_whole(version, "version"),
             version_type=version_type,
-            if_seq_no=if_seq_no,
-            if_primary_term=if_primary_term,
+            if_seq_no=_whole(if_seq_no, "if_seq_no"),
+            if_primary_term=_whole(if_primary_term, "if_primary_term"),
             refresh=_refresh(refresh),
         )
         return self._backend.write(request)
@@ -200,7 +201,8 @@ class Index(Searching):
         self, max_num_segments: int | None = None, *, only_expunge_deletes: bool = False
     ) -> None:
         """Merges each shard's segments, and returns when that is done."""
-        self._backend.force_merge(self.name, max_num_segments, only_expunge_deletes)
+        segments = _whole(max_num_segments, "max_num_segments")
+        self._backend.force_merge(self.name, segments, bool(only_expunge_deletes))
 
     def shard_for(self, id: Id, routing: Id | None = None) -> int:
         """The number of the shard that holds, or would hold, this document."""
@@ -226,9 +228,20 @@ def _text(value: Id, what: str) -> str:
         if not value.isascii() and any("\ud800" <= unit <= "\udfff" for unit in value):
             raise BadRequest(f"{what} must be valid Unicode, and {value!a} is not")
         return value
+    if isinstance(value, UUID):
+        return str(value)
     if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise BadRequest(f"{what} is a str or an int, not a {type(value).__name__}")
+        raise BadRequest(f"{what} is a str, an int or a UUID, not a {type(value).__name__}")
     return str(int(value))
+
+
+def _whole(value: int | None, name: str) -> int | None:
+    """A plain `int`, also from NumPy's."""
+    if value is None:
+        return None
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise BadRequest(f"{name} is a whole number, not {value!r}")
+    return int(value)
 
 
 def _optional_text(value: Id | None, what: str) -> str | None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
-import weakref
+import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 
@@ -28,21 +28,6 @@ _decode = msgspec.json.Decoder().decode
 class LocalBackend(LocalSearch):
     def __init__(self, coordinator: Coordinator) -> None:
         self._coordinator = coordinator
-        self._close: Callable[[], object] = coordinator.close
-
-    @classmethod
-    def open(cls, path: Path, *, temporary: bool = False) -> Self:
-        """A backend that closes its folder itself when it is dropped, or when the program ends."""
-        coordinator = Coordinator.open(path)
-        backend = cls(coordinator)
-        backend._close = weakref.finalize(backend, _close, coordinator, delete=temporary)
-        return backend
-
-    @classmethod
-    def temporary(cls) -> Self:
-        from tempfile import mkdtemp
-
-        return cls.open(Path(mkdtemp(prefix="shoal-")), temporary=True)
 
     def create_index(self, name: str, body: Json) -> str:
         return str(indices.create(self._coordinator, name, body)["index"])
@@ -74,13 +59,14 @@ class LocalBackend(LocalSearch):
     def force_merge(
         self, index: str, max_num_segments: int | None, only_expunge_deletes: bool
     ) -> None:
-        answer = maintenance.force_merge(
+        merge = partial(
+            maintenance.force_merge,
             self._coordinator,
             index,
             max_num_segments=max_num_segments,
             only_expunge_deletes=only_expunge_deletes,
         )
-        maintenance.require_success(answer)
+        maintenance.require_success(_interruptibly(merge))
 
     def shard_for(self, index: str, id: str, routing: str | None) -> int:
         return shard_for(self._coordinator.state, index, id, routing)
@@ -100,17 +86,26 @@ class LocalBackend(LocalSearch):
         return import_module("shoal._rest").call(self._coordinator, method, path, params, body)
 
     def close(self) -> None:
-        self._close()
+        self._coordinator.close()
 
 
-def _close(coordinator: Coordinator, *, delete: bool) -> None:
-    folder = coordinator.node.folder
-    owned = folder.lock.held  # Not so in a forked child.
-    try:
-        coordinator.close()
-    finally:
-        if delete and owned:
-            shutil.rmtree(folder.path, ignore_errors=True)
+def _interruptibly(work: Callable[[], Json]) -> Json:
+    """Ctrl-C cannot stop native code, so the main thread only waits. The work then goes on, until
+    it is done or the database is closed."""
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    from concurrent.futures import Future
+
+    outcome: Future[Json] = Future()
+
+    def perform() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=perform, name="shoal-force-merge", daemon=True).start()
+    return outcome.result()
 
 
 def _result(done: Written) -> WriteResult:

@@ -8,6 +8,7 @@ from typing import cast
 
 from shoal._api.backend import Backend
 from shoal._api.database import Database
+from shoal._errors import BadRequest
 
 
 def open(path: str | os.PathLike[str] | None = None) -> Database:
@@ -25,8 +26,17 @@ def open(path: str | os.PathLike[str] | None = None) -> Database:
 
         backend = SharedBackend(Path(mkdtemp(prefix="shoal-")), temporary=True)
     else:
-        backend = SharedBackend(Path(path))
+        backend = SharedBackend(_folder(os.fsdecode(path)))
     return Database(cast(Backend, backend))
+
+
+def _folder(path: str) -> Path:
+    """Each of these would otherwise leave a data folder where nobody meant one to be."""
+    if not path or "\0" in path:
+        raise BadRequest(f"{path!r} is not the path of a folder")
+    if path.startswith(("http://", "https://")):
+        raise BadRequest("shoal.open takes a folder; for a URL, use shoal.connect")
+    return Path(os.path.expanduser(path))  # noqa: PTH111  This one leaves an unknown ~name alone.
 
 
 def connect(

@@ -76,7 +76,8 @@ class Request:
     def required_body(self) -> bytes:
         if not self.body or self.body.isspace():
             raise BadRequest(f"{self.method} {self.path} needs a body", type="parse_exception")
-        return self.body
+        # Some editors put a byte order mark before what `curl --data-binary @file` then sends.
+        return self.body.removeprefix(b"\xef\xbb\xbf")
 
     def object(self) -> dict[str, Any]:
         """The body, which is an object or absent."""

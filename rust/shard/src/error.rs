@@ -65,6 +65,8 @@ impl Error {
             Self::Io { .. } | Self::FormatTooNew { .. } => 500,
             Self::Damaged { .. } | Self::TranslogDamaged { .. } => 500,
             Self::Failed(_) | Self::Closed => 503,
+            // Only closing cancels a merge.
+            Self::Segment(shoal_index::Error::Cancelled) => 503,
             Self::Segment(error) => error.status(),
             Self::Mapping(error) => error.status(),
         }

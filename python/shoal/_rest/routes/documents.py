@@ -14,7 +14,7 @@ from shoal._actions.update import Update, update
 from shoal._actions.visibility import Refresh
 from shoal._actions.write import Write, Written, write
 from shoal._cluster.state import Json
-from shoal._errors import NotFound
+from shoal._errors import NotFound, invalid_request
 from shoal._rest.messages import Request, Response, answer
 from shoal._rest.router import route
 
@@ -96,9 +96,11 @@ def get_(c: Coordinator, r: Request) -> Response:
 
 @route("GET HEAD", "/{index}/_source/{id}", params=f"{_READ} {_VERSION}")
 def get_source(c: Coordinator, r: Request) -> bytes:
+    if r.text("_source") == "false":
+        raise invalid_request("this route gives only the source, so _source cannot be false")
     got = get(c, _get(r))
     if got.source is None:
-        missing = "source is kept or asked for of the document" if got.found else "document"
+        missing = "source kept of the document" if got.found else "document"
         raise NotFound(f"there is no {missing} [{got.id}] in [{got.index}]")
     return got.source
 

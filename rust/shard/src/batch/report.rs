@@ -34,12 +34,12 @@ impl Json {
 
     fn outcome(&mut self, item: &Item, outcome: &Outcome, copies: u32, forced_refresh: bool) {
         let Outcome { effect, stamp, ref source } = *outcome;
-        let wrote = u32::from(effect != Effect::Noop);
         self.value(r#","_version":"#, stamp.version).value(r#","result":"#, effect.name());
         if forced_refresh && effect != Effect::Noop {
             self.raw(r#","forced_refresh":true"#);
         }
-        self.shards(copies * wrote, wrote).place(",", stamp);
+        // Unlike an update on its own, a no-op in a bulk counts its shard's copies.
+        self.shards(copies, 1).place(",", stamp);
         if let Some(source) = source {
             self.place(r#","get":{"#, stamp);
             if let Some(routing) = item.operation.routing {
