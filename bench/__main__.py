@@ -5,12 +5,27 @@ import importlib
 import os
 import platform
 import sys
+from pathlib import Path
 
 import shoal
 from bench.run import Run
 from shoal._core import BUILD_PROFILE
 
-NAMES = ["kernels", "search", "indexing", "put", "reopen", "churn", "chinese", "wildcard", "server"]
+NAMES = [
+    "kernels",
+    "search",
+    "live",
+    "embedded",
+    "alternatives",
+    "indexing",
+    "scale",
+    "put",
+    "reopen",
+    "churn",
+    "chinese",
+    "wildcard",
+    "server",
+]
 
 
 def main() -> None:
@@ -19,20 +34,24 @@ def main() -> None:
     parser.add_argument("--limit", type=int, help="use this many documents, for a quick check")
     parser.add_argument("--rounds", type=int, default=3, help="timings to take the median of")
     parser.add_argument("--rebuild", action="store_true", help="discard shoal's kept indices")
+    parser.add_argument("--seed", type=int, default=0, help="draw other queries")
+    parser.add_argument("--chart", type=Path, metavar="SVG", help="have `search` draw its ratios")
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in NAMES]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(NAMES)}")
     if args.rounds < 1 or (args.limit is not None and args.limit < 1):
         parser.error("--limit and --rounds must be at least 1")
+    if args.chart and "search" not in (args.names or NAMES):
+        parser.error("--chart needs the benchmark search")
     if BUILD_PROFILE != "release":
         sys.exit("this is a debug build, whose timings mean nothing: run ci/develop.sh --release")
 
-    run = Run(args.limit, args.rounds)
+    run = Run(args.limit, args.rounds, args.seed, args.chart)
     if args.rebuild:
         run.discard_kept("shoal")
     print(
         f"shoal {shoal.__version__}, Python {platform.python_version()}, "
-        f"{os.cpu_count()} {platform.machine()} cores.\n"
+        f"{os.cpu_count()} {platform.machine()} cores, query seed {run.seed}.\n"
     )
     for name in args.names or NAMES:
         importlib.import_module(f"bench.{name}").measure(run)

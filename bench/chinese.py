@@ -1,15 +1,55 @@
-"""Cutting the Chinese corpus into words on one core, beside Python jieba."""
+"""The Chinese corpus: cutting it into words beside Python jieba, and searching it beside Lucene."""
 
+import json
 import statistics
+import subprocess
 import warnings
 
+import shoal
+from bench.engines import lucene, native
 from bench.meters import MB, each_timed
 from bench.report import progress, ratio, table
 from bench.run import Run
+from bench.search import compare_modes, differences, require_agreement
 from shoal._core import kernels
+
+MAPPINGS = {"dynamic": False, "properties": {"text": {"type": "text", "analyzer": "jieba"}}}
 
 
 def measure(run: Run) -> None:
+    _analysis(run)
+    _search(run)
+
+
+def _search(run: Run) -> None:
+    """Lucene has no jieba, so it is given the texts and the queries already cut."""
+    queries = run.queries("zh")
+    with run.scratch() as folder, shoal.open(folder / "shoal") as db:
+
+        def cut(text: str) -> str:
+            answer = db.request("POST", "/_analyze", {"analyzer": "jieba", "text": text})
+            return " ".join(token["token"] for token in answer["tokens"])
+
+        progress("indexing Chinese")
+        index = db.create_index("zh", mappings=MAPPINGS)
+        index.load(run.corpus("zh"), id_field="id")
+        index.force_merge(max_num_segments=1)
+        index.refresh()
+        with (folder / "cut.jsonl").open("w", encoding="utf-8") as out:
+            for document in run.documents("zh"):
+                print(json.dumps(document | {"text": cut(document["text"])}), file=out)
+        command = lucene.index_command(folder / "cut.jsonl", folder / "lucene", True, cut=True)
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+        ours = native.Searcher(db, "zh", queries)
+        words = {kind: list(map(cut, texts)) for kind, texts in queries.items()}
+        with lucene.searcher(folder / "lucene", words) as theirs:
+            differing = differences(ours, theirs, queries)
+            compare_modes(run, {"shoal": ours, "Lucene": theirs}, list(queries), "Chinese: ")
+    require_agreement("Hit counts and top-10 scores", differing, queries)
+
+
+def _analysis(run: Run) -> None:
     with warnings.catch_warnings(action="ignore"):
         import jieba
     jieba.setLogLevel("ERROR")

@@ -14,12 +14,13 @@ from bench.reference.fields import Field, InvertedField
 from bench.reference.fst import Fst
 from bench.reference.intersection import intersect
 from shoal._core import kernels
-from shoal._kernels import routing, split
+from shoal._kernels import merge, routing, split
 
 Queries = dict[str, list[str]]
 
 SHARDS = 8
 BULK = 10_000
+HITS = 1000
 
 
 class Case(NamedTuple):
@@ -116,6 +117,19 @@ def splitting_a_bulk(texts: list[str], queries: Queries) -> Case:
     )
 
 
+def merging_hits(texts: list[str], queries: Queries) -> Case:
+    rng = random.Random(0)
+    lists = [sorted(rng.randbytes(4) for _ in range(HITS)) for _ in range(SHARDS)]
+    keys = b"".join(key for keys in lists for key in keys)
+    offsets = memoryview(array("Q", range(0, len(keys) + 1, 4)))
+    starts = memoryview(array("I", range(0, SHARDS * HITS + 1, HITS)))
+    return Case(
+        lambda: merge.merge(keys, offsets, starts, HITS),
+        lambda: coordinator.merge(lists, HITS),
+        lambda native, reference: [divmod(at, HITS) for at in native] == reference,
+    )
+
+
 CASES = {
     "Tokenizing": tokenizing,
     "FST construction": fst_construction,
@@ -124,4 +138,5 @@ CASES = {
     "Top-k": top_k,
     "Routing hash (Cython)": routing_hash,
     "Splitting a bulk (Cython)": splitting_a_bulk,
+    "Merging top-k lists (Cython)": merging_hits,
 }

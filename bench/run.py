@@ -20,12 +20,13 @@ ROOT = Path(__file__).parents[1]
 OUT = Path(os.environ.get("SHOAL_WORKLOAD", ROOT / "bench" / "out")).resolve()
 
 
-def _workload(name: str) -> Path:
-    path = OUT / f"{name}.jsonl"
+def _workload(name: str, seed: int = 0) -> Path:
+    path = OUT / (f"{name}-{seed}.jsonl" if seed else f"{name}.jsonl")
     if not path.exists():
         progress(f"building the workload in {OUT}")
         script = ROOT / "bench" / "workload" / "make.py"
-        subprocess.run([sys.executable, script, OUT], check=True, stdout=sys.stderr)
+        command = [sys.executable, script, OUT, f"--seed={seed}"]
+        subprocess.run(command, check=True, stdout=sys.stderr)
     return path
 
 
@@ -33,6 +34,8 @@ def _workload(name: str) -> Path:
 class Run:
     limit: int | None
     rounds: int
+    seed: int = 0
+    chart: Path | None = None
 
     def at_most(self, documents: int) -> int:
         return min(documents, self.limit or documents)
@@ -53,10 +56,11 @@ class Run:
         with self.corpus(name).open("rb") as lines:
             yield from map(json.loads, islice(lines, most))
 
-    def queries(self) -> dict[str, list[str]]:
-        """The English queries' texts, by kind."""
+    def queries(self, language: str = "en") -> dict[str, list[str]]:
+        """The queries' texts, by kind."""
         by_kind = defaultdict(list)
-        for query in map(json.loads, _workload("queries-en").read_bytes().splitlines()):
+        lines = _workload(f"queries-{language}", self.seed).read_bytes().splitlines()
+        for query in map(json.loads, lines):
             by_kind[query["kind"]].append(query["text"])
         return dict(by_kind)
 

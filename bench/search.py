@@ -8,7 +8,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from statistics import geometric_mean
+from typing import Any
 
+from bench import chart
 from bench.engines import lucene, native
 from bench.indexing import ENGINES, merged_index
 from bench.meters import typical
@@ -18,8 +20,11 @@ from bench.run import Run
 Timer = Callable[[str], list[float]]
 """From a kind of query to the seconds that each query of that kind takes."""
 Timers = dict[str, Timer]
+Micros = dict[str, list[float]]
+"""For each kind of query, each engine's microseconds."""
 
 MODES = {"Top 10": (10, False), "Top 10 with an exact count": (10, True), "Top 100": (100, False)}
+MEAN = "geometric mean"
 JIT_WARM_UP_SECONDS = 20
 
 
@@ -32,7 +37,7 @@ def warm_up(timers: list[Timer], kinds: list[str], seconds: float) -> None:
             timer(kind)
 
 
-def compare(title: str, timers: Timers, kinds: list[str], rounds: int) -> None:
+def compare(title: str, timers: Timers, kinds: list[str], rounds: int) -> Micros:
     """Engines take turns, so that a slow spell of the machine falls on them all."""
     progress(title)
     samples = defaultdict(list)
@@ -41,27 +46,60 @@ def compare(title: str, timers: Timers, kinds: list[str], rounds: int) -> None:
             for name, timer in timers.items():
                 samples[kind, name].append(timer(kind))
     micros = {kind: [1e6 * typical(samples[kind, name]) for name in timers] for kind in kinds}
-    micros["geometric mean"] = [geometric_mean(it) for it in zip(*micros.values(), strict=True)]
+    if len(kinds) > 1:
+        micros[MEAN] = [geometric_mean(it) for it in zip(*micros.values(), strict=True)]
+    first, *others = timers
     table(
         f"{title}, µs a query",
-        ["Query", *timers, *(f"{name} / shoal" for name in list(timers)[1:])],
+        ["Query", *timers, *(f"{name} / {first}" for name in others)],
         (
             [kind, ours, *theirs, *(ratio(it / ours) for it in theirs)]
             for kind, (ours, *theirs) in micros.items()
         ),
     )
+    return micros
 
 
-def _differences(
-    ours: native.Searcher, theirs: lucene.Searcher, queries: dict[str, list[str]]
+def differences(
+    ours: native.Searcher,
+    theirs: lucene.Searcher,
+    queries: dict[str, list[str]],
+    *,
+    scores: bool = True,
 ) -> list[str]:
-    differences = []
+    found = []
     for kind, texts in queries.items():
         for text, a, b in zip(texts, ours.answers(kind), theirs.answers(kind), strict=True):
             close = map(partial(math.isclose, rel_tol=1e-5), a[1], b[1])
-            if a[0] != b[0] or len(a[1]) != len(b[1]) or not all(close):
-                differences.append(f"{kind} {text!r}: shoal has {a}, Lucene {b}")
-    return differences
+            if a[0] != b[0] or len(a[1]) != len(b[1]) or (scores and not all(close)):
+                found.append(f"{kind} {text!r}: shoal has {a}, Lucene {b}")
+    return found
+
+
+def require_agreement(what: str, differing: list[str], queries: dict[str, list[str]]) -> None:
+    total = sum(map(len, queries.values()))
+    print(f"{what} equal Lucene's on {total - len(differing):,} of {total:,} queries.\n")
+    if differing:
+        sys.exit("\n".join(differing[:10]))
+
+
+def compare_modes(
+    run: Run, searchers: dict[str, Any], kinds: list[str], prefix: str = ""
+) -> dict[str, Micros]:
+    modes: dict[str, Timers] = {}
+    for title, (k, count) in MODES.items():
+        timers = {name: partial(it.times, k=k, count=count) for name, it in searchers.items()}
+        if count:
+            timers["Lucene in two passes"] = partial(timers["Lucene"], two_passes=True)
+        modes[title] = timers
+
+    progress("warming up")
+    for timer in modes["Top 10"].values():
+        for kind in kinds:
+            timer(kind)
+    compiled = [it for mode in modes.values() for name, it in mode.items() if "Lucene" in name]
+    warm_up(compiled, kinds, 1 if run.limit else JIT_WARM_UP_SECONDS)
+    return {title: compare(prefix + title, it, kinds, run.rounds) for title, it in modes.items()}
 
 
 def measure(run: Run) -> None:
@@ -72,25 +110,12 @@ def measure(run: Run) -> None:
             name: stack.enter_context(engine.searcher(folders[name], queries))
             for name, engine in ENGINES.items()
         }
-        modes: dict[str, Timers] = {}
-        for title, (k, count) in MODES.items():
-            timers = {name: partial(it.times, k=k, count=count) for name, it in searchers.items()}
-            if count:
-                timers["Lucene in two passes"] = partial(timers["Lucene"], two_passes=True)
-            modes[title] = timers
-
-        progress("warming up")
-        differences = _differences(searchers["shoal"], searchers["Lucene"], queries)
-        for kind in queries:
-            modes["Top 10"]["tantivy"](kind)
-        compiled = [it for mode in modes.values() for name, it in mode.items() if "Lucene" in name]
-        warm_up(compiled, list(queries), 1 if run.limit else JIT_WARM_UP_SECONDS)
-
-        for title, timers in modes.items():
-            compare(title, timers, list(queries), run.rounds)
-
-    total = sum(map(len, queries.values()))
-    agreed = total - len(differences)
-    print(f"Hit counts and top-10 scores equal Lucene's on {agreed:,} of {total:,} queries.\n")
-    if differences:
-        sys.exit("\n".join(differences[:10]))
+        differing = differences(searchers["shoal"], searchers["Lucene"], queries)
+        modes = compare_modes(run, searchers, list(queries))
+    require_agreement("Hit counts and top-10 scores", differing, queries)
+    if run.chart:
+        speedups = {
+            title: {kind: theirs / ours for kind, (ours, theirs, *_) in micros.items()}
+            for title, micros in modes.items()
+        }
+        run.chart.write_text(chart.speedups(speedups, "Lucene"), encoding="utf-8")

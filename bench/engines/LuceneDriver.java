@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.*;
 import java.util.*;
 import java.util.concurrent.*;
+import org.apache.lucene.analysis.core.WhitespaceAnalyzer;
 import org.apache.lucene.analysis.standard.StandardAnalyzer;
 import org.apache.lucene.document.*;
 import org.apache.lucene.index.*;
@@ -15,8 +16,11 @@ import org.apache.lucene.store.MMapDirectory;
  *
  * <pre>
  * index CORPUS FOLDER MERGE   prints the seconds that loading and committing took
+ * update CORPUS FOLDER        replaces the documents that have the same ids
  * search FOLDER               answers each line of tab-separated input with one line
  * </pre>
+ *
+ * With -Dcut=true, texts are already cut into terms, with spaces between them.
  */
 public class LuceneDriver {
     private static final JsonFactory JSON = new JsonFactory();
@@ -27,22 +31,25 @@ public class LuceneDriver {
 
     public static void main(String[] args) throws Exception {
         if (args[0].equals("index")) {
-            index(Path.of(args[1]), Path.of(args[2]), Boolean.parseBoolean(args[3]));
+            index(Path.of(args[1]), Path.of(args[2]), Boolean.parseBoolean(args[3]), false);
+        } else if (args[0].equals("update")) {
+            index(Path.of(args[1]), Path.of(args[2]), false, true);
         } else {
             serve(Path.of(args[1]));
         }
     }
 
-    static void index(Path corpus, Path folder, boolean merge) throws Exception {
+    static void index(Path corpus, Path folder, boolean merge, boolean update) throws Exception {
         long start = System.nanoTime();
-        var config = new IndexWriterConfig(new StandardAnalyzer());
+        var analyzer = Boolean.getBoolean("cut") ? new WhitespaceAnalyzer() : new StandardAnalyzer();
+        var config = new IndexWriterConfig(analyzer);
         config.setRAMBufferSizeMB(256).setUseCompoundFile(false);
         config.getMergePolicy().setNoCFSRatio(0);
         int threads = Runtime.getRuntime().availableProcessors();
         try (var writer = new IndexWriter(new MMapDirectory(folder), config);
                 var lines = Files.newBufferedReader(corpus);
                 var pool = Executors.newFixedThreadPool(threads)) {
-            Callable<Void> work = () -> addAll(lines, writer);
+            Callable<Void> work = () -> addAll(lines, writer, update);
             for (var done : pool.invokeAll(Collections.nCopies(threads, work))) {
                 done.get();
             }
@@ -54,7 +61,8 @@ public class LuceneDriver {
         }
     }
 
-    static Void addAll(BufferedReader lines, IndexWriter writer) throws IOException {
+    static Void addAll(BufferedReader lines, IndexWriter writer, boolean update)
+            throws IOException {
         var id = new StringField("id", "", Field.Store.NO);
         var text = new TextField("text", "", Field.Store.NO);
         var source = new StoredField("source", new byte[0]);
@@ -72,7 +80,11 @@ public class LuceneDriver {
                     }
                 }
                 source.setBytesValue(bytes);
-                writer.addDocument(document);
+                if (update) {
+                    writer.updateDocument(new Term("id", id.stringValue()), document);
+                } else {
+                    writer.addDocument(document);
+                }
             }
         }
         return null;
@@ -93,6 +105,11 @@ public class LuceneDriver {
         var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line; (line = input.readLine()) != null; ) {
             String[] request = line.split("\t");
+            if (request[0].equals("state")) {
+                var reader = searcher.getIndexReader();
+                System.out.println(reader.leaves().size() + "\t" + reader.numDeletedDocs());
+                continue;
+            }
             String kind = request[1];
             var answer = new StringJoiner("\t");
             if (request[0].equals("prepare")) {

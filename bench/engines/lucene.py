@@ -12,7 +12,7 @@ from bench.run import OUT
 _SCORE_SCALE = 2.2
 
 
-def _driver(*arguments: str | Path) -> list[str | Path]:
+def _driver(*arguments: str | Path, cut: bool = False) -> list[str | Path]:
     source, classes = Path(__file__).with_name("LuceneDriver.java"), OUT / "classes"
     libraries, tools = opensearch_home() / "lib" / "*", java_home() / "bin"
     compiled = classes / "LuceneDriver.class"
@@ -24,12 +24,18 @@ def _driver(*arguments: str | Path) -> list[str | Path]:
         "--enable-native-access=ALL-UNNAMED",
         "-XX:+UseParallelGC",
         "-Xmx1g",
+        f"-Dcut={cut}",
     ]
     return [tools / "java", *options, "-cp", f"{classes}:{libraries}", "LuceneDriver", *arguments]
 
 
-def index_command(corpus: Path, folder: Path, merge: bool) -> list[str | Path]:
-    return _driver("index", corpus, folder, str(merge))
+def index_command(corpus: Path, folder: Path, merge: bool, cut: bool = False) -> list[str | Path]:
+    """With `cut`, the texts are terms with spaces between them."""
+    return _driver("index", corpus, folder, str(merge), cut=cut)
+
+
+def update(corpus: Path, folder: Path) -> None:
+    subprocess.run(_driver("update", corpus, folder), check=True, stdout=subprocess.DEVNULL)
 
 
 class Searcher:
@@ -48,6 +54,11 @@ class Searcher:
     def times(self, kind: str, k: int, count: bool, two_passes: bool = False) -> list[float]:
         counting = "none" if not count else "separate" if two_passes else "together"
         return [int(nanos) / 1e9 for nanos in self._ask("time", kind, k, counting)]
+
+    def state(self) -> tuple[int, int]:
+        """How many segments there are, and how many deleted documents in them."""
+        segments, deleted = map(int, self._ask("state"))
+        return segments, deleted
 
     def answers(self, kind: str) -> list[tuple[int, list[float]]]:
         """Each query's count and ten best scores, on Elasticsearch's scale."""

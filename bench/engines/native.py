@@ -32,9 +32,15 @@ def _index(corpus: str, folder: str, merge: str) -> None:
             index.force_merge(max_num_segments=1)
 
 
+def update(corpus: Path, folder: Path) -> None:
+    with shoal.open(folder) as db:
+        db["en"].load(corpus, id_field="id")
+
+
 class Searcher:
-    def __init__(self, index: shoal.Index, queries: dict[str, list[str]]) -> None:
-        self._index = index
+    def __init__(self, db: shoal.Database, name: str, queries: dict[str, list[str]]) -> None:
+        self._db = db
+        self._index = db[name]
         self._queries = {kind: [query(kind, it) for it in queries[kind]] for kind in queries}
 
     def times(self, kind: str, k: int, count: bool) -> list[float]:
@@ -46,6 +52,11 @@ class Searcher:
             times.append(time.perf_counter() - start)
         return times
 
+    def state(self) -> tuple[int, int]:
+        """How many segments there are, and how many deleted documents in them."""
+        stats = self._db.request("GET", f"/{self._index.name}/_stats")["_all"]["primaries"]
+        return stats["segments"]["count"], stats["docs"]["deleted"]
+
     def answers(self, kind: str) -> list[tuple[int, list[float]]]:
         """Each query's count and ten best scores."""
         results = (self._index.search(asked, source=False) for asked in self._queries[kind])
@@ -55,7 +66,7 @@ class Searcher:
 @contextmanager
 def searcher(folder: Path, queries: dict[str, list[str]]) -> Iterator[Searcher]:
     with shoal.open(folder) as db:
-        yield Searcher(db["en"], queries)
+        yield Searcher(db, "en", queries)
 
 
 if __name__ == "__main__":

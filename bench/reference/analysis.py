@@ -5,7 +5,6 @@ digits and Han. Emoji, Hebrew, Katakana and the scripts of South-East Asia are l
 """
 
 import re
-import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -20,6 +19,8 @@ _BETWEEN_DIGITS = r"(?<=\d)[,;.'‘’](?=\d)"  # rules WB11 and WB12
 _TOKEN = re.compile(
     rf"{_WORD_CHARACTER}+(?:(?:{_BETWEEN_LETTERS}|{_BETWEEN_DIGITS}){_WORD_CHARACTER}+)*|[{_HAN}]"
 )
+_CHINESE_RUN = re.compile(rf"([{_HAN}]+)|((?:[^\W_{_HAN}]|(?<=\d)\.(?=\d))+)")
+_HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 def standard(text: str) -> list[str]:
@@ -46,9 +47,10 @@ def _jieba_cut() -> Callable[[str], list[str]]:
 
 
 def chinese(text: str) -> list[str]:
-    """Python jieba's words, without spaces and punctuation; case and full-width forms folded."""
-    words = _jieba_cut()(unicodedata.normalize("NFKC", text).lower())
-    return [word for word in words if any(map(str.isalnum, word))]
+    """Python jieba's words for each run of Han, and one word for each run of other letters and
+    digits. Case and full-width forms are folded."""
+    runs = _CHINESE_RUN.findall(text.translate(_HALF_WIDTH).lower())
+    return [word for han, other in runs for word in (_jieba_cut()(han) if han else [other])]
 
 
 def keyword(text: str) -> list[str]:

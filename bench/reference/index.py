@@ -15,26 +15,27 @@ class Hit(NamedTuple):
 
 
 class Shard:
-    """Deleted documents count in the statistics for as long as a segment holds them."""
+    """Deleted documents count in the statistics for as long as a segment holds them. One that is
+    replaced or deleted before a refresh never reaches a segment."""
 
     def __init__(self, fields: dict[str, Field]) -> None:
         self._fields = fields
-        self._writes: list[tuple[str, Json | None]] = []
+        self._writes: dict[str, Json | None] = {}
         self.segments: list[Segment] = []
 
     def write(self, id: str, source: Json | None) -> None:
         """A source of `None` deletes."""
-        self._writes.append((id, source))
+        self._writes.pop(id, None)
+        self._writes[id] = source
 
     def refresh(self) -> None:
-        fresh = Segment(self._fields, [(id, it) for id, it in self._writes if it is not None])
-        for id, latest in dict(self._writes).items():
+        documents = [(id, source) for id, source in self._writes.items() if source is not None]
+        fresh = Segment(self._fields, documents)
+        for id in self._writes:
             for segment in self.segments:
                 segment.live.pop(id, None)
-            if latest is None:
-                fresh.live.pop(id, None)
         self.segments = [segment for segment in [*self.segments, fresh] if segment.live]
-        self._writes = []
+        self._writes = {}
 
     def force_merge(self) -> None:
         documents = [it for segment in self.segments for it in segment.live_documents()]

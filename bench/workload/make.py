@@ -294,8 +294,9 @@ def main() -> None:
     for name, rows in corpora.items():
         if not (out / name).exists():
             write(out / name, rows())
-    write(out / "queries-en.jsonl", english_queries(out / "en.jsonl", random.Random(args.seed)))
-    write(out / "queries-zh.jsonl", chinese_queries(folder, random.Random(args.seed)))
+    ending = f"-{args.seed}.jsonl" if args.seed else ".jsonl"
+    write(out / f"queries-en{ending}", english_queries(out / "en.jsonl", random.Random(args.seed)))
+    write(out / f"queries-zh{ending}", chinese_queries(folder, random.Random(args.seed)))
 
 
 if __name__ == "__main__":
