@@ -40,7 +40,8 @@ class Shard:
     one means never) and sizes in bytes: refresh_interval, gc_deletes, durability ("request" or
     "async"), sync_interval, flush_threshold_size, flush_threshold_age, codec ("default" or
     "best_compression"), segments_per_tier, max_merge_at_once, max_merged_segment, floor_segment,
-    deletes_pct_allowed, expunge_deletes_allowed.
+    deletes_pct_allowed, expunge_deletes_allowed, replicated (true if the shard may have other
+    copies), retention_size (the most translog that is kept only for them).
     """
 
     @staticmethod
@@ -50,9 +51,19 @@ class Shard:
         """Makes an empty copy, and its folder with any missing parents, durably."""
     @staticmethod
     def open(
-        runtime: Runtime, path: str, mapping: Mapping, settings: bytes, primary_term: int = 1
+        runtime: Runtime,
+        path: str,
+        mapping: Mapping,
+        settings: bytes,
+        primary_term: int = 1,
+        *,
+        up_to: int | None = None,
     ) -> Shard:
-        """Opens a copy and replays its translog. The term is the higher of this and its own."""
+        """Opens a copy and replays its translog. The term is the higher of this and its own.
+
+        With `up_to`, later operations are first discarded, atomically and for good. That is
+        refused below the global checkpoint that the last flush stored.
+        """
     def set_mapping(self, mapping: Mapping) -> None: ...
     def set_settings(self, settings: bytes) -> None: ...
     def write(
@@ -86,6 +97,21 @@ class Shard:
     def wait_for_refresh(self, timeout: float, seq_no: int | None = None) -> bool:
         """Waits until the writes up to `seq_no`, or else all so far, can be searched. False if
         `timeout` seconds passed first: call again with the same `seq_no`."""
+    def checkpoints(self) -> tuple[int, int, int]:
+        """The last sequence number: in the log, synced here, and synced on every copy."""
+    def set_checkpoints(self, global_checkpoint: int, retain_after: int) -> None:
+        """Raises the global checkpoint, though not past what is synced, and asks that the log be
+        kept from the operation after `retain_after`. Both take effect at the next flush."""
+    def terms(self) -> list[tuple[int, int]]:
+        """Each primary term that has operations, with the first sequence number of those."""
+    def set_term(self, term: int) -> None:
+        """Gives later writes this term, which may not be below one that the copy has seen."""
+    def read_log(self, after: int, max_bytes: int) -> tuple[bytes, int] | None:
+        """The records that follow `after` (at least one, if there is any), and the last of their
+        numbers. `None` if the log does not hold that point."""
+    def append(self, records: bytes) -> None:
+        """Applies another copy's records, as durably as the settings ask. It passes over those
+        that it has, and refuses a gap or another history."""
     def flush(self) -> None: ...
     def force_merge(
         self, max_num_segments: int | None = None, *, only_expunge_deletes: bool = False
@@ -119,6 +145,16 @@ class Batch:
     @staticmethod
     def from_bulk(data: bytes) -> Batch:
         """A `_bulk` body. A malformed action line refuses the whole of it."""
+    @staticmethod
+    def from_export(data: bytes) -> Batch:
+        """What `export` gave: items 0, 1, ... without results, all for one target."""
+    def export(self, positions: Sequence[int] | memoryview) -> bytes:
+        """Some items, for another node to write."""
+    def export_results(self) -> bytes: ...
+    def import_results(self, positions: Sequence[int] | memoryview, results: bytes) -> None:
+        """Takes the results of the items that were exported from these positions."""
+    def conflicts(self, positions: Sequence[int] | memoryview) -> memoryview:
+        """Those of the positions whose items were refused for a version conflict."""
     def __len__(self) -> int: ...
     def targets(self) -> list[tuple[str | None, bool | None, str | None, bool, bool, memoryview]]:
         """The items that have not failed, grouped by (index, require_alias, pipeline, whether they
@@ -138,7 +174,7 @@ class Batch:
     def drop(self, position: int) -> None:
         """Settles an item as a `noop` without writing it."""
     def fail(self, positions: Sequence[int] | memoryview, status: int, error: bytes) -> None:
-        """Refuses items. `error` is the JSON object to report, with `type` and `reason`."""
+        """Refuses items, whatever results they had. `error` is JSON, with `type` and `reason`."""
     @property
     def succeeded(self) -> int: ...
     @property

@@ -5,7 +5,7 @@
 //! S-N.deletions = envelope(segment_id:u128 rows)        rows in Roaring's portable format
 //! ```
 //!
-//! A commit point stands alone, so older ones can be retained beside it. The highest counts.
+//! The highest commit point counts. It names the older ones that are retained beside it.
 
 use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
@@ -13,20 +13,25 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::envelope::{self, Fields};
 use crate::folder::{FileName, Folder};
+use crate::terms::Terms;
 
-/// Checkpoints and `max_seq_no` are -1 before the first operation.
+/// Sequence numbers are -1 before the first operation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Commit {
     pub generation: u64,
     /// Random, and repeated in the translog, so that the files of two copies cannot be mixed.
     pub copy_id: u128,
     pub primary_term: u64,
+    /// The segments reflect every operation up to this one, and no other.
     pub max_seq_no: i64,
-    /// The segments reflect every operation up to this one.
-    pub local_checkpoint: i64,
+    pub terms: Terms,
     pub global_checkpoint: i64,
     /// Every later operation is in this generation of the translog, or one after it.
     pub translog_generation: u64,
+    /// Where the log starts. It reaches back to every retained commit, and may reach further.
+    pub oldest_translog: u64,
+    /// Older commits, oldest first. That one, or else this, is not past the global checkpoint.
+    pub retained: Vec<u64>,
     pub next_segment: u64,
     pub segments: Vec<CommittedSegment>,
 }
@@ -70,6 +75,20 @@ impl Commit {
         folder.sync()
     }
 
+    /// The retained commits and then this one.
+    pub fn with_retained(self, folder: &Folder) -> Result<Vec<Self>> {
+        let retained: Vec<_> = self.retained.iter().map(|&it| Self::read(folder, it)).collect();
+        retained.into_iter().chain([Ok(self)]).collect()
+    }
+
+    /// Whether any of these commits, of which the last is the latest, needs the file.
+    pub fn any_needs(commits: &[Self], name: FileName) -> bool {
+        match name {
+            FileName::Translog(_) => commits.last().is_some_and(|latest| latest.needs(name)),
+            _ => commits.iter().any(|commit| commit.needs(name)),
+        }
+    }
+
     /// Whether recovering from this commit may read the file.
     pub fn needs(&self, name: FileName) -> bool {
         match name {
@@ -79,7 +98,7 @@ impl Commit {
             }
             FileName::Commit(generation) => generation == self.generation,
             FileName::PendingCommit => false,
-            FileName::Translog(generation) => generation >= self.translog_generation,
+            FileName::Translog(generation) => generation >= self.oldest_translog,
         }
     }
 }

@@ -17,9 +17,9 @@ pub trait Directory: Send + Sync {
     /// What errors call the folder.
     fn path(&self) -> &Path;
     fn list(&self) -> io::Result<Vec<String>>;
-    /// Makes an empty file, or empties the one that has this name.
-    fn create(&self, name: &str) -> io::Result<Box<dyn WritableFile>>;
-    fn open(&self, name: &str) -> io::Result<Box<dyn WritableFile>>;
+    /// Makes an empty file to write to, or empties the one that has this name.
+    fn create(&self, name: &str) -> io::Result<Box<dyn OpenFile>>;
+    fn open(&self, name: &str) -> io::Result<Box<dyn OpenFile>>;
     /// The bytes of a file that nothing is writing to. They outlive its removal.
     fn map(&self, name: &str) -> io::Result<Arc<dyn MappedFile>>;
     /// Atomic, and replaces `to`.
@@ -28,7 +28,9 @@ pub trait Directory: Send + Sync {
     fn sync(&self) -> io::Result<()>;
 }
 
-pub trait WritableFile: Send + Sync {
+pub trait OpenFile: Send + Sync {
+    /// Fills all of `bytes`. It works after the file's removal too.
+    fn read_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<()>;
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
     /// Extends the file with zeros that take room on the disk but need not be written.
     /// Fails with `Unsupported` where that cannot be done.
@@ -78,12 +80,12 @@ impl Directory for FsDirectory {
         fs::read_dir(&self.0)?.map(|entry| entry.map(name)).collect()
     }
 
-    fn create(&self, name: &str) -> io::Result<Box<dyn WritableFile>> {
+    fn create(&self, name: &str) -> io::Result<Box<dyn OpenFile>> {
         Ok(Box::new(fs::File::create(self.0.join(name))?))
     }
 
-    fn open(&self, name: &str) -> io::Result<Box<dyn WritableFile>> {
-        Ok(Box::new(fs::File::options().write(true).open(self.0.join(name))?))
+    fn open(&self, name: &str) -> io::Result<Box<dyn OpenFile>> {
+        Ok(Box::new(fs::File::options().read(true).write(true).open(self.0.join(name))?))
     }
 
     fn map(&self, name: &str) -> io::Result<Arc<dyn MappedFile>> {
@@ -106,7 +108,11 @@ impl Directory for FsDirectory {
     }
 }
 
-impl WritableFile for fs::File {
+impl OpenFile for fs::File {
+    fn read_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+        self.read_exact_at(bytes, offset)
+    }
+
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
         self.write_all_at(bytes, offset)
     }

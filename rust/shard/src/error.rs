@@ -80,6 +80,11 @@ impl Error {
         Self::Invalid { kind: "action_request_validation_exception", reason: reason.into() }
     }
 
+    /// What a primary asks does not fit this copy's history.
+    pub(crate) fn out_of_step(reason: String) -> Self {
+        Self::Invalid { kind: "illegal_state_exception", reason }
+    }
+
     pub(crate) fn malformed(reason: impl Into<String>) -> Self {
         Self::Invalid { kind: "x_content_parse_exception", reason: reason.into() }
     }

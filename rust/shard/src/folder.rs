@@ -4,7 +4,7 @@ use std::fmt;
 use std::io;
 use std::sync::Arc;
 
-use crate::{Directory, Error, MappedFile, Result, WritableFile};
+use crate::{Directory, Error, MappedFile, OpenFile, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum FileName {
@@ -65,6 +65,7 @@ impl Folder {
     pub fn error(&self, action: &'static str, name: FileName, source: io::Error) -> Error {
         match source.kind() {
             io::ErrorKind::NotFound if action == "open" => self.damaged(name, "it is missing"),
+            io::ErrorKind::UnexpectedEof => self.damaged(name, "it is cut short"),
             // A sync that fails for want of room has lost data all the same.
             _ if action == "sync" => Error::Io { action, file: self.path_of(name), source },
             _ => Error::io(action, self.path_of(name), source),
@@ -84,11 +85,11 @@ impl Folder {
         Ok(names.iter().filter_map(|name| FileName::parse(name)).collect())
     }
 
-    pub fn create(&self, name: FileName) -> Result<Box<dyn WritableFile>> {
+    pub fn create(&self, name: FileName) -> Result<Box<dyn OpenFile>> {
         self.0.create(&name.to_string()).map_err(|error| self.error("create", name, error))
     }
 
-    pub fn open(&self, name: FileName) -> Result<Box<dyn WritableFile>> {
+    pub fn open(&self, name: FileName) -> Result<Box<dyn OpenFile>> {
         self.0.open(&name.to_string()).map_err(|error| self.error("open", name, error))
     }
 
@@ -97,7 +98,7 @@ impl Folder {
     }
 
     /// Writes and syncs a whole file. Its name is durable only once the folder is synced.
-    pub fn write(&self, name: FileName, bytes: &[u8]) -> Result<Box<dyn WritableFile>> {
+    pub fn write(&self, name: FileName, bytes: &[u8]) -> Result<Box<dyn OpenFile>> {
         let file = self.create(name)?;
         file.write_at(bytes, 0).map_err(|error| self.error("write", name, error))?;
         file.sync().map_err(|error| self.error("sync", name, error))?;

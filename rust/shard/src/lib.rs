@@ -17,14 +17,15 @@ mod runtime;
 mod segments;
 mod settings;
 mod shard;
+mod terms;
 mod translog;
 mod update;
 
 pub use batch::{Batch, Item, Refusal, Stopped, Target};
-pub use directory::{Directory, FsDirectory, MappedFile, WritableFile};
+pub use directory::{Directory, FsDirectory, MappedFile, OpenFile};
 pub use error::{Error, Result};
 pub use ids::automatic_id;
 pub use operation::{Action, Condition, Document, Effect, Operation, Outcome, Stamp, Written};
 pub use runtime::Runtime;
 pub use settings::{Durability, Settings};
-pub use shard::Shard;
+pub use shard::{Checkpoints, Shard};

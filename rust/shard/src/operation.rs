@@ -1,5 +1,6 @@
 //! One write, the conditions that it may carry, and how it ends.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Error, Result};
@@ -7,7 +8,7 @@ use crate::{Error, Result};
 const MAX_ID_BYTES: usize = 512;
 const MAX_VERSION: u64 = i64::MAX as u64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
     Index,
     Create,
@@ -31,7 +32,7 @@ impl Action {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Condition {
     #[default]
     None,
@@ -145,7 +146,7 @@ impl Operation<'_> {
 }
 
 /// What identifies one write to a document.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub version: u64,
     pub seq_no: u64,
@@ -154,7 +155,7 @@ pub struct Stamp {
     pub(crate) deleted_at: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Effect {
     Created,
     Updated,
@@ -176,7 +177,7 @@ impl Effect {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub effect: Effect,
     /// After a no-op, that of the write before it.

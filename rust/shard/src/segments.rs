@@ -9,7 +9,7 @@ use shoal_index::{DocId, Segment, SegmentReader, Snapshot};
 
 use crate::commit::CommittedSegment;
 use crate::folder::{FileName, Folder};
-use crate::{Document, Error, MappedFile, Result, Stamp, WritableFile};
+use crate::{Document, Error, MappedFile, OpenFile, Result, Stamp};
 
 /// Owns a segment's file, and removes it when dropped unless a commit may name it.
 pub(crate) struct SegmentFile {
@@ -19,6 +19,10 @@ pub(crate) struct SegmentFile {
 }
 
 impl SegmentFile {
+    pub fn committed(folder: &Folder, number: u64) -> Self {
+        Self { folder: folder.clone(), number, committed: true.into() }
+    }
+
     pub fn name(&self) -> FileName {
         FileName::Segment(self.number)
     }
@@ -40,7 +44,7 @@ impl Drop for SegmentFile {
 /// Appends to a new segment file. It lets go of the pages of `inputs` as it goes, since reading
 /// a merge's inputs would otherwise make them all resident.
 pub(crate) struct SegmentSink<'a> {
-    file: Box<dyn WritableFile>,
+    file: Box<dyn OpenFile>,
     length: u64,
     inputs: &'a [OpenSegment],
 }
@@ -87,8 +91,7 @@ impl OpenSegment {
     }
 
     pub fn open(folder: &Folder, entry: &CommittedSegment) -> Result<Self> {
-        let file =
-            SegmentFile { folder: folder.clone(), number: entry.number, committed: true.into() };
+        let file = SegmentFile::committed(folder, entry.number);
         let opened = Self::map(file, entry.read_deletions(folder)?)?;
         if opened.segment().id() != entry.id {
             return Err(

@@ -41,6 +41,12 @@ pub struct Settings {
     pub floor_segment: u64,
     pub deletes_pct_allowed: f64,
     pub expunge_deletes_allowed: f64,
+    /// Whether the shard may have other copies. If so, this one can always go back to the global
+    /// checkpoint that it is told.
+    pub replicated: bool,
+    /// The most log that is kept only for other copies to catch up from.
+    #[serde(deserialize_with = "bytes")]
+    pub retention_size: u64,
 }
 
 impl Default for Settings {
@@ -59,6 +65,8 @@ impl Default for Settings {
             floor_segment: 2 << 20,
             deletes_pct_allowed: 20.0,
             expunge_deletes_allowed: 10.0,
+            replicated: false,
+            retention_size: 512 << 20,
         }
     }
 }

@@ -64,6 +64,27 @@ impl PyBatch {
         detached(py, || Ok(Self(Batch::from_bulk(data)?.into())))
     }
 
+    #[staticmethod]
+    fn from_export(py: Python<'_>, data: PyBackedBytes) -> PyResult<Self> {
+        detached(py, || Ok(Self(Batch::from_export(data)?.into())))
+    }
+
+    fn export(&self, py: Python<'_>, positions: Positions) -> PyResult<Vec<u8>> {
+        self.with(py, |batch| positions.within(batch).map(|at| batch.export(at)))
+    }
+
+    fn export_results(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        self.briefly(py, |batch| Ok(batch.export_results()))
+    }
+
+    fn import_results(&self, py: Python<'_>, positions: Positions, results: &[u8]) -> PyResult<()> {
+        self.briefly(py, |batch| Ok(batch.import_results(positions.within(batch)?, results)?))
+    }
+
+    fn conflicts(&self, py: Python<'_>, positions: Positions) -> PyResult<Positions> {
+        self.briefly(py, |batch| positions.within(batch).map(|at| Positions(batch.conflicts(at))))
+    }
+
     fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
         self.briefly(py, |batch| Ok(batch.len()))
     }

@@ -76,7 +76,7 @@ impl PyShard {
     }
 
     #[staticmethod]
-    #[pyo3(signature = (runtime, path, mapping, settings, primary_term=1))]
+    #[pyo3(signature = (runtime, path, mapping, settings, primary_term=1, *, up_to=None))]
     fn open(
         py: Python<'_>,
         runtime: &PyRuntime,
@@ -84,10 +84,14 @@ impl PyShard {
         mapping: &PyMapping,
         settings: &[u8],
         primary_term: u64,
+        up_to: Option<i64>,
     ) -> PyResult<Self> {
         detached(py, || {
             let (runtime, settings) = (runtime.inner()?, read_settings(settings)?);
             let directory = Arc::new(FsDirectory::new(path));
+            if let Some(seq_no) = up_to {
+                Shard::roll_back(directory.clone(), seq_no)?;
+            }
             let shard = Shard::open(runtime, directory, mapping.0.clone(), settings, primary_term)?;
             Ok(Self(Owned::new(shard)))
         })
@@ -179,6 +183,40 @@ impl PyShard {
         self.run(py, |shard| {
             shard.wait_for_refresh(seq_no.map_or_else(|| shard.max_seq_no(), Ok)?, timeout)
         })
+    }
+
+    fn checkpoints(&self, py: Python<'_>) -> PyResult<(i64, i64, i64)> {
+        self.run(py, Shard::checkpoints).map(|it| (it.max_seq_no, it.synced, it.global))
+    }
+
+    fn set_checkpoints(
+        &self,
+        py: Python<'_>,
+        global_checkpoint: i64,
+        retain_after: i64,
+    ) -> PyResult<()> {
+        self.run(py, |shard| shard.set_checkpoints(global_checkpoint, retain_after))
+    }
+
+    fn terms(&self, py: Python<'_>) -> PyResult<Vec<(u64, u64)>> {
+        self.run(py, Shard::terms)
+    }
+
+    fn set_term(&self, py: Python<'_>, term: u64) -> PyResult<()> {
+        self.run(py, |shard| shard.set_term(term))
+    }
+
+    fn read_log(
+        &self,
+        py: Python<'_>,
+        after: i64,
+        max_bytes: usize,
+    ) -> PyResult<Option<(Vec<u8>, i64)>> {
+        self.run(py, |shard| shard.read_log(after, max_bytes))
+    }
+
+    fn append(&self, py: Python<'_>, records: &[u8]) -> PyResult<()> {
+        self.run(py, |shard| shard.append(records))
     }
 
     fn flush(&self, py: Python<'_>) -> PyResult<()> {

@@ -4,6 +4,7 @@
 //! no allocation of its own.
 
 mod bulk;
+mod export;
 mod lines;
 mod report;
 mod write;
@@ -242,6 +243,7 @@ impl Batch {
         self.states[position as usize] = State::Dropped;
     }
 
+    /// Refuses items, whatever results they had.
     pub fn fail(&mut self, positions: &[u32], refusal: Refusal) {
         let refusal = Arc::new(refusal);
         for &position in positions {

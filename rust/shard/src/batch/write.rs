@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use shoal_mapping::SourceFilter;
 
 use super::{Batch, State};
 use crate::shard::Stop;
@@ -69,17 +70,20 @@ impl Batch {
         (states, stop)
     }
 
+    /// What an update returns of the source, if anything.
+    pub(super) fn source_filter_of(&self, position: u32) -> Option<&SourceFilter> {
+        let extras = self.entries[position as usize].extras.as_ref();
+        let own = extras.and_then(|extras| extras.source_filter.as_ref());
+        own.or(self.source_filter.as_ref()).filter(|filter| !filter.is_disabled())
+    }
+
     #[inline]
-    fn state_after(&self, position: u32, result: Result<Outcome>) -> State {
+    pub(super) fn state_after(&self, position: u32, result: Result<Outcome>) -> State {
         match result {
             Err(error) => State::failed(&error),
             Ok(Outcome { effect, stamp, source }) => {
-                let source = source.and_then(|source| {
-                    let extras = self.entries[position as usize].extras.as_ref();
-                    let own = extras.and_then(|extras| extras.source_filter.as_ref());
-                    let filter = own.or(self.source_filter.as_ref())?;
-                    (!filter.is_disabled()).then(|| filter.apply(&source))
-                });
+                let source =
+                    source.and_then(|source| Some(self.source_filter_of(position)?.apply(&source)));
                 State::Done(Outcome { effect, stamp, source })
             }
         }

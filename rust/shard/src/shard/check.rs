@@ -21,10 +21,17 @@ impl Shard {
         let committed = core.committed.lock();
         let (folder, commit) = (&core.folder, core.last_commit.load_full());
         let mut problems = core.writer()?.translog.verify();
-        problems.extend(Commit::read(folder, commit.generation).err());
         // From the files, as recovery would read them.
-        for entry in &commit.segments {
-            problems.extend(OpenSegment::open(folder, entry).and_then(|it| verify(&it)).err());
+        let mut seen = Vec::new();
+        for commit in &committed.commits {
+            problems.extend(Commit::read(folder, commit.generation).err());
+            for entry in &commit.segments {
+                if !seen.contains(&entry) {
+                    problems
+                        .extend(OpenSegment::open(folder, entry).and_then(|it| verify(&it)).err());
+                    seen.push(entry);
+                }
+            }
         }
         let segments = core.segments.load_full();
         let uncommitted = segments.list.iter().filter(|open| !commit.needs(open.file.name()));
@@ -36,25 +43,57 @@ impl Shard {
         Ok(problems)
     }
 
-    /// Writes a durable copy of every write so far, which [`Shard::open`] opens.
+    /// Writes a durable copy of every write so far, which [`Shard::open`] opens. That of a
+    /// replicated shard can be rolled back as far as the shard itself.
     pub fn backup(&self, directory: Arc<dyn Directory>) -> Result<()> {
         let (core, target) = (&self.0, Folder(directory));
         ensure_unused(&target)?;
         let _open = core.keep_open()?;
+        if core.settings.load().replicated {
+            return self.copy_history(&target);
+        }
         let sealed = core.seal_all(&mut core.writer()?.buffers);
         core.invert_all(&sealed)?;
         drop(sealed);
         let last = Commit::clone(&core.last_commit.load());
         let origin = Commit { generation: 0, copy_id: random_id(), segments: Vec::new(), ..last };
         let segments = core.segments.load_full();
-        let commit = core.describe(&segments, &origin, 1);
-        for (open, entry) in segments.list.iter().zip(&commit.segments) {
-            copy(open, &target)?;
-            entry.write_deletions(&target, open.reader.deleted())?;
-        }
+        let commit = core.describe(&segments, &origin, 1, &*core.writer()?);
+        copy_segments(&segments.list, &commit, &target)?;
         Translog::create(&target, &commit)?;
         commit.write(&target)
     }
+
+    /// Copies the oldest commit, and the log that follows it.
+    fn copy_history(&self, target: &Folder) -> Result<()> {
+        let core = &self.0;
+        let committed = core.committed.lock();
+        let oldest = committed.commits[0].clone();
+        let segments = oldest.segments.iter().map(|entry| OpenSegment::open(&core.folder, entry));
+        let segments = segments.collect::<Result<Vec<_>>>()?;
+        let writer = core.writer()?;
+        let records = writer.translog.excerpt(oldest.max_seq_no, u64::MAX)?;
+        let records = records.expect("the log reaches back to every retained commit");
+        let commit = Commit {
+            copy_id: random_id(),
+            global_checkpoint: writer.global_checkpoint,
+            translog_generation: 1,
+            oldest_translog: 1,
+            retained: Vec::new(),
+            ..oldest
+        };
+        drop((writer, committed));
+        copy_segments(&segments, &commit, target)?;
+        Translog::create_from(target, &commit, &records, i64::MAX)?;
+        commit.write(target)
+    }
+}
+
+fn copy_segments(segments: &[OpenSegment], commit: &Commit, target: &Folder) -> Result<()> {
+    segments.iter().zip(&commit.segments).try_for_each(|(open, entry)| {
+        copy(open, target)?;
+        entry.write_deletions(target, open.reader.deleted())
+    })
 }
 
 fn verify(open: &OpenSegment) -> Result<()> {

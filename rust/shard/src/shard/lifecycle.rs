@@ -5,16 +5,18 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
-use shoal_mapping::{Mapping, ParsedDocs};
+use shoal_mapping::Mapping;
 
+use super::flush::Committed;
 use super::timer::Schedule;
+use super::write::ROUND;
 use super::{Buffers, Core, Shard, Writer};
-use crate::buffer::Content;
 use crate::commit::Commit;
 use crate::folder::{FileName, Folder};
 use crate::ids::random_id;
-use crate::segments::{OpenSegment, Segments};
-use crate::translog::{Record, Translog};
+use crate::segments::{OpenSegment, SegmentFile, Segments};
+use crate::terms::Terms;
+use crate::translog::Translog;
 use crate::{Directory, Error, Result, Runtime, Settings};
 
 impl Shard {
@@ -33,9 +35,11 @@ impl Shard {
             copy_id: random_id(),
             primary_term,
             max_seq_no: -1,
-            local_checkpoint: -1,
+            terms: Terms::default(),
             global_checkpoint: -1,
             translog_generation: 1,
+            oldest_translog: 1,
+            retained: Vec::new(),
             next_segment: 0,
             segments: Vec::new(),
         };
@@ -58,17 +62,23 @@ impl Shard {
         let commit = Commit::read_latest(&folder, &names)?;
         let list = commit.segments.iter().map(|entry| OpenSegment::open(&folder, entry));
         let list = list.collect::<Result<Vec<_>>>()?;
-        let segments = Segments { list, next_seq_no: (commit.local_checkpoint + 1) as u64 };
-        let files = segments.list.iter().map(|open| open.file.clone()).collect();
+        let segments = Segments { list, next_seq_no: (commit.max_seq_no + 1) as u64 };
+        let commits = commit.clone().with_retained(&folder)?;
+        let mut files: Vec<_> = segments.list.iter().map(|open| open.file.clone()).collect();
+        for entry in commits.iter().flat_map(|commit| &commit.segments) {
+            if files.iter().all(|file| file.number != entry.number) {
+                files.push(Arc::new(SegmentFile::committed(&folder, entry.number)));
+            }
+        }
         let buffers = Buffers { next_seq_no: segments.next_seq_no, ..Buffers::default() };
 
         // The whole log is checked before anything is changed, so damage leaves the evidence.
-        let (mut primary_term, mut backlog) = (primary_term.max(commit.primary_term), 0);
-        let translog = Translog::open(&folder, &commit, |record| {
-            (primary_term, backlog) = (primary_term.max(record.number().1), backlog + 1);
-            Ok(())
-        })?;
-        let stale: Vec<FileName> = names.into_iter().filter(|&name| !commit.needs(name)).collect();
+        let translog = Translog::open(&folder, &commit)?;
+        let primary_term = primary_term.max(commit.primary_term).max(translog.terms.last());
+        let global_checkpoint = commit.global_checkpoint.min(translog.synced_seq_no());
+        let writer = Writer { translog, buffers, global_checkpoint, retain_after: -1 };
+        let stale: Vec<_> =
+            names.into_iter().filter(|&it| !Commit::any_needs(&commits, it)).collect();
         if !stale.is_empty() {
             // The process may have died before its commit was durable.
             folder.sync()?;
@@ -82,13 +92,13 @@ impl Shard {
             folder,
             mapping: ArcSwap::new(mapping),
             settings: ArcSwap::from_pointee(settings),
-            primary_term,
+            primary_term: primary_term.into(),
             working,
-            committed: Mutex::new(files),
+            committed: Mutex::new(Committed { commits, files }),
             last_commit: ArcSwap::from_pointee(commit.clone()),
             merges,
             publishing,
-            writer: Mutex::new(Some(Writer { translog, buffers })),
+            writer: Mutex::new(Some(writer)),
             merge_ended,
             refreshed,
             searchable: ArcSwap::from_pointee(segments.snapshot()),
@@ -97,11 +107,12 @@ impl Shard {
             memory,
             counters,
             schedule: Schedule::new(),
+            recovering: true.into(),
             closing,
             closed,
             failure,
         }));
-        shard.0.recover(&commit, backlog > 0)?;
+        shard.0.recover(&commit)?;
         runtime.shared.register(&shard.0);
         Ok(shard)
     }
@@ -126,7 +137,7 @@ impl Shard {
         core.account(&Buffers::default());
         core.segments.store(Arc::default());
         core.searchable.store(Arc::default());
-        committed.clear();
+        *committed = Committed::default();
         core.refreshed.notify_all();
         flushed.and(settled.inspect_err(|error| core.note_failure(error)))
     }
@@ -141,41 +152,26 @@ impl Drop for Shard {
 
 impl Core {
     /// On a full disk the replayed writes stay in memory: gets see them, and searches will.
-    fn recover(self: &Arc<Self>, commit: &Commit, has_backlog: bool) -> Result<()> {
-        if has_backlog {
-            Translog::read(&self.folder, commit, |record| self.replay(record))?;
-        }
+    fn recover(self: &Arc<Self>, commit: &Commit) -> Result<()> {
+        let backlog = self.writer()?.translog.excerpt(commit.max_seq_no, u64::MAX)?;
+        let name = FileName::Translog(commit.oldest_translog);
+        let backlog = backlog.ok_or_else(|| self.folder.damaged(name, "it starts too late"))?;
+        let mut records = Vec::new();
+        let replay = |records: &mut Vec<u8>| {
+            self.apply_records(&std::mem::take(records), |_, _| Ok(0)).map(|()| true)
+        };
+        backlog.read(|_, bytes| {
+            records.extend_from_slice(bytes);
+            if records.len() >= ROUND { replay(&mut records) } else { Ok(true) }
+        })?;
+        replay(&mut records)?;
+        self.recovering.store(false, SeqCst);
         unless_full(self.refresh())?;
-        if has_backlog || self.primary_term > commit.primary_term {
+        let has_backlog = self.writer()?.translog.written_seq_no() > commit.max_seq_no;
+        if has_backlog || self.primary_term.load(SeqCst) > commit.primary_term {
             unless_full(self.flush())?;
         }
         self.counters.reset();
-        Ok(())
-    }
-
-    fn replay(self: &Arc<Self>, record: Record) -> Result<()> {
-        let docs;
-        let (meta, content) = match record {
-            Record::NoOp { .. } => return Ok(()),
-            Record::Delete(meta, deleted_at) => (meta, Content::Tombstone(deleted_at)),
-            Record::Index(meta, source) => {
-                let mut parsed =
-                    ParsedDocs::with_capacity(self.mapping.load_full(), 1, source.len());
-                let doc = parsed.parse_accepted(source)?;
-                docs = Arc::new(parsed);
-                (meta, Content::Document(&docs, doc))
-            }
-        };
-        let mut writer = self.writer()?;
-        let buffers = &mut writer.buffers;
-        buffers.active.add(&meta, content, true);
-        buffers.next_seq_no = meta.seq_no + 1;
-        if buffers.active.size() >= self.runtime.buffer_size() {
-            let mut sealed = self.seal_all(buffers);
-            drop(writer);
-            self.invert_in_background(sealed.pop());
-            unless_full(self.invert_all(&sealed))?;
-        }
         Ok(())
     }
 }
@@ -189,7 +185,7 @@ pub(super) fn ensure_unused(folder: &Folder) -> Result<()> {
     Ok(())
 }
 
-fn unless_full(result: Result<()>) -> Result<()> {
+pub(super) fn unless_full(result: Result<()>) -> Result<()> {
     match result {
         Err(Error::DiskFull { .. }) => Ok(()),
         result => result,

@@ -10,6 +10,7 @@ mod get;
 mod lifecycle;
 mod merge;
 mod refresh;
+mod replication;
 mod stats;
 mod timer;
 mod write;
@@ -24,6 +25,7 @@ use arc_swap::ArcSwap;
 use parking_lot::{
     Condvar, MappedMutexGuard, Mutex, MutexGuard, RecursiveRwLock, RecursiveRwLockReadGuard,
 };
+pub use replication::Checkpoints;
 use shoal_index::Snapshot;
 use shoal_mapping::Mapping;
 pub(crate) use write::Stop;
@@ -32,7 +34,7 @@ use crate::buffer::Buffer;
 use crate::commit::Commit;
 use crate::folder::Folder;
 use crate::runtime::{Lane, Memory, Shared};
-use crate::segments::{SegmentFile, Segments};
+use crate::segments::Segments;
 use crate::translog::Translog;
 use crate::{Error, Result, Settings};
 
@@ -44,12 +46,13 @@ pub(crate) struct Core {
     folder: Folder,
     mapping: ArcSwap<Mapping>,
     settings: ArcSwap<Settings>,
-    primary_term: u64,
+    /// Changes only under the write lock.
+    primary_term: AtomicU64,
 
     /// Shared by all work that makes or removes files, so that closing can wait for its end.
     working: RecursiveRwLock<()>,
-    /// The files of `last_commit`. Held throughout a flush.
-    committed: Mutex<Vec<Arc<SegmentFile>>>,
+    /// Held throughout a flush.
+    committed: Mutex<flush::Committed>,
     merges: Mutex<merge::Merges>,
     /// Held while `segments` or `searchable` is being replaced.
     publishing: Mutex<refresh::Publishing>,
@@ -66,6 +69,8 @@ pub(crate) struct Core {
     pub memory: Memory,
     counters: stats::Counters,
     schedule: timer::Schedule,
+    /// While the log is being replayed, a flush would trim what is still to be read.
+    recovering: AtomicBool,
     /// Set when closing begins. It also cancels merges.
     closing: AtomicBool,
     closed: AtomicBool,
@@ -75,6 +80,9 @@ pub(crate) struct Core {
 struct Writer {
     translog: Translog,
     buffers: Buffers,
+    /// As last told. Neither counts unless the shard is replicated.
+    global_checkpoint: i64,
+    retain_after: i64,
 }
 
 /// The writes that no published segment has. A buffer leaves only after its segment has arrived.

@@ -62,9 +62,9 @@ impl Counters {
         self.merged_bytes.fetch_add(bytes, Relaxed);
     }
 
-    /// Forgets the refresh and the flush that are part of opening.
+    /// Forgets the writes, the refresh and the flush that are part of opening.
     pub fn reset(&self) {
-        for counter in [&self.refreshes, &self.flushes] {
+        for counter in [&self.indexed, &self.deleted, &self.refreshes, &self.flushes] {
             counter.count.store(0, Relaxed);
             counter.nanos.store(0, Relaxed);
         }
@@ -84,8 +84,8 @@ impl Shard {
     pub fn stats(&self) -> Result<Value> {
         let (core, counters, snapshot) = (&self.0, &self.0.counters, self.snapshot());
         let writer = core.writer()?;
-        let (log, checkpoint) = (writer.translog.extent(), writer.translog.checkpoint());
-        let max_seq_no = writer.buffers.next_seq_no as i64 - 1;
+        let (log, uncommitted) = (writer.translog.extent(), writer.translog.uncommitted());
+        let checkpoints = core.checkpoints(&writer);
         drop(writer);
         let counts = snapshot.iter().map(|reader| row_counts(reader));
         let (live, deleted) = counts.fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
@@ -137,19 +137,19 @@ impl Shard {
             "translog": {
                 "operations": log.operations,
                 "size_in_bytes": log.bytes,
-                "uncommitted_operations": log.operations,
-                "uncommitted_size_in_bytes": log.bytes,
+                "uncommitted_operations": uncommitted.operations,
+                "uncommitted_size_in_bytes": uncommitted.bytes,
             },
             "seq_no": {
-                "max_seq_no": max_seq_no,
-                "local_checkpoint": checkpoint,
-                "global_checkpoint": checkpoint,
+                "max_seq_no": checkpoints.max_seq_no,
+                "local_checkpoint": checkpoints.synced,
+                "global_checkpoint": checkpoints.global,
             },
             "commit": {
                 "id": format!("{:032x}-{}", commit.copy_id, commit.generation),
                 "generation": commit.generation,
                 "user_data": {
-                    "local_checkpoint": commit.local_checkpoint.to_string(),
+                    "local_checkpoint": commit.max_seq_no.to_string(),
                     "max_seq_no": commit.max_seq_no.to_string(),
                     "translog_generation": commit.translog_generation.to_string(),
                 },

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use parking_lot::MappedMutexGuard;
 use serde_json::Value;
 use shoal_index::DocMeta;
 use shoal_mapping::{Mapping, Parsed, ParsedDocs};
 
+use super::lifecycle::unless_full;
 use super::{Core, Shard, Writer, now_millis};
 use crate::buffer::Content;
 use crate::segments::Segments;
@@ -18,10 +21,10 @@ use crate::{
 };
 
 /// The bytes that one thread parses at a time, and that one hold of the lock applies.
-const CHUNK: usize = 256 << 10;
+pub(super) const CHUNK: usize = 256 << 10;
 /// The bytes that are parsed before any of them is applied. The first round is one chunk, as all
 /// that follows a document with new fields is parsed in vain.
-const ROUND: usize = 4 << 20;
+pub(super) const ROUND: usize = 4 << 20;
 
 /// Where a run of writes stopped for a mapping update, and that update.
 pub(crate) struct Stop(pub usize, pub Value);
@@ -154,8 +157,13 @@ impl Core {
         Ok(None)
     }
 
-    fn hold_back(self: &Arc<Self>) -> Result<()> {
+    pub(super) fn hold_back(self: &Arc<Self>) -> Result<()> {
         self.ensure_writable()?;
+        if self.recovering.load(Relaxed) {
+            // What is in the log has been accepted, and cannot be refused for want of room.
+            let is_over = self.memory.buffered() > 3 * self.runtime.buffer_size();
+            return if is_over { unless_full(self.free_memory()) } else { Ok(()) };
+        }
         self.runtime.make_room()?;
         self.wait_for_merges();
         Ok(())
@@ -181,15 +189,25 @@ impl Core {
         };
         let stop = self.critical(|| applier.run(chunk, operation, settle));
         self.counters.count_writes(applier.counts, started.elapsed());
+        drop(segments);
+        self.finish_writes(writer)?;
+        stop
+    }
+
+    /// Writes what was added to the log, lets go of the lock, and starts the work that is due.
+    pub(super) fn finish_writes(
+        self: &Arc<Self>,
+        mut writer: MappedMutexGuard<Writer>,
+    ) -> Result<()> {
         writer.translog.write().inspect_err(|error| self.note_failure(error))?;
         let is_full = writer.buffers.active.size() >= self.runtime.buffer_size();
         let sealed = if is_full { writer.buffers.seal() } else { None };
         self.account(&writer.buffers);
-        let logged = writer.translog.extent().bytes;
-        drop((writer, segments));
+        let logged = writer.translog.uncommitted().bytes;
+        drop(writer);
         self.invert_in_background(sealed);
-        self.flush_if_large(logged, &settings);
-        stop
+        self.flush_if_large(logged, &self.settings.load());
+        Ok(())
     }
 }
 
@@ -260,7 +278,7 @@ impl Applier<'_> {
             id: operation.id,
             routing: operation.routing,
             seq_no: self.writer.buffers.next_seq_no,
-            primary_term: self.core.primary_term,
+            primary_term: self.core.primary_term.load(Relaxed),
             version: operation.next_version(remembered)?,
         };
         let existed = last.is_some_and(|last| last.deleted_at.is_none());

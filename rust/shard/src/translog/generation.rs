@@ -2,23 +2,25 @@
 //!
 //! ```text
 //! N.translog = envelope(header) record* zero*
-//! header     = copy_id:u128 generation:u64 synced_length:u64 global_checkpoint:i64 continued:u8
+//! header     = copy_id:u128 generation:u64 synced_length:u64 follows:i64 continued:u8
 //! ```
 //!
 //! The header lies within one sector and is rewritten in place. It rides along with each sync,
 //! and so can only vouch for the sync before: a second one would double the cost of a write.
+
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::Record;
 use crate::envelope::{self, Fields};
 use crate::folder::{FileName, Folder};
-use crate::{Error, Result, WritableFile};
+use crate::{Error, MappedFile, OpenFile, Result};
 
 /// Where the first record starts.
 pub(super) const START: u64 = envelope::OVERHEAD as u64 + 41;
 /// Reading gives the pages behind it back this often.
-const RELEASE_EVERY: usize = 16 << 20;
+const RELEASE_EVERY: u64 = 16 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Header {
@@ -26,7 +28,8 @@ pub(super) struct Header {
     pub generation: u64,
     /// Damage before here is an error; after it, it is a write that a crash interrupted.
     pub synced_length: u64,
-    pub global_checkpoint: i64,
+    /// The last operation before this generation.
+    pub follows: i64,
     /// Whether the log goes on in the next generation, whose loss is thus noticed.
     pub continued: bool,
 }
@@ -41,7 +44,7 @@ impl Header {
             &self.copy_id.to_le_bytes(),
             &self.generation.to_le_bytes(),
             &self.synced_length.to_le_bytes(),
-            &self.global_checkpoint.to_le_bytes(),
+            &self.follows.to_le_bytes(),
             &[self.continued.into()],
         ];
         envelope::wrap(self.name(), &fields.concat())
@@ -52,48 +55,52 @@ impl Header {
             copy_id: fields.u128()?,
             generation: fields.u64()?,
             synced_length: fields.u64()?,
-            global_checkpoint: fields.u64()? as i64,
+            follows: fields.u64()? as i64,
             continued: fields.array()? != [0],
         })
     }
 }
 
-/// What reading a generation found.
-pub(super) struct Contents {
+/// A generation that nothing is writing to.
+pub(super) struct Reader<'a> {
+    folder: &'a Folder,
+    file: Arc<dyn MappedFile>,
     pub header: Header,
-    /// Where its sound records end.
-    pub end: u64,
-    pub file_length: u64,
 }
 
-/// Gives each sound record to `visit`, in order.
-pub(super) fn read(
-    folder: &Folder,
-    copy_id: u128,
-    generation: u64,
-    visit: &mut impl FnMut(Record) -> Result<()>,
-) -> Result<Contents> {
-    let name = FileName::Translog(generation);
-    let file = folder.map(name)?;
-    let bytes = (*file).as_ref();
-    let header = Header::decode(Fields(envelope::unwrap(folder, name, bytes)?))
-        .filter(|header| (header.copy_id, header.generation) == (copy_id, generation))
-        .ok_or_else(|| folder.damaged(name, "it is not the file that the commit names"))?;
-    let mut end = START as usize;
-    while !(header.continued && end as u64 >= header.synced_length)
-        && let Some((record, size)) = Record::decode(&bytes[end..])
-    {
-        visit(record)?;
-        if (end + size) / RELEASE_EVERY > end / RELEASE_EVERY {
-            file.release();
+impl<'a> Reader<'a> {
+    pub fn open(folder: &'a Folder, copy_id: u128, generation: u64) -> Result<Self> {
+        let name = FileName::Translog(generation);
+        let file = folder.map(name)?;
+        let header = Header::decode(Fields(envelope::unwrap(folder, name, (*file).as_ref())?))
+            .filter(|header| (header.copy_id, header.generation) == (copy_id, generation))
+            .ok_or_else(|| folder.damaged(name, "it is not the file that the commit names"))?;
+        Ok(Self { folder, file, header })
+    }
+
+    pub fn file_length(&self) -> u64 {
+        (*self.file).as_ref().len() as u64
+    }
+
+    /// Gives `visit` each sound record and its end, in order, and tells where the last ends.
+    pub fn read(&self, mut visit: impl FnMut(Record, Mark)) -> Result<Mark> {
+        let (header, bytes) = (self.header, (*self.file).as_ref());
+        let mut end = Mark { length: START, seq_no: header.follows };
+        while !(header.continued && end.length >= header.synced_length)
+            && let Some((record, size)) = Record::decode(&bytes[end.length as usize..])
+            && record.seq_no() == end.seq_no + 1
+        {
+            if (end.length + size as u64) / RELEASE_EVERY > end.length / RELEASE_EVERY {
+                self.file.release();
+            }
+            end = Mark { length: end.length + size as u64, seq_no: record.seq_no() };
+            visit(record, end);
         }
-        end += size;
+        if end.length < header.synced_length {
+            return Err(super::unsound(self.folder, header.name(), end.length));
+        }
+        Ok(end)
     }
-    if (end as u64) < header.synced_length {
-        let problem = format!("the synced record at byte {end} is cut short or fails its checksum");
-        return Err(folder.damaged(name, problem));
-    }
-    Ok(Contents { header, end: end as u64, file_length: bytes.len() as u64 })
 }
 
 /// A place in a generation, and the last operation before it.
@@ -106,7 +113,7 @@ pub(super) struct Mark {
 /// The generation that is being written. One thread appends, while any number sync.
 pub(super) struct Generation {
     folder: Folder,
-    pub file: Box<dyn WritableFile>,
+    pub file: Box<dyn OpenFile>,
     pub number: u64,
     pub written: Mutex<Mark>,
     pub synced: Mutex<Mark>,
@@ -117,20 +124,16 @@ pub(super) struct Generation {
 
 impl Generation {
     /// Makes an empty generation durably.
-    pub fn create(folder: &Folder, header: Header, seq_no: i64) -> Result<Self> {
-        let header = Header { synced_length: START, continued: false, ..header };
+    pub fn create(folder: &Folder, copy_id: u128, generation: u64, follows: i64) -> Result<Self> {
+        let header =
+            Header { copy_id, generation, synced_length: START, follows, continued: false };
         let file = folder.write(header.name(), &header.encode())?;
         folder.sync()?;
-        Ok(Self::new(folder, file, header, Mark { length: START, seq_no }))
+        Ok(Self::new(folder, file, header, Mark { length: START, seq_no: follows }))
     }
 
     /// Takes up a file that holds records up to `written`, of which the header vouches for some.
-    pub fn new(
-        folder: &Folder,
-        file: Box<dyn WritableFile>,
-        header: Header,
-        written: Mark,
-    ) -> Self {
+    pub fn new(folder: &Folder, file: Box<dyn OpenFile>, header: Header, written: Mark) -> Self {
         let synced = Mark { length: header.synced_length, ..written };
         Self {
             folder: folder.clone(),
@@ -171,8 +174,6 @@ impl Generation {
         let header = state.as_mut().map_err(|reason| Error::Failed(reason.clone()))?;
         let (synced, written) = (*self.synced.lock(), *self.written.lock());
         header.synced_length = synced.length;
-        // While a shard has one copy, all that this copy has synced is on every copy.
-        header.global_checkpoint = synced.seq_no;
         header.continued = continued;
         let result = self.file.write_at(&header.encode(), 0).and_then(|()| self.file.sync());
         result

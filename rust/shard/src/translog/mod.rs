@@ -1,19 +1,24 @@
-//! The log of the operations that no commit holds yet.
+//! The log of the operations that no commit holds yet, or that another copy may need.
 //!
 //! It is a chain of generations, of which only the last is written to. Room is reserved before an
 //! operation is applied, so that a full disk refuses it and harms nothing.
 
 mod generation;
+mod history;
 mod record;
+mod recovery;
 
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
-use generation::{Generation, Header, Mark, START};
+use generation::{Generation, Mark, START};
+pub(crate) use history::Excerpt;
+use history::Outline;
 pub(crate) use record::Record;
 
 use crate::commit::Commit;
 use crate::folder::{FileName, Folder};
+use crate::terms::Terms;
 use crate::{Error, Result};
 
 /// Room for a small write is made by writing zeros ahead, as much again as the file holds but
@@ -55,83 +60,44 @@ pub(crate) struct Translog {
     pending: Vec<u8>,
     written: u64,
     reserved: u64,
+    /// The last operation that was added.
     seq_no: i64,
-    operations: u64,
-    /// The generations before `current` that are still needed.
-    earlier: Vec<(u64, Extent)>,
+    /// Those of the generations that are kept, `current` last.
+    outlines: Vec<Outline>,
+    /// The generation from which the last commit would replay.
+    uncommitted_from: u64,
+    pub terms: Terms,
 }
 
 impl Translog {
     /// Starts the log that follows `commit`.
     pub fn create(folder: &Folder, commit: &Commit) -> Result<Self> {
-        let header = first_header(commit.copy_id, commit.translog_generation, commit.max_seq_no);
-        let current = Generation::create(folder, header, commit.max_seq_no)?;
-        Ok(Self::new(folder, commit.copy_id, current))
+        let (number, follows) = (commit.translog_generation, commit.max_seq_no);
+        let current = Generation::create(folder, commit.copy_id, number, follows)?;
+        let outlines = vec![Outline::new(number, follows)];
+        Ok(Self::new(folder, commit, current, outlines, commit.terms.clone()))
     }
 
-    fn new(folder: &Folder, copy_id: u128, current: Generation) -> Self {
+    fn new(
+        folder: &Folder,
+        commit: &Commit,
+        current: Generation,
+        outlines: Vec<Outline>,
+        terms: Terms,
+    ) -> Self {
         let Mark { length, seq_no } = *current.written.lock();
         Self {
             folder: folder.clone(),
-            copy_id,
+            copy_id: commit.copy_id,
             current: Arc::new(current),
             torn: false,
             pending: Vec::new(),
             written: length,
             reserved: length,
             seq_no,
-            operations: 0,
-            earlier: Vec::new(),
-        }
-    }
-
-    /// Gives `replay` each operation that `commit` lacks, in order.
-    pub fn read(
-        folder: &Folder,
-        commit: &Commit,
-        mut replay: impl FnMut(Record) -> Result<()>,
-    ) -> Result<()> {
-        let mut visit = |record: Record| {
-            if record.number().0 as i64 > commit.local_checkpoint { replay(record) } else { Ok(()) }
-        };
-        let mut number = commit.translog_generation;
-        while generation::read(folder, commit.copy_id, number, &mut visit)?.header.continued {
-            number += 1;
-        }
-        Ok(())
-    }
-
-    /// Checks the log that follows `commit` and makes all of it durable. `note` sees each
-    /// operation that the commit lacks.
-    pub fn open(
-        folder: &Folder,
-        commit: &Commit,
-        mut note: impl FnMut(Record) -> Result<()>,
-    ) -> Result<Self> {
-        let (mut earlier, mut seq_no) = (Vec::new(), commit.max_seq_no);
-        let mut number = commit.translog_generation;
-        loop {
-            let mut operations = 0;
-            let contents = generation::read(folder, commit.copy_id, number, &mut |record| {
-                operations += 1;
-                let its_seq_no = record.number().0 as i64;
-                seq_no = seq_no.max(its_seq_no);
-                if its_seq_no > commit.local_checkpoint { note(record) } else { Ok(()) }
-            })?;
-            if !contents.header.continued {
-                let file = folder.open(FileName::Translog(number))?;
-                let end = Mark { length: contents.end, seq_no };
-                let current = Generation::new(folder, file, contents.header, end);
-                current.settle(false)?;
-                let torn = contents.file_length > START;
-                let log = Self::new(folder, commit.copy_id, current);
-                return Ok(Self { torn, operations, earlier, ..log });
-            }
-            // The process may have died between writing that header and syncing it.
-            let name = FileName::Translog(number);
-            folder.open(name)?.sync().map_err(|error| folder.error("sync", name, error))?;
-            earlier.push((number, Extent { operations, bytes: contents.end }));
-            number += 1;
+            outlines,
+            uncommitted_from: commit.translog_generation,
+            terms,
         }
     }
 
@@ -150,7 +116,7 @@ impl Translog {
             self.roll()?;
         }
         let needed = self.written + self.pending.len() as u64 + bytes;
-        let extended = if bytes >= LARGE_WRITE {
+        let extended = if needed - self.written >= LARGE_WRITE {
             match self.current.file.allocate(self.reserved, needed - self.reserved) {
                 Err(error) if error.kind() == ErrorKind::Unsupported => self.write_zeros(needed),
                 result => result.map(|()| self.reserved = needed),
@@ -177,8 +143,8 @@ impl Translog {
     #[inline]
     pub fn add(&mut self, record: &Record) {
         record.encode(&mut self.pending);
-        self.seq_no = self.seq_no.max(record.number().0 as i64);
-        self.operations += 1;
+        self.seq_no = record.seq_no();
+        self.terms.note(record.meta());
     }
 
     /// Hands the added records to the operating system, where they survive this process.
@@ -191,7 +157,9 @@ impl Translog {
         let failed = |source| Error::Io { action: "write", file: self.path(), source };
         written.map_err(failed)?;
         self.written += self.pending.len() as u64;
-        *self.current.written.lock() = Mark { length: self.written, seq_no: self.seq_no };
+        let end = Mark { length: self.written, seq_no: self.seq_no };
+        *self.current.written.lock() = end;
+        self.outlines.last_mut().expect("the current generation is kept").extend_to(end);
         self.pending.clear();
         self.pending.shrink_to(256 << 10);
         Ok(())
@@ -204,13 +172,12 @@ impl Translog {
     /// Starts a new generation unless this one is unused, and gives the number of the one in use.
     pub fn roll(&mut self) -> Result<u64> {
         if self.torn || self.written > START {
-            let header = first_header(self.copy_id, self.current.number + 1, self.checkpoint());
-            let next = Generation::create(&self.folder, header, self.seq_no)?;
+            let number = self.current.number + 1;
+            let next = Generation::create(&self.folder, self.copy_id, number, self.seq_no)?;
             self.current.settle(true)?;
-            let mut earlier = std::mem::take(&mut self.earlier);
-            let extent = Extent { operations: self.operations, bytes: self.written };
-            earlier.push((self.current.number, extent));
-            *self = Self { earlier, ..Self::new(&self.folder, self.copy_id, next) };
+            self.outlines.push(Outline::new(number, self.seq_no));
+            (self.current, self.torn) = (Arc::new(next), false);
+            (self.written, self.reserved) = (START, START);
         }
         Ok(self.current.number)
     }
@@ -220,35 +187,56 @@ impl Translog {
         self.current.settle(false)
     }
 
-    /// Stops counting the generations before this one, which a commit has made needless.
-    pub fn trim(&mut self, generation: u64) {
-        self.earlier.retain(|&(number, _)| number >= generation);
+    pub fn generation(&self) -> u64 {
+        self.current.number
     }
 
-    /// The last operation that is synced, along with all before it.
-    pub fn checkpoint(&self) -> i64 {
+    /// Where the log should start, to hold generation `needed` and, as far as `bytes` more allow,
+    /// the operations that follow `retain_after`.
+    pub fn oldest_to_keep(&self, needed: u64, retain_after: i64, mut bytes: u64) -> u64 {
+        let earlier = self.outlines.iter().rev().filter(|outline| outline.number < needed);
+        let kept = earlier.take_while(|outline| {
+            let left = bytes.checked_sub(outline.end().length);
+            left.inspect(|&left| bytes = left).is_some() && outline.end().seq_no > retain_after
+        });
+        kept.last().map_or(needed, |outline| outline.number)
+    }
+
+    /// Forgets the generations that a new commit has made needless.
+    pub fn trim(&mut self, commit: &Commit) {
+        self.outlines.retain(|outline| outline.number >= commit.oldest_translog);
+        self.uncommitted_from = commit.translog_generation;
+    }
+
+    /// At least `bytes` of what follows an operation, or all of it. `None` unless the log has
+    /// that operation or starts just after it.
+    pub fn excerpt(&self, after: i64, bytes: u64) -> Result<Option<Excerpt>> {
+        let is_held = (self.outlines[0].start().seq_no..=self.written_seq_no()).contains(&after);
+        is_held.then(|| Excerpt::new(&self.folder, &self.outlines, after, bytes)).transpose()
+    }
+
+    pub fn written_seq_no(&self) -> i64 {
+        self.current.written.lock().seq_no
+    }
+
+    pub fn synced_seq_no(&self) -> i64 {
         self.current.synced.lock().seq_no
     }
 
     pub fn extent(&self) -> Extent {
-        let current = Extent { operations: self.operations, bytes: self.written };
-        self.earlier.iter().fold(current, |sum, (_, extent)| Extent {
-            operations: sum.operations + extent.operations,
-            bytes: sum.bytes + extent.bytes,
-        })
+        self.extent_from(0)
     }
 
-    /// Reads every generation back, and gives an error for each that is damaged.
-    pub fn verify(&self) -> Vec<Error> {
-        let earlier = self.earlier.iter().map(|&(number, extent)| (number, extent.bytes));
-        let verify = |(number, length)| {
-            let end = generation::read(&self.folder, self.copy_id, number, &mut |_| Ok(()))?.end;
-            let problem = format!("the record at byte {end} is cut short or fails its checksum");
-            let name = FileName::Translog(number);
-            if end < length { Err(self.folder.damaged(name, problem)) } else { Ok(()) }
-        };
-        let all = earlier.chain([(self.current.number, self.written)]);
-        self.current.paused(|| all.map(verify).filter_map(Result::err).collect())
+    pub fn uncommitted(&self) -> Extent {
+        self.extent_from(self.uncommitted_from)
+    }
+
+    fn extent_from(&self, generation: u64) -> Extent {
+        let outlines = self.outlines.iter().rev().take_while(|it| it.number >= generation);
+        outlines.fold(Extent::default(), |sum, it| Extent {
+            operations: sum.operations + (it.end().seq_no - it.start().seq_no) as u64,
+            bytes: sum.bytes + it.end().length,
+        })
     }
 
     fn name(&self) -> FileName {
@@ -260,6 +248,6 @@ impl Translog {
     }
 }
 
-fn first_header(copy_id: u128, generation: u64, global_checkpoint: i64) -> Header {
-    Header { copy_id, generation, synced_length: START, global_checkpoint, continued: false }
+fn unsound(folder: &Folder, name: FileName, offset: u64) -> Error {
+    folder.damaged(name, format!("the record at byte {offset} is cut short or fails its checksum"))
 }
