@@ -54,12 +54,12 @@ class Request:
     """`target` is the path and query string as they were sent. `parts` are the path's named
     parts once a route is found. The typed readers refuse a bad value by its parameter's name."""
 
-    __slots__ = ("accept", "body", "method", "params", "parts", "path")
+    __slots__ = ("_query", "accept", "body", "method", "params", "parts", "path")
 
     def __init__(self, method: str, target: str, body: bytes = b"", accept: str = "") -> None:
         self.method = method
-        self.path, _, query = target.partition("?")
-        self.params = _parse_query(query) if query else {}
+        self.path, _, self._query = target.partition("?")
+        self.params = dict(_parse_query(self._query)) if self._query else {}
         self.parts: Mapping[str, str] = {}
         self.body = body
         self.accept = accept
@@ -88,6 +88,10 @@ class Request:
 
     def text(self, name: str) -> str | None:
         return self.params.get(name)
+
+    def all(self, name: str) -> list[str]:
+        """Every value of a parameter that may be repeated. `params` has only the last."""
+        return [value for key, value in _parse_query(self._query) if key == name]
 
     def names(self, name: str) -> list[str] | None:
         return split_list(self.params[name]) if name in self.params else None
@@ -153,6 +157,6 @@ def unescape(text: str) -> str:
         raise BadRequest(f"[{text}] in the URL is not percent-encoded UTF-8") from None
 
 
-def _parse_query(query: str) -> dict[str, str]:
+def _parse_query(query: str) -> list[tuple[str, str]]:
     pairs = (pair.partition("=") for pair in query.replace("+", " ").split("&") if pair)
-    return {unescape(name): unescape(value) for name, _, value in pairs}
+    return [(unescape(name), unescape(value)) for name, _, value in pairs]

@@ -24,7 +24,9 @@ OPTIONS = (
 _NUMBERS = ("from", "size", "terminate_after")
 _FLAGS = ("explain", "version", "seq_no_primary_term", "track_scores")
 _LISTS = ("stored_fields", "docvalue_fields", "stats")
-BODY = " ".join((QUERY, SOURCE, *_NUMBERS, *_FLAGS, *_LISTS, "sort timeout track_total_hits"))
+_FROM_SOLR = {"start": "from", "rows": "size"}
+_OTHERS = "fq sort timeout track_total_hits"
+BODY = " ".join((QUERY, SOURCE, *_NUMBERS, *_FLAGS, *_LISTS, *_FROM_SOLR, _OTHERS))
 
 _OF_THE_BODY = frozenset(BODY.split())
 _NO_OPTIONS = SearchOptions()
@@ -52,7 +54,12 @@ def search_body(r: Request) -> bytes:
     is passed on unread."""
     if not r.params or _OF_THE_BODY.isdisjoint(r.params):
         return r.body.strip() or b"{}"
-    body = with_query(r)
+    body = _with_filter(r) if "fq" in r.params else with_query(r)
+    for given, name in _FROM_SOLR.items():
+        if given in r.params:
+            if name in r.params:
+                raise BadRequest(f"[{given}] is another name for [{name}]; give one of them")
+            body[name] = r.integer(given)
     body |= {name: r.integer(name) for name in _NUMBERS if name in r.params}
     body |= {name: r.flag(name) for name in _FLAGS if name in r.params}
     body |= {name: r.names(name) for name in _LISTS if name in r.params}
@@ -82,20 +89,34 @@ def with_query(r: Request) -> Json:
     return r.object() | ({"query": query} if query else {})
 
 
+def _with_filter(r: Request) -> Json:
+    """Each `fq` must match and none scores. They alone pick the documents: `q` only ranks them."""
+    body, clauses = r.object(), {"filter": [_query_string(r, text) for text in r.all("fq")]}
+    if "q" in r.params:
+        clauses["should"] = [_query_string(r, r.params["q"])]
+    elif body.get("query") is not None:
+        clauses["must"] = [body["query"]]
+    return body | {"query": {"bool": clauses}}
+
+
 def url_query(r: Request) -> Json | None:
+    if "q" in r.params:
+        return _query_string(r, r.params["q"])
+    if stray := r.params.keys() & QUERY.split():
+        raise BadRequest(f"the parameter [{min(stray)}] has a meaning only beside [q]")
+    return None
+
+
+def _query_string(r: Request, text: str) -> Json:
     options = {
-        "query": r.text("q"),
+        "query": text,
         "default_field": r.text("df"),
         "default_operator": r.text("default_operator"),
         "analyzer": r.text("analyzer"),
         "analyze_wildcard": r.optional_flag("analyze_wildcard"),
         "lenient": r.optional_flag("lenient"),
     }
-    if "q" in r.params:
-        return {"query_string": {k: v for k, v in options.items() if v is not None}}
-    if stray := r.params.keys() & QUERY.split():
-        raise BadRequest(f"the parameter [{min(stray)}] has a meaning only beside [q]")
-    return None
+    return {"query_string": {k: v for k, v in options.items() if v is not None}}
 
 
 def _sort_key(key: str) -> Json | str:
