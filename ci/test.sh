@@ -5,5 +5,6 @@ cd "$(dirname "$0")/.."
 
 ci/develop.sh
 ci/client8.sh
+ci/dbapi.sh
 cargo test --quiet --locked
 .venv/bin/pytest --quiet "$@"

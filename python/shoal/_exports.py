@@ -6,6 +6,7 @@ from shoal._api.hits import Hit, Rankings, SearchResult
 from shoal._api.index import Index
 from shoal._api.opening import connect, open
 from shoal._api.results import BulkResult, Document, WriteResult
+from shoal._api.sql import SqlResult
 from shoal._core import VERSION as __version__
 from shoal._errors import (
     BadRequest,
@@ -49,6 +50,7 @@ __all__ = [
     "Refusal",
     "SearchResult",
     "ShardInfo",
+    "SqlResult",
     "Unavailable",
     "UnsupportedFormat",
     "WriteResult",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import msgspec
@@ -10,6 +10,8 @@ import msgspec
 from shoal._actions.stats import ShardInfo
 from shoal._api.backend import Backend
 from shoal._api.index import Index
+from shoal._api.queries import Filter
+from shoal._api.sql import SqlResult, sql_request
 from shoal._errors import BadRequest
 from shoal._readers.objects import to_json
 
@@ -41,6 +43,19 @@ class Database:
         parts = {"mappings": mappings, "settings": settings, "aliases": aliases}
         body = msgspec.json.decode(to_json({k: v for k, v in parts.items() if v is not None}))
         return self[self._backend.create_index(self[name].name, body)]
+
+    def sql(
+        self,
+        statement: str,
+        params: Sequence[Any] = (),
+        *,
+        filter: Filter | None = None,
+        time_zone: str = "Z",
+        field_multi_value_leniency: bool = False,
+    ) -> SqlResult:
+        """Runs a statement, with a value in `params` for each `?`, and returns all its rows."""
+        request = sql_request(statement, params, filter, time_zone, field_multi_value_leniency)
+        return SqlResult(self._backend.sql(request))
 
     def shards(self, index: str | None = None) -> list[ShardInfo]:
         """Every copy of every shard, of all indices or of some."""

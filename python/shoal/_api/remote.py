@@ -17,7 +17,7 @@ from shoal._rest.messages import Response
 # Doing one of these twice is not the same as doing it once.
 _WRITES = ("create_index", "write", "update", "load")
 _READS_BY_POST = {"_search", "_msearch", "_count", "_mget", "_analyze", "_explain", "_field_caps"}
-_READS_BY_POST |= {"_validate", "_refresh", "_flush", "_shoal"}
+_READS_BY_POST |= {"_validate", "_refresh", "_flush", "_shoal", "_sql"}
 
 
 class RemoteBackend:

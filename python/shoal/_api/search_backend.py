@@ -9,6 +9,7 @@ from shoal._actions.coordinator import Coordinator
 from shoal._actions.search import search, search_brief, search_many, values
 from shoal._actions.searchers import SearchOptions
 from shoal._api.hits import Hit, SearchResult
+from shoal._sql.request import SqlRequest, Table
 
 
 class SearchBackend(Protocol):
@@ -31,6 +32,9 @@ class SearchBackend(Protocol):
 
     def values(self, index: str, field: str, body: bytes, options: SearchOptions) -> bytes:
         """A portable 64-bit roaring bitmap."""
+
+    def sql(self, request: SqlRequest) -> Table:
+        """All the rows."""
 
 
 class LocalSearch:
@@ -56,3 +60,8 @@ class LocalSearch:
 
     def values(self, index: str, field: str, body: bytes, options: SearchOptions) -> bytes:
         return values(self._coordinator, index, field, body, options)
+
+    def sql(self, request: SqlRequest) -> Table:
+        from shoal._sql.execution import execute
+
+        return execute(self._coordinator, request)

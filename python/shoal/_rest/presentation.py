@@ -20,9 +20,13 @@ def check_presentation(request: Request) -> None:
     for name in ("pretty", "human", "error_trace"):
         request.flag(name)
     wanted = request.text("format")
-    tables = ("text", "txt") if request.path.startswith("/_cat") else ()
-    if wanted not in (None, "json", "yaml", *tables):
-        raise BadRequest(f"the format [{wanted}] is not supported; ask for json or yaml")
+    known = ["json", "yaml"]
+    if request.path.startswith("/_cat"):
+        known += ["text", "txt"]
+    elif request.path.strip("/") == "_sql":
+        known += ["txt", "csv", "tsv"]
+    if wanted not in (None, *known):
+        raise BadRequest(f"the format [{wanted}] is not supported; ask for {', '.join(known)}")
 
 
 def present(response: Response, request: Request) -> Response:

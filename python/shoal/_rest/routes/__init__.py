@@ -13,6 +13,7 @@ from shoal._rest.routes import (  # noqa: F401
     metrics,
     search,
     search_templates,
+    sql,
     templates,
     unsupported,
 )

@@ -1,0 +1,82 @@
+"""A table as JSON, CSV, TSV or aligned text."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from shoal._cluster.state import Json
+from shoal._core.mapping import format_date
+from shoal._sql.request import Table
+from shoal._sql.terms import FAMILY
+
+_LEAST_WIDTH = 15
+_TSV_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
+
+
+def with_dates(table: Table, show: Callable[[int], Any]) -> list[list[Any]]:
+    places = [at for at, column in enumerate(table.columns) if FAMILY[column.type] == "date"]
+    rows = [list(row) for row in table.rows] if places else table.rows
+    for place in places:
+        for row in rows:
+            if row[place] is not None:
+                row[place] = show(row[place])
+    return rows
+
+
+def _shown(table: Table) -> list[list[Any]]:
+    return with_dates(table, lambda millis: format_date(millis, None, table.zone))
+
+
+def to_json(table: Table, *, header: bool, columnar: bool = False) -> Json:
+    rows = _shown(table)
+    answer: Json = {"columns": [it._asdict() for it in table.columns]} if header else {}
+    if columnar:
+        answer["values"] = [[row[at] for row in rows] for at in range(len(table.columns))]
+    else:
+        answer["rows"] = rows
+    return answer | {"cursor": table.cursor} if table.cursor else answer
+
+
+def lines(table: Table, *, header: bool) -> list[list[Any]]:
+    """The rows, under the names of the columns."""
+    return [[column.name for column in table.columns]] * header + _shown(table)
+
+
+def cell(value: Any, null: str = "") -> str:
+    if value is None:
+        return null
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def to_csv(rows: Iterable[Sequence[Any]], delimiter: str = ",") -> str:
+    out = io.StringIO()
+    csv.writer(out, delimiter=delimiter).writerows(map(cell, row) for row in rows)
+    return out.getvalue()
+
+
+def to_tsv(rows: Iterable[Sequence[Any]]) -> str:
+    return "".join("\t".join(cell(it).translate(_TSV_ESCAPES) for it in row) + "\n" for row in rows)
+
+
+def to_text(
+    rows: Sequence[Sequence[Any]], *, header: bool, measure: Callable[[str], int] = len
+) -> str:
+    """No value is cut, so a column is as wide as the page needs."""
+    cells = [[cell(it, "null") for it in row] for row in rows]
+    widths = [max(_LEAST_WIDTH, *map(measure, column)) for column in zip(*cells, strict=True)]
+
+    def line(row: list[str], centred: bool) -> str:
+        spare = [width - measure(text) for text, width in zip(row, widths, strict=True)]
+        left = [it // 2 if centred else 0 for it in spare]
+        padded = zip(row, spare, left, strict=True)
+        return "|".join(
+            " " * before + text + " " * (both - before) for text, both, before in padded
+        )
+
+    shown = [line(row, header and at == 0) for at, row in enumerate(cells)]
+    if header:
+        shown.insert(1, "+".join("-" * width for width in widths))
+    return "".join(f"{it}\n" for it in shown)

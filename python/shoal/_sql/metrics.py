@@ -1,0 +1,122 @@
+"""Aggregate functions: their types, the aggregations that compute them, and reading the answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from shoal._cluster.state import Json
+from shoal._sql.functions import Call
+from shoal._sql.lowering import shortest_float
+from shoal._sql.terms import Term, invalid, literal, term, unsupported
+
+Reader = Callable[[Json], Any]
+"""From a bucket to a value."""
+
+_SPREAD = {
+    "STDDEV_POP": "std_deviation_population",
+    "STDDEV_SAMP": "std_deviation_sampling",
+    "VAR_POP": "variance_population",
+    "VAR_SAMP": "variance_sampling",
+    "SUM_OF_SQUARES": "sum_of_squares",
+}
+_RANKS = {
+    "PERCENTILE": ("percentiles", "percents"),
+    "PERCENTILE_RANK": ("percentile_ranks", "values"),
+}
+_BASIC = ("COUNT", "SUM", "AVG", "MIN", "MAX")
+AGGREGATES = (*_BASIC, *_SPREAD, *_RANKS)
+_COUNT_OF_ROWS = term("aggregate", "long", "COUNT", literal(1))
+_MOST_EXACT_DISTINCT = 40_000
+
+
+def aggregate(call: Call, distinct: bool, only: Term | None) -> Term:
+    """`only` is the condition of its FILTER."""
+    name, settings = call.name, []
+    if name in _RANKS:
+        value, rank = call.take("number", "number")
+        settings.append(call.setting(rank, (int, float)))
+    else:
+        (value,) = call.take("any" if name in ("COUNT", "MIN", "MAX") else "number")
+    if only:
+        value = term("case", value.type, only, value)
+    if value.has("aggregate"):
+        raise invalid(f"{name} cannot hold another aggregate")
+    if distinct and name not in ("COUNT", "MIN", "MAX"):
+        raise unsupported(f"{name}(DISTINCT)")
+    if name == "COUNT":
+        return term("aggregate", "long", "COUNT DISTINCT" if distinct else name, value)
+    type = {"MIN": value.type, "MAX": value.type, "SUM": value.family}.get(name, "double")
+    return term("aggregate", type, name, value, *settings)
+
+
+class Metrics:
+    """The aggregations for some aggregates. Those of one value share what they can."""
+
+    def __init__(self, aggregates: Sequence[Term], source: Callable[[Term], Json]) -> None:
+        self.aggs: Json = {}
+        self.counts_rows = _COUNT_OF_ROWS in aggregates
+        self._source = source
+        self._names: dict[Any, str] = {}
+        self._basic: dict[Term, set[str]] = {}
+        for it in aggregates:
+            if it.args[0] in _BASIC and it != _COUNT_OF_ROWS:
+                self._basic.setdefault(it.args[1], set()).add(it.args[0])
+        self.readers = [self._reader(it) for it in aggregates]
+
+    def _add(self, kind: str, value: Term, **options: Any) -> str:
+        key = (kind, value, repr(options))
+        if key not in self._names:
+            self._names[key] = name = f"m{len(self._names)}"
+            self.aggs[name] = {kind: self._source(value) | options}
+        return self._names[key]
+
+    def _reader(self, wanted: Term) -> Reader:
+        function, value, *settings = wanted.args
+        if wanted == _COUNT_OF_ROWS:
+            return lambda bucket: bucket["doc_count"]
+        if function == "COUNT DISTINCT":
+            name = self._add("cardinality", value, precision_threshold=_MOST_EXACT_DISTINCT)
+            return lambda bucket: bucket[name]["value"]
+        if function in _RANKS:
+            kind, option = _RANKS[function]
+            name = self._add(kind, value, keyed=False, **{option: settings})
+            return lambda bucket: next((it["value"] for it in bucket[name]["values"]), None)
+        if function in _SPREAD:
+            name, statistic = self._add("extended_stats", value), _SPREAD[function]
+            return lambda bucket: _finite(bucket[name][statistic])
+        if function != "COUNT" and value.family == "keyword":
+            order = {"_key": "asc" if function == "MIN" else "desc"}
+            name = self._add("terms", value, size=1, order=order)
+            return lambda bucket: next((it["key"] for it in bucket[name]["buckets"]), None)
+        return self._basic_reader(function, value, wanted.type)
+
+    def _basic_reader(self, function: str, value: Term, type: str) -> Reader:
+        together, restore = self._basic[value], _restorer(function, type)
+        # The sum of no values is 0 to the engine and NULL to SQL, so it needs their count.
+        if value.family != "keyword" and (function == "SUM" or len(together) > 1):
+            name, statistic = self._add("stats", value), function.lower()
+            if function == "SUM":
+                return lambda it: restore(it[name]["sum"]) if it[name]["count"] else None
+        else:
+            kind = "value_count" if function == "COUNT" else function.lower()
+            name, statistic = self._add(kind, value), "value"
+        return lambda bucket: None if (it := bucket[name][statistic]) is None else restore(it)
+
+
+def _restorer(function: str, type: str) -> Callable[[Any], Any]:
+    """The engine's statistics are doubles, whatever they are of."""
+
+    def whole(number: float) -> int:
+        if abs(number) >= 2**53 and isinstance(number, float):
+            raise invalid(f"{function} is exact only below 2^53; CAST its argument AS DOUBLE")
+        return int(number)
+
+    if type in ("double", "half_float", "scaled_float"):
+        return _finite
+    return {"float": shortest_float, "boolean": bool}.get(type, whole)
+
+
+def _finite(number: Any) -> Any:
+    """The engine spells infinity and NaN as strings."""
+    return None if isinstance(number, str) else number
