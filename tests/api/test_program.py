@@ -1,4 +1,4 @@
-"""shoal within a program's life: its import, Ctrl-C and its exit."""
+"""shoal within a program's life: its import, `fork`, Ctrl-C and its exit."""
 
 import signal
 import subprocess
@@ -40,6 +40,23 @@ def test_every_exported_name_is_found():
     exec("from shoal import *", names)
     assert names.keys() - {"__builtins__"} == set(dir(shoal)) >= {"open", "Error", "__version__"}
     assert not hasattr(shoal, "opne")
+
+
+def test_fork_while_another_thread_makes_its_first_request():
+    program = """
+import logging, os, signal, sys, threading, time, warnings, shoal
+warnings.simplefilter("ignore", DeprecationWarning)
+db = shoal.open()
+threading.Thread(target=db.request, args=["GET", "/"]).start()
+while "shoal._rest" not in sys.modules:
+    time.sleep(0.0001)
+if not os.fork():
+    signal.alarm(30)
+    db["things"].put({}, id=1)
+    os._exit(0)
+print(os.wait()[1], db["things"].get(1).version)
+"""
+    assert run(program) == "0 1\n"
 
 
 def test_ctrl_c_does_not_wait_for_a_forced_merge(local_db, monkeypatch):

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from shoal._actions.coordinator import Coordinator
+from shoal._api.forking import importing
 from shoal._api.local import LocalBackend
 from shoal._server import owner_socket
 from shoal._server.limits import Limits
@@ -19,13 +18,6 @@ from shoal._server.listener import Listener, Peer
 # A caller is as trusted as code in this process, which has no such limits.
 _LIMITS = Limits(body_bytes=2**40, head_bytes=2**24, requests=2**20, connections=2**14)
 _DRAIN_SECONDS = 10
-
-importing = threading.RLock()
-"""Held by a thread that imports late. A child forked meanwhile would wait for that module for
-ever, so `fork` takes this first."""
-os.register_at_fork(
-    before=importing.acquire, after_in_parent=importing.release, after_in_child=importing.release
-)
 
 
 class Owner:

@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from shoal._api.backend import Backend
-from shoal._api.owner import Owner, importing
+from shoal._api.forking import importing
+from shoal._api.owner import Owner
 from shoal._errors import FolderLocked, OutOfReach, Unavailable
 from shoal._node.folder import DataFolder
 
