@@ -3,6 +3,7 @@ import threading
 import pytest
 
 import shoal
+from shoal._cluster import index_settings
 
 
 @pytest.fixture
@@ -37,6 +38,15 @@ def test_check_names_each_damaged_file(run, data):
     done = run("check", data)
     assert done.returncode == 1
     assert all(segment.name in done.stdout for segment in segments)
+
+
+def test_check_does_not_call_a_newer_format_damage(run, data, monkeypatch):
+    monkeypatch.setitem(index_settings.FORMATS, "index.version.routing", 2)
+    with shoal.open(data) as db:
+        db["newer"].put({})
+    done = run("check", data)
+    assert done.returncode == 1
+    assert "newer: 1 shard, not checked" in done.stdout and "upgrade" in done.stdout
 
 
 def test_a_backup_is_a_data_folder_of_its_own(run, data, tmp_path):

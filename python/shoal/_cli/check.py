@@ -19,9 +19,9 @@ def command(data: str) -> int:
     with shoal.open(existing_folder(data)) as db:
         report = db.request("POST", "/_shoal/check")
     for name, index in report["indices"].items():
-        verdict = "damaged" if index["faults"] else "sound"
+        verdict = "damaged" if index["faults"] else "not checked" if index["unchecked"] else "sound"
         click.echo(f"{printable(name)}: {counted(index['shards'], 'shard')}, {verdict}")
-        for fault in index["faults"]:
+        for fault in index["faults"] + index["unchecked"]:
             click.echo(f"  {printable(fault)}")
     if not report["indices"]:
         click.echo("The folder is sound, and has no indices.")
