@@ -19,6 +19,8 @@ def at(text):
         ("1 / 0", "long", None),
         ("-9223372036854775808", "long", -(2**63)),
         (".5 + 1e2", "double", 100.5),
+        ("1 IS DISTINCT FROM NULL", "boolean", True),
+        ("ABS(" * 32 + "-1" + ")" * 32, "long", 1),
         ("NULL", "null", None),
         ("NULL <=> NULL", "boolean", True),
         ("'12'::INT + CONVERT('3', SQL_BIGINT)", "long", 15),

@@ -41,6 +41,11 @@ _CASTS = {
     )
     for spelling in names.split()
 }
+_FORMS = {
+    "CAST": "CAST(value AS type)",
+    "CONVERT": "CONVERT(value, type)",
+    "EXTRACT": "EXTRACT(part FROM date), with a part such as YEAR",
+}
 
 
 @dataclass
@@ -74,16 +79,14 @@ class Binder:
         match node:
             case exp.Paren():
                 return self.bind(node.this)
-            case exp.Column():
-                return self._column(node.this)
+            case exp.Column() if not node.is_star and not node.table:
+                return self._column(node.name)
             case exp.Literal():
                 return literal(node.this if node.is_string else _number(node.this))
             case exp.Boolean():
                 return literal(node.this)
             case exp.Null():
                 return NULL
-            case exp.Placeholder():
-                return term("parameter", self.parameter_types[int(node.this)], int(node.this))
             case exp.And() | exp.Or():
                 parts = [self.condition(it, node.key.upper()) for it in node.flatten()]
                 return term(node.key, "boolean", *parts)
@@ -116,18 +119,13 @@ class Binder:
                 return term("concat", "keyword", *call.take("keyword", "keyword"))
             case exp.Case():
                 return self._case(node)
-            case exp.Cast():
-                return self._cast(self.bind(node.this), node.args["to"])
-            case exp.Interval():
-                count = self.call("INTERVAL").coerce(self.bind(node.this), "long")
-                return term(
-                    "interval", "interval", unit_named(node.text("unit"), "INTERVAL"), count
-                )
+            case exp.Bracket():
+                return self._cast(self.bind(node.this), node.expressions[0].name)
             case exp.Anonymous():
                 return self._function(node, None)
             case exp.Filter() if isinstance(node.this, exp.Anonymous):
-                return self._function(node.this, node.expression)
-            case exp.Star():
+                return self._function(node.this, node.expression.this)
+            case exp.Star() | exp.Column():
                 raise invalid("[*] stands only by itself after SELECT, or in COUNT(*)")
         raise unsupported(f"this use of [{node.key.upper()}]")
 
@@ -186,7 +184,7 @@ class Binder:
         return functions.case(self.call("CASE", *args, self.bind(otherwise) if otherwise else NULL))
 
     def _cast(self, value: Term, name: str) -> Term:
-        if name not in _CASTS:
+        if (name := name.upper().removeprefix("SQL_")) not in _CASTS:
             raise unsupported(f"the type [{name:.40}] in CAST")
         to = _CASTS[name]
         made = convert(value, "long" if to in WHOLE else to, self.zone)
@@ -202,23 +200,35 @@ class Binder:
         return term("case", to, outside, convert(text, "long", "Z"), made)
 
     def _function(self, node: exp.Anonymous, only: exp.Expr | None) -> Term:
-        name, distinct = node.this, node.meta.get("distinct", False)
+        name, args = node.name.removesuffix("()"), node.expressions
+        if distinct := (len(args) == 1 and isinstance(args[0], exp.Distinct)):
+            args = args[0].expressions
         if name in AGGREGATES:
             inner = replace(self, aliases_first=False)
-            starred = name == "COUNT" and [type(it) for it in node.expressions] == [exp.Star]
-            args = [literal(1)] if starred else map(inner.bind, node.expressions)
-            condition = inner.condition(only, name) if only else None
-            return aggregate(self.call(name, *args), distinct, condition)
-        if name not in FUNCTION_NAMES:
-            raise unsupported(f"the function [{name:.40}]")
+            starred = name == "COUNT" and not distinct and [type(it) for it in args] == [exp.Star]
+            call = self.call(name, *([literal(1)] if starred else map(inner.bind, args)))
+            return aggregate(call, distinct, inner.condition(only, name) if only else None)
         if distinct or only:
-            raise invalid(f"{name} is not an aggregate, so it takes neither DISTINCT nor FILTER")
-        if name == "MATCH" and node.expressions and isinstance(node.expressions[0], exp.Column):
-            fields = replace(self, aliases_first=False).bind(node.expressions[0])
-            if fields.op == "field":
-                fields = literal(fields.args[0].name)
-            return _full_text(self.call(name, fields, *map(self.bind, node.expressions[1:])))
-        return _FUNCTIONS[name](self.call(name, *map(self.bind, node.expressions)))
+            raise invalid(f"{name:.40} is not an aggregate, so it has no DISTINCT or FILTER")
+        match name, args:
+            case "?", [number]:
+                return term("parameter", self.parameter_types[int(number.name)], int(number.name))
+            case "CAST" | "CONVERT", [value, exp.Literal() | exp.Column() as to]:
+                return self._cast(self.bind(value), to.name)
+            case "INTERVAL", [count, exp.Literal() as unit]:
+                whole = self.call(name).coerce(self.bind(count), "long")
+                return term("interval", "interval", unit_named(unit.name, name), whole)
+            case "EXTRACT", [exp.Column() as part, date] if part.name.upper() in OF_DATES:
+                return OF_DATES[part.name.upper()](self.call(name, self.bind(date)))
+            case "CAST" | "CONVERT" | "EXTRACT", _:
+                raise invalid(f"write {_FORMS[name]}")
+            case "MATCH", [exp.Column() as column, *rest]:
+                fields = replace(self, aliases_first=False).bind(column)
+                fields = literal(fields.args[0].name) if fields.op == "field" else fields
+                return _full_text(self.call(name, fields, *map(self.bind, rest)))
+        if name not in _FUNCTIONS:
+            raise unsupported(f"the function [{name:.40}]")
+        return _FUNCTIONS[name](self.call(name, *map(self.bind, args)))
 
 
 def _full_text(call: Call) -> Term:
@@ -244,4 +254,4 @@ def _number(text: str) -> int | float:
 
 _FUNCTIONS = SCALARS | OF_DATES | {"MATCH": _full_text, "QUERY": _full_text}
 _FUNCTIONS["SCORE"] = lambda call: term("score", "float", *call.take())
-FUNCTION_NAMES = {*_FUNCTIONS, *AGGREGATES}
+FUNCTION_NAMES = {*_FUNCTIONS, *_FORMS, *AGGREGATES}

@@ -1,164 +1,234 @@
 """Elasticsearch's dialect, for sqlglot.
 
-sqlglot knows the clauses and the operators. Operands are read here, since it would otherwise take
-hundreds of words for keywords, and fields are called `date`, `index`, `values` and so on.
+sqlglot's parser cannot be subclassed where its compiled build is installed. So the dialect is a
+tokenizer, and a pass that respells the tokens as SQL that the stock parser takes literally:
+
+| Written | Respelled |
+| --- | --- |
+| `date`, `author.name` | `"date"`, `"author.name"`: no field is taken for a keyword |
+| `Left(a, 1)` | `"LEFT()"(a, 1)`: no function is taken for another database's |
+| `?`, `INTERVAL 3 DAYS`, `DATE '2025-01-01'`, `CURRENT_DATE` | calls |
+| `CAST(a AS INT)`, `EXTRACT(YEAR FROM a)`, `POSITION(a IN b)` | calls with commas |
+| `a::INT` | `a['INT']` |
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from sqlglot import exp, parser, tokens
+from sqlglot import tokens
 from sqlglot.dialects.dialect import Dialect
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import TokenType as Kind
+
+from shoal._errors import BadRequest
+from shoal._sql.terms import too_complex, unsupported
 
 _RESERVED = """
     ALL AND AS ASC BETWEEN CASE DESC DISTINCT ELSE END ESCAPE FALSE FROM HAVING IN IS LIKE LIMIT NOT
     NULL OR RLIKE SELECT THEN TRUE WHEN WHERE :: || >= <= <> !=
 """.split()  # noqa: SIM905
-NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
+_UNSUPPORTED = {
+    "JOIN": "joins",
+    "OVER": "window functions",
+    **{word: word for word in ("UNION", "INTERSECT", "EXCEPT", "PIVOT", "ILIKE", "EXISTS")},
+}
+NAMES = (Kind.VAR, Kind.IDENTIFIER)
 _BARE_FUNCTIONS = ("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP")
-_COUNTS = (TokenType.NUMBER, TokenType.STRING, TokenType.PLACEHOLDER)
+_COUNTS = (Kind.NUMBER, Kind.STRING, Kind.PLACEHOLDER)
+_CLAUSES = (Kind.FROM, Kind.WHERE, Kind.GROUP_BY, Kind.HAVING, Kind.ORDER_BY, Kind.LIMIT)
+_ENDINGS = (*_CLAUSES, Kind.COMMA, Kind.R_PAREN, Kind.SEMICOLON)
+_OPENINGS = (*_CLAUSES, Kind.COMMA, Kind.ALIAS, Kind.SELECT, Kind.DISTINCT)
+# The parser takes some 25 of Python's 1,000 frames for each.
+_MOST_PARENTHESES = 32
 
 
 class _Tokenizer(tokens.Tokenizer):
     KEYWORDS: ClassVar = {
         word: tokens.Tokenizer.KEYWORDS[word] for word in (*_RESERVED, "GROUP BY", "ORDER BY")
-    } | {"<=>": TokenType.NULLSAFE_EQ}
+    } | {"<=>": Kind.NULLSAFE_EQ}
     # `@timestamp` is a name.
     SINGLE_TOKENS: ClassVar = {k: v for k, v in tokens.Tokenizer.SINGLE_TOKENS.items() if k != "@"}
-
-
-class _Parser(parser.Parser):
-    """A call is an `Anonymous` whatever its name, and a column's whole path is its `this`."""
-
-    def _parse_projections(self) -> tuple[list[exp.Expr], None]:
-        return self._parse_csv(self._parse_item), None
-
-    def _parse_item(self) -> exp.Expr:
-        """Keeps its text, which names the column."""
-        if self._match(TokenType.STAR):
-            return exp.Star()
-        start = self._curr.start
-        item = self._required(self._parse_expression())
-        item.meta["text"] = self.sql[start : self._prev.end + 1]
-        return item
-
-    def _parse_table(self, *args: Any, **options: Any) -> exp.Expr:
-        name = self._name()
-        if self._match_set((TokenType.DASH, TokenType.STAR, TokenType.DOT), advance=False):
-            self.raise_error('A name with signs in it needs double quotes, as in "events-*"')
-        if self._match(TokenType.COMMA, advance=False):
-            self.raise_error("Joins are not supported")
-        aliased = self._match(TokenType.ALIAS) or self._curr.token_type in NAMES
-        return exp.Table(this=name, alias=self._name() if aliased else None)
-
-    def _parse_type(self, *args: Any, **options: Any) -> exp.Expr | None:
-        operand = self._parse_operand()
-        while operand is not None and self._match(TokenType.DCOLON):
-            operand = self._cast(operand)
-        return operand
-
-    def _parse_operand(self) -> exp.Expr | None:
-        token, after = self._curr, self._next
-        if self._match(TokenType.PLACEHOLDER):
-            return exp.Placeholder(this=token.text)
-        if self._match(TokenType.CASE):
-            return self._parse_case()
-        if self._match(TokenType.L_PAREN):
-            inner = self._argument()
-            self._match_r_paren()
-            return exp.Paren(this=inner)
-        if token.token_type not in NAMES:
-            return None if token.token_type == TokenType.STAR else self._parse_primary()
-        word = token.text.upper() if token.token_type == TokenType.VAR else ""
-        if word and after.token_type == TokenType.L_PAREN:
-            self._advance(2)
-            return self._call(word)
-        if word in _BARE_FUNCTIONS:
-            self._advance()
-            return exp.Anonymous(this=word, expressions=[])
-        if word in ("DATE", "TIMESTAMP") and after.token_type == TokenType.STRING:
-            self._advance(2)
-            return exp.Cast(this=exp.Literal.string(after.text), to=word)
-        if word == "INTERVAL" and after.token_type in _COUNTS:
-            self._advance()
-            interval = exp.Interval(this=self._parse_operand(), unit=exp.var(self._name()))
-            if self._match_text_seq("TO"):
-                self.raise_error("An INTERVAL of several units is not supported; add them up")
-            return interval
-        path = [self._name()]
-        while self._match(TokenType.DOT):
-            if self._match(TokenType.STAR):
-                return exp.Star(this=".".join(path))
-            path.append(self._name())
-        return exp.Column(this=".".join(path))
-
-    def _call(self, name: str) -> exp.Expr:
-        special: dict[str, Callable[[], exp.Expr]] = {
-            "CAST": lambda: self._cast(self._argument(TokenType.ALIAS)),
-            "CONVERT": lambda: self._cast(self._argument(TokenType.COMMA)),
-            "EXTRACT": self._extract,
-        }
-        call = special[name]() if name in special else self._plain_call(name)
-        self._match_r_paren()
-        if self._match_text_seq("FILTER", "(", "WHERE"):
-            call = exp.Filter(this=call, expression=self._argument(TokenType.R_PAREN))
-        return call
-
-    def _plain_call(self, name: str) -> exp.Expr:
-        call = exp.Anonymous(this=name, expressions=[])
-        call.meta["distinct"] = bool(self._match(TokenType.DISTINCT))
-        self._match(TokenType.ALL)
-        if self._match(TokenType.STAR):
-            call.append("expressions", exp.Star())
-        elif name == "POSITION":
-            call.append("expressions", self._required(self._parse_bitwise()))
-            self._expect(TokenType.COMMA if self._curr.text == "," else TokenType.IN)
-            call.append("expressions", self._argument())
-        elif not self._match(TokenType.R_PAREN, advance=False):
-            call.set("expressions", self._parse_csv(self._argument))
-        return call
-
-    def _extract(self) -> exp.Expr:
-        part = self._name().upper()
-        self._expect(TokenType.FROM)
-        return exp.Anonymous(this=part, expressions=[self._argument()])
-
-    def _cast(self, value: exp.Expr) -> exp.Expr:
-        type = self._name().upper().removeprefix("SQL_")
-        self._match_text_seq("PRECISION")
-        if self._match(TokenType.L_PAREN, advance=False):
-            self.raise_error("A type with a length or a precision is not supported")
-        return exp.Cast(this=value, to=type)
-
-    def _argument(self, then: TokenType | None = None) -> exp.Expr:
-        argument = self._required(self._parse_disjunction())
-        if then:
-            self._expect(then)
-        return argument
-
-    def _name(self) -> str:
-        if not self._match_set(NAMES) or not self._prev.text:
-            self.raise_error("Expected a name")
-        return self._prev.text
-
-    def _expect(self, kind: TokenType) -> None:
-        if not self._match(kind):
-            self.raise_error(f"Expected {_SPELLINGS.get(kind, kind.name)}")
-
-    def _required(self, expression: exp.Expr | None) -> exp.Expr:
-        if expression is None:
-            self.raise_error("Expected an expression")
-        assert expression is not None
-        return expression
-
-
-_SPELLINGS = {TokenType.ALIAS: "AS", TokenType.COMMA: "a comma", TokenType.R_PAREN: ")"}
 
 
 class ElasticsearchSql(Dialect):
     NULL_ORDERING = "nulls_are_large"
     Tokenizer = _Tokenizer
-    Parser = _Parser
+
+
+class Respelling:
+    """Of the tokens of one SELECT. It also refuses the slips that sqlglot would pass over."""
+
+    def __init__(self, given: list[Token], text: str) -> None:
+        self.tokens: list[Token] = []
+        self.parameters = 0
+        self.items: list[str] = []
+        """The text of each selected item, which names its column."""
+        end = Token(Kind.SEMICOLON, "the end", given[-1].line, given[-1].col)
+        self._given, self._at = [*given, *[end] * 4], 0
+        self._calls: list[str] = []
+        self._head()
+        start: int | None = self._peek().start
+        while self._at <= len(given):
+            token, before = self._peek(), self._peek(-1)
+            kind = token.token_type
+            ends = kind in _ENDINGS and not self._compares()
+            if ends and before.token_type in _OPENINGS:
+                raise fault(token, f"something is missing after [{before.text}]")
+            if ends and start is not None and not self._calls:
+                self.items.append(text[start : before.end + 1])
+                start = self._peek(1).start if kind == Kind.COMMA else None
+            if token is end:
+                return
+            self._step()
+
+    def _head(self) -> None:
+        self._copy()
+        for _ in range(2):
+            if self._word() == "TOP" and self._peek(1).token_type in (
+                Kind.NUMBER,
+                Kind.PLACEHOLDER,
+            ):
+                self._put(Kind.TOP, self._take().text)
+                self._put(Kind.L_PAREN)
+                self._step()
+                self._put(Kind.R_PAREN)
+            elif self._peek().token_type in (Kind.DISTINCT, Kind.ALL):
+                # sqlglot wants it before TOP.
+                self.tokens.insert(1, self._take())
+
+    def _step(self) -> None:
+        token, word, after = self._peek(), self._word(), self._peek(1)
+        kind, before = token.token_type, self._peek(-1).token_type
+        if kind == Kind.SELECT:
+            raise unsupported("subqueries")
+        if kind == Kind.SEMICOLON:
+            raise fault(token, "give one statement at a time")
+        if word in _UNSUPPORTED and before != Kind.ALIAS:
+            raise unsupported(_UNSUPPORTED[word])
+        within = self._calls[-1] if self._calls else ""
+        if (kind, within) in ((Kind.FROM, "EXTRACT"), (Kind.IN, "POSITION")):
+            self._put(Kind.COMMA, self._take().text)
+        elif kind == Kind.FROM and not self._compares():
+            self._table()
+        elif kind == Kind.PLACEHOLDER:
+            self._take()
+            self._call("?", (Kind.NUMBER, str(self.parameters)))
+            self.parameters += 1
+        elif kind == Kind.DCOLON or (kind == Kind.ALIAS and within == "CAST"):
+            self._type()
+        elif kind not in NAMES:
+            self._sign()
+        elif word == "FILTER" and self._peek(2).token_type == Kind.WHERE and after.text == "(":
+            self._put(Kind.FILTER, self._take().text)
+        elif word and after.token_type == Kind.L_PAREN:
+            self._put(Kind.IDENTIFIER, f"{self._take().text.upper()}()")
+        elif word == "OFFSET" and after.token_type in (Kind.NUMBER, Kind.PLACEHOLDER):
+            self._put(Kind.OFFSET, self._take().text)
+        elif word == "NULLS" and self._word(1) in ("FIRST", "LAST"):
+            self._copy()
+            self._copy()
+        elif word in _BARE_FUNCTIONS:
+            self._call(self._take().text.upper())
+        elif word in ("DATE", "TIMESTAMP") and after.token_type == Kind.STRING:
+            self._at += 2
+            self._call("CAST", (Kind.STRING, after.text), (Kind.COMMA, ""), (Kind.STRING, word))
+        elif word == "INTERVAL" and after.token_type in _COUNTS:
+            self._interval()
+        else:
+            self._path()
+
+    def _compares(self) -> bool:
+        """Whether this is the FROM of IS [NOT] DISTINCT FROM."""
+        kinds = [self._peek(ahead).token_type for ahead in (-2, -1, 0)]
+        return kinds[0] in (Kind.IS, Kind.NOT) and kinds[1:] == [Kind.DISTINCT, Kind.FROM]
+
+    def _sign(self) -> None:
+        token, word = self._peek(), self._word(-1)
+        if token.token_type == Kind.L_BRACKET:
+            raise unsupported("arrays")
+        if token.token_type == Kind.L_PAREN:
+            self._calls.append(word)
+            if len(self._calls) > _MOST_PARENTHESES:
+                raise too_complex()
+            if self._peek(1).token_type == Kind.COMMA:
+                raise fault(token, "something is missing after [(]")
+        elif token.token_type == Kind.R_PAREN and self._calls:
+            self._calls.pop()
+        self._copy()
+
+    def _table(self) -> None:
+        self._copy()
+        if self._peek(1).token_type == Kind.SELECT:
+            raise unsupported("subqueries")
+        self._put(Kind.IDENTIFIER, self._name())
+        if self._peek().token_type in (Kind.DASH, Kind.STAR, Kind.DOT):
+            raise fault(self._peek(), 'a name with signs in it needs double quotes: "events-*"')
+
+    def _type(self) -> None:
+        """As a string: the last argument of CAST, or an index after what `::` follows."""
+        postfix = self._take().token_type == Kind.DCOLON
+        self._put(Kind.L_BRACKET if postfix else Kind.COMMA)
+        self._put(Kind.STRING, self._name())
+        self._at += self._word() == "PRECISION"
+        if self._peek().token_type == Kind.L_PAREN:
+            raise unsupported("a type with a length or a precision")
+        if postfix:
+            self._put(Kind.R_BRACKET)
+
+    def _interval(self) -> None:
+        self._put(Kind.IDENTIFIER, f"{self._take().text.upper()}()")
+        self._put(Kind.L_PAREN)
+        self._step()
+        self._put(Kind.COMMA)
+        self._put(Kind.STRING, self._name())
+        self._put(Kind.R_PAREN)
+        if self._word() == "TO":
+            raise unsupported("an INTERVAL of several units; add them up")
+
+    def _path(self) -> None:
+        path = [self._name()]
+        while self._peek().token_type == Kind.DOT and self._peek(1).token_type != Kind.STAR:
+            self._take()
+            path.append(self._name())
+        if self._peek().token_type == Kind.L_PAREN:
+            raise unsupported(f"the function [{'.'.join(path):.40}]")
+        self._put(Kind.IDENTIFIER, ".".join(path))
+
+    def _call(self, name: str, *inside: tuple[Kind, str]) -> None:
+        for kind, text in ((Kind.IDENTIFIER, f"{name}()"), (Kind.L_PAREN, ""), *inside):
+            self._put(kind, text)
+        self._put(Kind.R_PAREN)
+
+    def _name(self) -> str:
+        if (token := self._take()).token_type not in NAMES or not token.text:
+            raise fault(token, "expected a name")
+        return token.text
+
+    def _peek(self, ahead: int = 0) -> Token:
+        return self._given[self._at + ahead]
+
+    def _word(self, ahead: int = 0) -> str:
+        token = self._peek(ahead)
+        return token.text.upper() if token.token_type == Kind.VAR else ""
+
+    def _take(self) -> Token:
+        self._at += 1
+        return self._peek(-1)
+
+    def _copy(self) -> None:
+        self.tokens.append(self._take())
+
+    def _put(self, kind: Kind, text: str = "") -> None:
+        """A token in the place of the last one taken, for errors to point at."""
+        at = self._peek(-1)
+        self.tokens.append(Token(kind, text, at.line, at.col, at.start, at.end))
+
+
+def fault(token: Token, reason: str) -> BadRequest:
+    place = f"line {token.line}:{max(1, token.col - (token.end - token.start))}"
+    return syntax_error(f"{place}, near [{token.text:.40}]: {reason}")
+
+
+def syntax_error(reason: str) -> BadRequest:
+    return BadRequest(reason, type="parsing_exception")

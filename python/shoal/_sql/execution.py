@@ -99,7 +99,7 @@ def _compile(
         return constant(value)(run.bindings)
 
     source, zone = tree.args.get("from_"), run.request.time_zone
-    names = [it for it in (source.this.this, source.this.args["alias"]) if it] if source else []
+    names = [it for it in (source.this.name, source.this.alias) if it] if source else []
     select = bind_select(tree, Binder(schema, names, types, zone, peek))
     filters = Filters(run.request.field_multi_value_leniency, zone)
     plan: Plan

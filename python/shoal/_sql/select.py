@@ -43,6 +43,8 @@ class Select:
 
 def bind_select(tree: exp.Select, binder: Binder) -> Select:
     _only(tree, *_CLAUSES, "distinct")
+    if source := tree.args.get("from_"):
+        _only(_only(source.this, "this", "alias").args.get("alias") or source, "this")
     names, outputs = _outputs(tree, binder)
     late = replace(binder, aliases_first=True)
     where, having, distinct = (tree.args.get(it) for it in ("where", "having", "distinct"))
@@ -69,8 +71,8 @@ def _outputs(tree: exp.Select, binder: Binder) -> tuple[list[str], list[Term]]:
     """Also gives the binder each alias."""
     names, outputs = [], []
     for item in tree.expressions:
-        if isinstance(item, exp.Star):
-            if not binder.qualifiers or item.this not in (None, *binder.qualifiers):
+        if isinstance(item, exp.Star | exp.Column) and item.is_star:
+            if not binder.qualifiers or item.text("table") not in ("", *binder.qualifiers):
                 raise invalid("[*] needs the table that FROM names")
             for field in binder.schema.starred():
                 names.append(field.name)

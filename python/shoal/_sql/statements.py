@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from sqlglot import exp
@@ -12,18 +11,12 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from shoal._errors import BadRequest
-from shoal._sql.dialect import NAMES, ElasticsearchSql
-from shoal._sql.terms import MAX_DEPTH, too_complex, unsupported
+from shoal._sql.dialect import NAMES, ElasticsearchSql, Respelling, syntax_error
+from shoal._sql.terms import too_complex, unsupported
 
 MAX_LENGTH = 500_000
 _LONG = 4096
 _DIALECT = ElasticsearchSql()
-_UNSUPPORTED = {
-    "JOIN": "joins",
-    "OVER": "window functions",
-    **{word: word for word in ("UNION", "INTERSECT", "EXCEPT", "PIVOT", "ILIKE", "EXISTS")},
-}
-_AFTER_A_LIST = ("R_PAREN", "COMMA", "FROM", "HAVING", "ORDER_BY", "LIMIT", "SEMICOLON")
 
 
 class Show(NamedTuple):
@@ -45,7 +38,9 @@ class Statement:
 
 def parse(text: str) -> Statement:
     if len(text) > MAX_LENGTH:
-        raise _syntax(f"a statement may have {MAX_LENGTH:,} characters; pass values as parameters")
+        raise syntax_error(
+            f"a statement may have {MAX_LENGTH:,} characters; pass values as parameters"
+        )
     return _parse_long(text) if len(text) > _LONG else _parse_short(text)
 
 
@@ -69,58 +64,32 @@ def _parse(text: str) -> Statement:
     try:
         tokens = _DIALECT.tokenize(text)
     except TokenError:
-        raise _syntax("the statement has a quote or a comment that is never closed") from None
+        raise syntax_error("the statement has a quote or a comment that is never closed") from None
     while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
         tokens.pop()
     if not tokens:
-        raise _syntax("the statement is empty")
+        raise syntax_error("the statement is empty")
     if tokens[0].token_type != TokenType.SELECT:
         return Statement(_show(tokens), 0, None)
-    _screen(tokens)
-    # The parser reads a parameter's number from its token.
-    marks = [token for token in tokens if token.token_type == TokenType.PLACEHOLDER]
-    for number, token in enumerate(marks):
-        token.text = str(number)
+    respelled = Respelling(tokens, text)
     try:
-        tree = _DIALECT.parser().parse(tokens, text)[0]
+        tree = _DIALECT.parser().parse(respelled.tokens, text)[0]
     except ParseError as error:
         raise _explained(error) from None
     except RecursionError:
         raise too_complex() from None
-    if not isinstance(tree, exp.Select):
+    if not isinstance(tree, exp.Select) or len(tree.expressions) != len(respelled.items):
         raise unsupported("this form of SELECT")
+    if tree.args.get("joins"):
+        raise unsupported("joins")
+    for item, written in zip(tree.expressions, respelled.items, strict=True):
+        item.meta["text"] = written
     source = tree.args.get("from_")
-    return Statement(tree, len(marks), source.this.this if source else None)
+    return Statement(tree, respelled.parameters, source.this.name if source else None)
 
 
 _parse_short = lru_cache(maxsize=512)(_parse)
 _parse_long = lru_cache(maxsize=8)(_parse)
-
-
-def _screen(tokens: list[Token]) -> None:
-    """Names what is unsupported, refuses what sqlglot would let pass, and marks the words that are
-    keywords only in one place."""
-    depth = 0
-    for before, token in pairwise(tokens):
-        kind, word = token.token_type, _word(token)
-        depth += (kind == TokenType.L_PAREN) - (kind == TokenType.R_PAREN)
-        if depth > MAX_DEPTH:
-            raise too_complex()
-        if kind == TokenType.SELECT and before.token_type != TokenType.SEMICOLON:
-            raise unsupported("subqueries")
-        if kind == TokenType.SEMICOLON:
-            raise _syntax("give one statement at a time")
-        if word in _UNSUPPORTED and before.token_type not in (TokenType.DOT, TokenType.ALIAS):
-            raise unsupported(_UNSUPPORTED[word])
-        if TokenType.COMMA in (before.token_type, kind) and (
-            before.token_type.name in ("COMMA", "L_PAREN", "GROUP_BY", "ORDER_BY")
-            and kind.name in _AFTER_A_LIST
-        ):
-            raise _syntax(f"line {token.line}:{token.col}: a comma has nothing beside it")
-        if kind in (TokenType.NUMBER, TokenType.PLACEHOLDER) and _word(before) in ("OFFSET", "TOP"):
-            before.token_type = TokenType[_word(before)]
-    if tokens[-1].token_type.name in ("COMMA", "GROUP_BY", "ALIAS", "WHERE", "HAVING", "LIMIT"):
-        raise _syntax(f"the statement ends too early, at [{tokens[-1].text}]")
 
 
 def _show(tokens: list[Token]) -> Show:
@@ -144,11 +113,9 @@ def _show(tokens: list[Token]) -> Show:
             return Show(subject, "*", *(it.text for it in tokens[1 - len(rest) :: 2]))
         case [_] if tokens[-1].token_type in NAMES and subject != "FUNCTIONS":
             return Show(subject, tokens[-1].text)
-    raise _syntax("expected LIKE 'a%' or a table, in double quotes if it has signs: \"events-*\"")
-
-
-def _word(token: Token) -> str:
-    return token.text.upper() if token.token_type == TokenType.VAR else ""
+    raise syntax_error(
+        "expected LIKE 'a%' or a table, in double quotes if it has signs: \"events-*\""
+    )
 
 
 def _explained(error: ParseError) -> BadRequest:
@@ -160,8 +127,4 @@ def _explained(error: ParseError) -> BadRequest:
         reason = "Something is missing or out of place"
     column = max(1, (about.get("col") or 1) - len(near) + 1)
     place = f"line {about.get('line') or 1}:{column}, near [{near:.40}]"
-    return _syntax(f"{place}: {reason[0].lower()}{reason[1:]}")
-
-
-def _syntax(reason: str) -> BadRequest:
-    return BadRequest(reason, type="parsing_exception")
+    return syntax_error(f"{place}: {reason[0].lower()}{reason[1:]}")

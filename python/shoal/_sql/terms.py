@@ -21,7 +21,7 @@ FAMILY = {
 }
 """For each type of SQL's, the type that the engine's expressions know it as."""
 
-MAX_DEPTH = 48
+_MAX_DEPTH = 48
 # BETWEEN and its like repeat an operand, so nesting them doubles the size at each level.
 _MAX_SIZE = 200_000
 _VARYING = ("field", "column", "score", "aggregate", "full_text")
@@ -65,7 +65,7 @@ class Term(Struct, frozen=True, cache_hash=True):
 def term(op: str, type: str, *args: Any) -> Term:
     inner = [argument for argument in args if isinstance(argument, Term)]
     size, depth = 1 + sum(it.size for it in inner), 1 + max((it.depth for it in inner), default=0)
-    if size > _MAX_SIZE or depth > MAX_DEPTH:
+    if size > _MAX_SIZE or depth > _MAX_DEPTH:
         raise too_complex()
     constant = op not in _VARYING and all(it.constant for it in inner)
     return Term(op, type, args, constant, size, depth)
@@ -141,4 +141,4 @@ def unsupported(what: str) -> BadRequest:
 
 
 def too_complex() -> BadRequest:
-    return invalid(f"an expression is too large, or nested more than {MAX_DEPTH} deep")
+    return invalid("an expression is too large, or nested too deeply")
