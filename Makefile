@@ -1,6 +1,6 @@
 # Each target sets up what it needs in .venv and target/. Nothing is installed elsewhere.
 
-.PHONY: help develop demo test lint format bench clean
+.PHONY: help develop demo test lint format bench soak wheel clean
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -30,6 +30,15 @@ format:
 bench:
 	@ci/bench.sh $(BENCH)
 
+## make soak      mixed work, restarts and crashes for 20 minutes; MINUTES=2 for less
+soak: develop
+	@.venv/bin/python -m tests.soak $(if $(MINUTES),--minutes $(MINUTES))
+
+## make wheel     build an sdist and, from it, an audited wheel, in dist/
+wheel:
+	@ci/wheel.sh
+
 ## make clean     remove what the targets above built
 clean:
-	rm -rf .venv target build dist cython/*.c python/shoal/*.so python/shoal/_kernels/*.so
+	rm -f LICENSE-THIRD-PARTY.txt
+	rm -rf .venv .tools/packaging target build dist cython/*.c python/shoal/*.so python/shoal/_kernels/*.so
