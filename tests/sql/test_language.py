@@ -41,6 +41,7 @@ def at(text):
         ("IIF(1 > 2, 'x')", "keyword", None),
         ("DATE '2024-01-31' + INTERVAL 1 MONTH", "date", at("2024-02-29")),
         ("2 * INTERVAL '3' HOURS + '2024-01-01'", "datetime", at("2024-01-01T06")),
+        ("'2024-01-01' - INTERVAL -1 DAY", "datetime", at("2024-01-02")),
         ("DATE_ADD('weeks', -1, '2024-01-08')", "datetime", at("2024-01-01")),
         ("DATE_DIFF('years', '2023-12-31', '2024-01-01')", "long", 1),
         ("DATE_PART('dw', '2024-03-10')", "integer", 1),
@@ -75,6 +76,7 @@ def test_constants(books, expression, type, value):
         ("QUERY('title:dune AND pages:>420') OR pages = 204", "23"),
         ("QUERY('desert planet', 'default_field=blurb;default_operator=and')", "1"),
         ("price = 1.1", "2"),
+        ("COALESCE(price, 0) = 1.1", "2"),
         ("IIF(price = 1.1, 1, 0) = 1", "2"),
         ("pages = '412' OR pages = 100000 OR pages IN (204.5, 70000)", "1"),
         ("date > NOW() - INTERVAL 30 DAYS", ""),
@@ -104,6 +106,11 @@ def test_conditions(books, condition, ids):
         ("SELECT MIN(price), MAX(writer), MIN(new) FROM books", [[1.1, "Lem", False]]),
         ("SELECT price FROM books GROUP BY 1 HAVING price = 1.1", [[1.1]]),
         ("SELECT SUM(pages), COUNT(*), MAX(date) FROM books WHERE 1 = 0", [[None, 0, None]]),
+        (
+            "SELECT NULL, COUNT(NULL), MIN(NULL), SUM(NULL) FROM books GROUP BY 1",
+            [[None, 0, None, None]],
+        ),
+        ("SELECT pages FROM books LIMIT ALL OFFSET 2", [[204], [None]]),
         ("SELECT PERCENTILE(pages, 50), COUNT(DISTINCT writer) FROM books", [[412, 2]]),
         ("SELECT SUM(IIF(MATCH(blurb, 'planet'), pages, 0)) FROM books", [[616]]),
         (
@@ -190,3 +197,10 @@ def test_an_alias_filters(db):
     db.request("PUT", "/t/_alias/large", {"filter": {"range": {"n": {"gt": 1}}}})
     db["t"].refresh()
     assert db.sql("SELECT SUM(n) FROM large").rows == [[2]]
+
+
+def test_text_that_is_not_indexed_is_still_read(db):
+    notes = db.create_index("t", mappings={"properties": {"s": {"type": "text", "index": False}}})
+    notes.bulk([{"s": "one"}, {"s": "two"}, {}])
+    notes.refresh()
+    assert db.sql("SELECT s FROM t WHERE s LIKE 'o%' OR s IS NULL").rows == [["one"], [None]]

@@ -33,6 +33,7 @@ _UNSUPPORTED = {
     "OVER": "window functions",
     **{word: word for word in ("UNION", "INTERSECT", "EXCEPT", "PIVOT", "ILIKE", "EXISTS")},
 }
+_FOREIGN_SIGNS = {"[": "arrays", "{": "escapes in braces", "`": "backquotes; use double quotes"}
 NAMES = (Kind.VAR, Kind.IDENTIFIER)
 _BARE_FUNCTIONS = ("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP")
 _COUNTS = (Kind.NUMBER, Kind.STRING, Kind.PLACEHOLDER)
@@ -110,7 +111,11 @@ class Respelling:
         if (kind, within) in ((Kind.FROM, "EXTRACT"), (Kind.IN, "POSITION")):
             self._put(Kind.COMMA, self._take().text)
         elif kind == Kind.FROM and not self._compares():
+            if self._calls:
+                raise unsupported(f"FROM inside {within:.40}(); write the arguments with commas")
             self._table()
+        elif kind == Kind.LIMIT and after.token_type == Kind.ALL:
+            self._at += 2
         elif kind == Kind.PLACEHOLDER:
             self._take()
             self._call("?", (Kind.NUMBER, str(self.parameters)))
@@ -133,7 +138,7 @@ class Respelling:
         elif word in ("DATE", "TIMESTAMP") and after.token_type == Kind.STRING:
             self._at += 2
             self._call("CAST", (Kind.STRING, after.text), (Kind.COMMA, ""), (Kind.STRING, word))
-        elif word == "INTERVAL" and after.token_type in _COUNTS:
+        elif word == "INTERVAL" and (after.token_type in _COUNTS or self._is_negative_count()):
             self._interval()
         else:
             self._path()
@@ -145,8 +150,14 @@ class Respelling:
 
     def _sign(self) -> None:
         token, word = self._peek(), self._word(-1)
-        if token.token_type == Kind.L_BRACKET:
-            raise unsupported("arrays")
+        if token.token_type != Kind.STRING and token.text in _FOREIGN_SIGNS:
+            raise unsupported(_FOREIGN_SIGNS[token.text])
+        if (
+            token.token_type == Kind.NUMBER
+            and self._word(1)
+            and self._peek(1).start == token.end + 1
+        ):
+            raise fault(token, "a number runs into a word")
         if token.token_type == Kind.L_PAREN:
             self._calls.append(word)
             if len(self._calls) > _MOST_PARENTHESES:
@@ -176,9 +187,15 @@ class Respelling:
         if postfix:
             self._put(Kind.R_BRACKET)
 
+    def _is_negative_count(self) -> bool:
+        kinds = [self._peek(ahead).token_type for ahead in (1, 2, 3)]
+        return kinds == [Kind.DASH, Kind.NUMBER, Kind.VAR]
+
     def _interval(self) -> None:
         self._put(Kind.IDENTIFIER, f"{self._take().text.upper()}()")
         self._put(Kind.L_PAREN)
+        if self._peek().token_type == Kind.DASH:
+            self._copy()
         self._step()
         self._put(Kind.COMMA)
         self._put(Kind.STRING, self._name())

@@ -18,6 +18,7 @@ from shoal._sql.terms import Term, invalid, term
 _NOTHING: Json = {"match_none": {}}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "lte": "gte", "gt": "lt", "gte": "lte"}
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "gte", "lte": "gt", "gt": "lte", "gte": "lt"}
+_MOST_DATES = 64
 _ON_A_FIELD = (*_MIRRORED, "in", "like", "rlike", "starts_with")
 
 
@@ -35,7 +36,12 @@ class Filters:
         field: Field | None = value.args[0] if value.op == "field" else None
         if field and field.type != "text" and field.name != "_id" and field.uniform:
             return {"field": field.name}
-        return {"expression": self.expression(value)}
+        # A bare null would be an option that is left out.
+        return {
+            "expression": {"cast": [None, "long"]}
+            if value.type == "null"
+            else self.expression(value)
+        }
 
     def scored(self, condition: Term) -> Any:
         """A query whose score is the sum of those of its MATCH and QUERY."""
@@ -61,7 +67,7 @@ class Filters:
             return _polarity(self._full_text(*args), truth)
         if op == "field":
             return {"term": {args[0].name: truth}}
-        if op == "is_null" and args[0].op == "field":
+        if op == "is_null" and args[0].op == "field" and args[0].args[0].searchable:
             return _polarity(_exists(args[0].args[0].name), not truth)
         if op in _MIRRORED and args[0].constant:
             op, args = _MIRRORED[op], args[::-1]
@@ -72,7 +78,7 @@ class Filters:
         indexed = _indexed(op, field.exact or field.name, field.type, args[1:], truth)
         if not field.exact:
             return indexed
-        rest = [_exists(field.name), {"expression": self.expression(checked)}]
+        rest = [_exists(field.name)] * field.searchable + [{"expression": self.expression(checked)}]
         unlisted = {"bool": {"must_not": _exists(field.exact), "filter": rest}}
         return {"bool": {"should": [indexed, unlisted]}}
 
@@ -101,7 +107,7 @@ def _tests_a_field(op: str, args: tuple[Any, ...]) -> bool:
     if field.name in ("_id", "_index"):
         return field.name == "_id" and op in ("eq", "ne", "in")
     if field.type == "datetime":
-        return op != "in"  # `terms` reads dates only in the field's own format.
+        return len(args) <= _MOST_DATES
     return field.type != "text" or field.exact is not None
 
 
@@ -128,6 +134,10 @@ def _indexed(op: str, name: str, type: str, args: tuple[Any, ...], truth: bool) 
 def _maker(op: str, name: str, type: str, escape: str | None) -> Callable[[Any], Json]:
     if op == "like":
         return lambda pattern: {"wildcard": {name: wildcard(pattern, escape)}}
+    if type == "datetime" and op == "in":
+        # `terms` reads dates only in the field's own format.
+        equal = _maker("eq", name, type, None)
+        return lambda dates: {"bool": {"should": list(map(equal, dates))}}
     bounds = ("gte", "lte") if op == "eq" else (op,)
     if type == "datetime":
         return lambda at: {"range": {name: dict.fromkeys(bounds, at) | {"format": "epoch_millis"}}}

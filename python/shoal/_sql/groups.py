@@ -152,7 +152,11 @@ def _source(key: Term, order: Order | None, filters: Filters) -> Json:
 
 def _key_reader(numbered: tuple[int, Term]) -> Reader:
     name, key = f"k{numbered[0]}", numbered[1]
-    converters: dict[str, Callable[[Any], Any]] = {"float": shortest_float, "boolean": bool}
+    converters: dict[str, Callable[[Any], Any]] = {
+        "float": shortest_float,
+        "half_float": shortest_float,
+        "boolean": bool,
+    }
     if convert := converters.get(key.type):
         return lambda bucket: None if (it := bucket["key"][name]) is None else convert(it)
     return lambda bucket: bucket["key"][name]

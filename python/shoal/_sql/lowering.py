@@ -97,7 +97,7 @@ def over_documents(value: Term, lenient: bool, query: Callable[[Term], Any]) -> 
             return {"matches": query(value)}
         if value.op == "score":
             raise invalid("SCORE() can be selected, or be a key of ORDER BY by itself")
-        if value.op in _COMPARISONS and any(_is_float_field(it) for it in value.args):
+        if value.op in _COMPARISONS and any(it.type == "float" for it in value.args):
             return {value.op: [_as_float(it) if it.constant else lower(it) for it in value.args]}
         return _function(value, lower)
 
@@ -111,15 +111,13 @@ def _read(field: Field, lenient: bool) -> Any:
         return {"source": "_id"}
     if field.type == "text":
         # The sub-field lacks values that are too long, or older than it is.
-        stored = {"case": [{"matches": {"exists": {"field": field.name}}}, {"source": field.name}]}
+        stored: Any = {"source": field.name}
+        if field.searchable:
+            stored = {"case": [{"matches": {"exists": {"field": field.name}}}, stored]}
         read = {"coalesce": [{how: field.exact}, stored]} if field.exact else stored
     else:
         read = {how: field.name}
     return read if field.uniform else {"cast": [read, FAMILY[field.type]]}
-
-
-def _is_float_field(value: Term) -> bool:
-    return value.op == "field" and value.type == "float"
 
 
 def _as_float(value: Term) -> Any:

@@ -112,9 +112,9 @@ def _restorer(function: str, type: str) -> Callable[[Any], Any]:
             raise invalid(f"{function} is exact only below 2^53; CAST its argument AS DOUBLE")
         return int(number)
 
-    if type in ("double", "half_float", "scaled_float"):
+    if type in ("double", "scaled_float"):
         return _finite
-    return {"float": shortest_float, "boolean": bool}.get(type, whole)
+    return {"float": shortest_float, "half_float": shortest_float, "boolean": bool}.get(type, whole)
 
 
 def _finite(number: Any) -> Any:

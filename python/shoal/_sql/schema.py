@@ -23,13 +23,15 @@ class Field(NamedTuple):
     """For text, a sub-field that holds the whole value, though perhaps not in every document."""
     in_column: bool = False
     """Whether its values can be fetched without reading the source."""
+    searchable: bool = True
+    """Whether `exists` finds it."""
     uniform: bool = True
     """Whether every index has it, with the same type."""
     nested: bool = False
     is_sub_field: bool = False
 
 
-_METADATA = {"_id": Field("_id", "keyword"), "_index": Field("_index", "keyword", in_column=True)}
+_METADATA = {name: Field(name, "keyword", in_column=True) for name in ("_id", "_index")}
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,8 @@ def _walk(properties: Json, prefix: str, nested: bool) -> Iterator[tuple[Field, 
 def _field(name: str, about: Json, nested: bool) -> Field:
     type: str = about.get("type", "object")
     in_column = type not in ("text", "geo_point", "binary") and _has_column(about)
-    return Field(name, _TYPES.get(type, type), in_column=in_column, nested=nested)
+    searchable = type != "text" or about.get("index") not in (False, "false")
+    return Field(name, _TYPES.get(type, type), None, in_column, searchable, nested=nested)
 
 
 def _has_column(about: Json) -> bool:
@@ -138,6 +141,7 @@ def _merged(fields: list[Field], indices: int) -> Field:
         type=type,
         exact=exact.pop() if len(exact) == 1 else None,
         in_column=all(field.in_column for field in fields),
+        searchable=all(field.searchable for field in fields),
         uniform=len(fields) == indices and len(types) == 1,
         nested=any(field.nested for field in fields),
     )

@@ -114,8 +114,6 @@ def _count(tree: exp.Select, clause: str, binder: Binder) -> int | None:
     if not (node := tree.args.get(clause)):
         return None
     given = _only(node, "expression").expression
-    if isinstance(given, exp.Var):  # LIMIT ALL
-        return None
     count: int = binder.call(clause.upper()).setting(binder.bind(given), int)
     if count < 0:
         raise invalid(f"{clause.upper()} cannot be negative")

@@ -120,6 +120,11 @@ def common_type(values: Sequence[Term]) -> str:
     types = {it.type for it in known if it.family != "keyword" or not it.constant}
     if len(types) < 2:
         return types.pop() if types else "keyword" if known else "null"
+    if (
+        all(it.type == "float" or (it.constant and it.family == "long") for it in known)
+        and "float" in types
+    ):
+        return "float"
     families = {FAMILY[type] for type in types}
     if families == {"long"}:
         return max(types, key=WHOLE.index)
