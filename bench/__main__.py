@@ -24,6 +24,7 @@ NAMES = [
     "churn",
     "chinese",
     "wildcard",
+    "features",
     "server",
 ]
 
