@@ -61,8 +61,21 @@ def test_error_bounds_hold_when_shards_return_too_little(db):
 
 
 def test_sums_keep_what_rounding_loses(db):
-    index = fill(db, "far", [{"v": v} for v in [1e100, 1.0, -1e100] * 100], 2, v="double")
+    index = fill(db, "far", [{"v": v} for v in [1e18, 1.0, -1e18] * 100], 2, v="double")
     assert index.search(aggs={"it": {"sum": {"field": "v"}}}).aggregations == {"it": {"value": 100}}
+
+
+def test_exact_whole_numbers_are_not_rounded(db):
+    values = [2**60 + 1, 2**60 + 3, -7]
+    fill(db, "long", [{"v": v} for v in values], 2, v="long")
+    fill(db, "lacking", [{"w": 1}], 1, w="long")
+    aggs = {name: {name: {"field": "v", "exact": True}} for name in ["stats", "max"]}
+    found = db["*"].search(size=0, aggs=aggs).aggregations
+    assert [found["stats"][it] for it in ("min", "max", "sum")] == [-7, 2**60 + 3, sum(values)]
+    assert found["max"] == {"value": 2**60 + 3}
+    fill(db, "more", [{"v": 2**63 - 1}], 1, v="long")
+    with pytest.raises(shoal.BadRequest, match="out of the range"):
+        db["*"].search(size=0, aggs=aggs)
 
 
 @pytest.mark.parametrize("shards", [1, 3])

@@ -51,6 +51,7 @@ def test_a_derivative_by_the_day(sales):
             ["02", "03", "01", "04"],
         ),
         ({"sort": ["_count", {"_key": "desc"}], "size": 3}, ["03", "02", "04"]),
+        ({"sort": [{"price.max": "desc"}, "_key"]}, ["04", "01", "02", "03"]),
         ({"from": 3}, ["04"]),
     ],
 )

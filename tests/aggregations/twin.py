@@ -96,10 +96,8 @@ def terms(options, docs, bucket):
     ((by, direction),) = options.get("order", {"_count": "desc"}).items()
     field = {"_count": "doc_count", "_key": "key"}.get(by)
     number = (lambda it: it[field]) if field else (lambda it: it[by]["value"])
-    known = [it for it in buckets if number(it) is not None]
-    buckets = sorted(known, key=number, reverse=direction == "desc") + [
-        it for it in buckets if number(it) is None
-    ]
+    # The greatest of no values is less than any.
+    buckets.sort(key=lambda it: (number(it) is not None, number(it)), reverse=direction == "desc")
     size = options.get("size", 10)
     other = sum(it["doc_count"] for it in buckets[size:])
     return {"sum_other_doc_count": other, "buckets": buckets[:size]}

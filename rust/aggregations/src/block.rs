@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use multiversion::multiversion;
 use shoal_index::{DocId, WINDOW};
-use shoal_search::Scores;
 use shoal_search::columnar::Rows;
+use shoal_search::{Mask, Scores};
 
 /// A bucket's number among all those of one aggregation on one shard.
 pub(crate) type Ordinal = u32;
@@ -21,7 +22,7 @@ pub(crate) struct Block<'a> {
     pub owner_count: usize,
     /// Whether each document is the one after the last, so that a column is read as a slice.
     pub consecutive: bool,
-    /// The scores of the window of matches that these rows come from.
+    /// If scores are needed, the rows come from one window of matches, and these are its scores.
     pub scores: &'a Scores,
 }
 
@@ -49,6 +50,54 @@ impl<'a> Block<'a> {
         let chunks = docs.chunks(WINDOW).zip(owners.chunks(WINDOW));
         chunks.map(move |(docs, owners)| Block { docs, owners, owner_count, consecutive, scores })
     }
+}
+
+/// Matches on their way to becoming a block.
+#[derive(Default)]
+pub(crate) struct Pending {
+    docs: Vec<DocId>,
+    length: usize,
+}
+
+impl Pending {
+    pub fn has_room_for(&self, mask: &Mask) -> bool {
+        self.length + mask.count() as usize <= WINDOW
+    }
+
+    pub fn add(&mut self, base: DocId, mask: &Mask) {
+        let room = self.length + mask.count() as usize + UNROLLED;
+        self.docs.resize(self.docs.len().max(room), 0);
+        self.length += list_rows(base, mask, &mut self.docs[self.length..]);
+    }
+
+    pub fn take(&mut self) -> &[DocId] {
+        &self.docs[..std::mem::take(&mut self.length)]
+    }
+}
+
+const UNROLLED: usize = 8;
+
+/// Writes a fixed number of rows at a time, and perhaps that many too many, since a loop that ends
+/// after a word's last bit is mispredicted (Langdale and Lemire, "Parsing Gigabytes of JSON per
+/// Second", 2019). Returns how many rows there are.
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+fn list_rows(base: DocId, mask: &Mask, out: &mut [DocId]) -> usize {
+    let mut length = 0;
+    for (start, mut word) in (base..).step_by(64).zip(mask.0) {
+        let count = word.count_ones() as usize;
+        if count == 64 {
+            out[length..][..64].iter_mut().zip(start..).for_each(|(out, doc)| *out = doc);
+        } else {
+            for at in (length..length + count).step_by(UNROLLED) {
+                for out in &mut out[at..at + UNROLLED] {
+                    *out = start + word.trailing_zeros();
+                    word &= word.wrapping_sub(1);
+                }
+            }
+        }
+        length += count;
+    }
+    length
 }
 
 /// Replaces `rows` with those below `length` that `keep` accepts, without a branch for each.

@@ -4,17 +4,19 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use serde_json::Value;
-use shoal_index::{DocId, SegmentReader, WINDOW};
+use shoal_index::{SegmentReader, WINDOW};
+use shoal_mapping::Mapping;
 use shoal_query::{Context, Query};
+use shoal_search::columnar::Rows;
 use shoal_search::fetch::Asked;
 use shoal_search::sort::Sort;
-use shoal_search::{Binder, Weight, for_each_window};
+use shoal_search::{Binder, Scores, Weight, for_each_window};
 
-use crate::block::{Block, Ordinal};
+use crate::block::{Block, Ordinal, Pending};
 use crate::collector::{BoxedCollector, Node, Shard};
 use crate::request::Scope;
 use crate::shape::{Level, Spec};
-use crate::{Partial, Result};
+use crate::{Error, Partial, Result};
 
 /// The aggregations of a request, resolved against one index's mapping.
 pub struct Aggregations {
@@ -46,6 +48,16 @@ impl Aggregations {
         Ok(Self { nodes, level, filters, sorts, needs_scores, hits_window })
     }
 
+    /// Refuses a request that no index could accept for its form alone.
+    pub fn check(aggs: &Value) -> Result<()> {
+        let nothing = Value::Object(Default::default());
+        let (mapping, settings) = (&Mapping::new(&nothing, &nothing)?, &Default::default());
+        match Self::parse(aggs, &Context { mapping, settings, index: "", now: 0 }) {
+            Err(error @ (Error::Malformed(_) | Error::Misplaced(_))) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     /// Widens the sorts of one request's `top_hits`, so that those of all indices compare.
     pub fn reconcile(mut all: Vec<&mut Self>) -> Result<()> {
         for at in 0..all.first().map_or(0, |first| first.sorts.len()) {
@@ -75,7 +87,7 @@ impl Aggregations {
 
     /// The results of a shard that has no matches.
     pub fn empty(&self) -> Partial {
-        Partial { level: self.level.clone(), parts: Vec::new() }
+        Partial { level: self.level.clone(), parts: Vec::new(), _memory: Arc::default() }
     }
 
     pub fn collect(&self, target: &Target) -> Result<Partial> {
@@ -103,8 +115,13 @@ impl Aggregations {
             self.feed(&mut global, segments, &*binder.bind(target.visible, 1.0)?)?;
         }
         self.filters.iter().try_for_each(Query::check_scores)?;
-        let parts = collectors.iter_mut().map(|collector| collector.part(0));
-        Ok(Partial { level: self.level.clone(), parts: parts.collect::<Result<_>>()? })
+        let mark = shard.budget.used();
+        let parts = collectors.iter_mut().map(|it| it.part(0)).collect::<Result<_>>()?;
+        Ok(Partial {
+            level: self.level.clone(),
+            parts,
+            _memory: shard.budget.split_off(mark).into(),
+        })
     }
 
     fn feed<'a>(
@@ -114,32 +131,37 @@ impl Aggregations {
         matches: &dyn Weight,
     ) -> Result<()> {
         static ROOT: [Ordinal; WINDOW] = [0; WINDOW];
-        let mut docs = Vec::new();
+        static NO_SCORES: Scores = [0.0; WINDOW];
+        let mut pending = Pending::default();
         for segment in segments {
             let (mut entered, mut outcome) = (false, Ok(()));
-            for_each_window(matches, segment, self.needs_scores, |base, mask, scores| {
-                docs.clear();
-                for (start, &word) in (base..).step_by(64).zip(&mask.0) {
-                    match word {
-                        u64::MAX => docs.extend(start..start + 64),
-                        _ => {
-                            shoal_index::ones(word).for_each(|bit| docs.push(start + bit as DocId))
-                        }
-                    }
+            let mut pass_on = |pending: &mut Pending, scores: &Scores| {
+                let Rows { docs, consecutive } = Rows::distinct(pending.take());
+                if docs.is_empty() {
+                    return Ok(());
                 }
-                let consecutive = (docs[docs.len() - 1] - docs[0]) as usize + 1 == docs.len();
-                let owners = &ROOT[..docs.len()];
-                let block = Block { docs: &docs, owners, owner_count: 1, consecutive, scores };
-                outcome = collectors.iter_mut().try_for_each(|collector| {
-                    if !entered {
+                let (owners, enter) = (&ROOT[..docs.len()], !std::mem::replace(&mut entered, true));
+                let block = Block { docs, owners, owner_count: 1, consecutive, scores };
+                collectors.iter_mut().try_for_each(|collector| {
+                    if enter {
                         collector.enter(segment)?;
                     }
                     collector.collect(&block)
-                });
-                entered = true;
+                })
+            };
+            // Windows with few matches share a block, unless each has scores of its own.
+            for_each_window(matches, segment, self.needs_scores, |base, mask, scores| {
+                if !pending.has_room_for(mask) {
+                    outcome = pass_on(&mut pending, &NO_SCORES);
+                }
+                pending.add(base, mask);
+                if self.needs_scores {
+                    outcome = pass_on(&mut pending, scores);
+                }
                 if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             })?;
             outcome?;
+            pass_on(&mut pending, &NO_SCORES)?;
         }
         Ok(())
     }

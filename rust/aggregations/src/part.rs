@@ -67,7 +67,7 @@ pub(crate) enum Key {
     Long(i64),
     /// In the mapping's order-preserving encoding.
     Double(u64),
-    Bytes(Vec<u8>),
+    Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
     Tuple(Vec<Key>),
 }
 

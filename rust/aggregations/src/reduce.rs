@@ -1,10 +1,12 @@
 //! Merging the shards' results into the response.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shoal_mapping::encode_f64;
+use shoal_search::columnar::Reserved;
 
 use crate::answer::{Answer, Group, Object, render_into};
 use crate::error::refuse;
@@ -27,6 +29,9 @@ pub struct Partial {
     pub(crate) level: Level,
     /// Empty if the shard was skipped.
     pub(crate) parts: Vec<Part>,
+    /// So that the results of many shards cannot add up to more than the limit.
+    #[serde(skip)]
+    pub(crate) _memory: Arc<Reserved>,
 }
 
 /// The `aggregations` of a response, from the results of one request on any number of shards.

@@ -9,14 +9,14 @@ use pyo3::prelude::*;
 /// An error on its way to Python. Making one does not need the GIL.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    pub kind: &'static str,
+    pub kind: String,
     pub status: u16,
     pub reason: String,
 }
 
 impl Failure {
-    pub fn new(kind: &'static str, status: u16, reason: impl Display) -> Self {
-        Self { kind, status, reason: reason.to_string() }
+    pub fn new(kind: &str, status: u16, reason: impl Display) -> Self {
+        Self { kind: kind.into(), status, reason: reason.to_string() }
     }
 
     pub fn illegal_argument(reason: impl Display) -> Self {
@@ -37,7 +37,7 @@ impl Failure {
     /// The exception object, of the class that `shoal._errors` picks for this type and status.
     pub fn to_exception<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         py.import("shoal._errors")?
-            .call_method1("error_for", (self.kind, self.status, &self.reason))
+            .call_method1("error_for", (&self.kind, self.status, &self.reason))
     }
 }
 

@@ -1,7 +1,8 @@
 //! The two forms of a search's answer: Elasticsearch's JSON, or just ids and scores.
 
 use serde_json::{Value, json};
-use shoal_search::fetch::{shortest, write_json};
+use shoal_search::fetch::{Hits, shortest, write_json};
+use shoal_search::sort::Hit;
 
 use crate::{Error, Result, Search};
 
@@ -29,10 +30,21 @@ pub struct Brief<'a> {
 
 impl Search {
     pub fn brief(&self, order: &[u32]) -> Result<Brief<'_>> {
+        self.brief_with(order, |shard, hit| self.id(shard, hit))
+    }
+
+    pub(crate) fn id(&self, shard: usize, hit: &Hit) -> Result<&str> {
+        let segments = self.scope.shards[shard].segments()?;
+        Ok(segments[hit.at.segment as usize].segment().doc_id(hit.at.doc)?)
+    }
+
+    pub(crate) fn brief_with<'a>(
+        &self,
+        order: &[u32],
+        id: impl Fn(usize, &Hit) -> Result<&'a str>,
+    ) -> Result<Brief<'a>> {
         let hits = self.winners(order).into_iter().map(|(shard, hit)| {
-            let shard = &self.scope.shards[shard];
-            let id = shard.segments()?[hit.at.segment as usize].segment().doc_id(hit.at.doc)?;
-            Ok((id, hit.score.map(shortest), shard.index))
+            Ok((id(shard, hit)?, hit.score.map(shortest), self.scope.shards[shard].index))
         });
         let (total, max_score) =
             (self.total().map(|total| total.value), self.max_score().map(shortest));
@@ -41,7 +53,10 @@ impl Search {
 
     /// Runs the fetch phase, and writes the answer.
     pub fn answer(&self, order: &[u32], shape: &Shape) -> Result<Vec<u8>> {
-        let hits = self.fetch(order)?;
+        self.write(&self.fetch(order)?, shape)
+    }
+
+    pub(crate) fn write(&self, hits: &Hits, shape: &Shape) -> Result<Vec<u8>> {
         let sources = hits.hits.iter().map(|hit| hit.source.as_ref().map_or(0, Vec::len) + 96);
         let mut out = Vec::with_capacity(256 + sources.sum::<usize>());
         write_json(&mut out, r#"{"took":"#, &self.started.elapsed().as_millis());
@@ -91,6 +106,7 @@ impl Search {
         let shard = &self.scope.shards[shard];
         let index = &*self.scope.indices[shard.index].settings.name;
         let reason = json!({"type": error.kind(), "reason": error.to_string(), "index": index});
-        json!({"shard": shard.number, "index": index, "node": &*self.scope.node, "reason": reason})
+        let node = if let Error::Remote(fault) = error { &fault.node } else { &*self.scope.node };
+        json!({"shard": shard.number, "index": index, "node": node, "reason": reason})
     }
 }

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 use shoal_query::{Options, one_or_many};
 use shoal_search::fetch::{FetchOptions, Hits};
+use shoal_search::sort::Hit;
 
-use crate::{Error, Request, Result, Run, Search};
+use crate::{Error, Result, Run, Search};
 
 pub(crate) struct Collapse {
     pub field: String,
@@ -58,8 +59,8 @@ impl GroupSearch {
         Ok(Self { name, window: from as usize + size as usize, body })
     }
 
-    /// The hits of `outer` that have `value` in `field`, or lack the field if that is null.
-    pub fn run(&self, outer: &Search, field: &str, value: &Value) -> Result<(String, Hits)> {
+    /// Asks for the hits of `outer` that have `value` in `field`, or lack the field if that is null.
+    fn body(&self, outer: &Search, field: &str, value: &Value) -> Value {
         let group = match value {
             Value::Null => json!({"bool": {"must_not": {"exists": {"field": field}}}}),
             _ => json!({"term": {field: value}}),
@@ -68,12 +69,35 @@ impl GroupSearch {
         let mut body = self.body.clone();
         body["query"] = json!({"bool": {"must": query, "filter": group}});
         body["post_filter"] = outer.request.post_filter.clone().into();
-        let run = Run {
-            now: outer.run.now,
-            global_statistics: outer.run.global_statistics,
-            ..Run::default()
-        };
-        let search = Search::query(Request::from_json(body)?, outer.scope.clone(), run)?;
-        Ok((self.name.clone(), search.fetch(&search.merge())?))
+        body
+    }
+}
+
+impl Search {
+    /// The body of a search for each `inner_hits` of each of `winners`.
+    pub(crate) fn group_searches(&self, winners: &[(usize, &Hit)]) -> Result<Vec<Value>> {
+        let mut bodies = Vec::new();
+        let Some(collapse) = &self.request.collapse else { return Ok(bodies) };
+        for (shard, hit) in winners {
+            let grouping = self.plan(*shard)?.grouping.as_ref();
+            let value = grouping.map(|grouping| grouping.value(&hit.group)).unwrap_or_default();
+            bodies.extend(
+                collapse.inner_hits.iter().map(|it| it.body(self, &collapse.field, &value)),
+            );
+        }
+        Ok(bodies)
+    }
+
+    pub(crate) fn group_run(&self) -> Run {
+        Run { now: self.run.now, global_statistics: self.run.global_statistics, ..Run::default() }
+    }
+
+    /// Gives each hit the results of its [`Self::group_searches`].
+    pub(crate) fn add_groups(&self, page: &mut Hits, groups: Vec<Hits>) {
+        let mut groups = groups.into_iter();
+        for hit in &mut page.hits {
+            let inner = self.request.collapse.iter().flat_map(|collapse| &collapse.inner_hits);
+            hit.inner_hits.extend(inner.map(|it| it.name.clone()).zip(&mut groups));
+        }
     }
 }

@@ -5,14 +5,30 @@ use shoal_search::fetch::{Fetched, Fetcher, Hits};
 use shoal_search::sort::Hit;
 use shoal_search::{Binder, Explanation, Weight};
 
-use crate::{Result, Search};
+use crate::{Request, Result, Search};
 
 impl Search {
     /// The page that was asked for, given the merged order of the hits.
     pub(crate) fn fetch(&self, order: &[u32]) -> Result<Hits> {
         let winners = self.winners(order);
+        let mut hits = self.page(self.fetch_hits(&winners)?);
+        let groups = self.group_searches(&winners)?.into_iter().map(|body| {
+            let search =
+                Self::query(Request::from_json(body)?, self.scope.clone(), self.group_run())?;
+            search.fetch(&search.merge())
+        });
+        self.add_groups(&mut hits, groups.collect::<Result<_>>()?);
+        Ok(hits)
+    }
+
+    pub(crate) fn page(&self, hits: Vec<Fetched>) -> Hits {
+        Hits { total: self.total(), max_score: self.max_score(), hits }
+    }
+
+    /// Everything that hits show but the `inner_hits` of a `collapse`.
+    pub(crate) fn fetch_hits(&self, winners: &[(usize, &Hit)]) -> Result<Vec<Fetched>> {
         let mut by_shard = vec![Vec::new(); self.scope.shards.len()];
-        for (rank, (shard, hit)) in winners.into_iter().enumerate() {
+        for (rank, &(shard, hit)) in winners.iter().enumerate() {
             by_shard[shard].push((rank, hit));
         }
         by_shard
@@ -23,8 +39,7 @@ impl Search {
             ranked.extend(fetched?);
         }
         ranked.sort_by_cached_key(|(rank, _)| *rank);
-        let hits = ranked.into_iter().map(|(_, hit)| hit).collect();
-        Ok(Hits { total: self.total(), max_score: self.max_score(), hits })
+        Ok(ranked.into_iter().map(|(_, hit)| hit).collect())
     }
 
     pub(crate) fn max_score(&self) -> Option<f32> {
@@ -61,11 +76,10 @@ impl Search {
             if let Some((collapse, grouping)) =
                 request.collapse.as_ref().zip(plan.grouping.as_ref())
             {
-                let value = grouping.value(&hit.group);
-                for inner in &collapse.inner_hits {
-                    fetched.inner_hits.push(inner.run(self, &collapse.field, &value)?);
-                }
-                fetched.fields.entry(&collapse.field).or_insert_with(|| json!([value]));
+                fetched
+                    .fields
+                    .entry(&collapse.field)
+                    .or_insert_with(|| json!([grouping.value(&hit.group)]));
             }
             Ok((rank, fetched))
         };

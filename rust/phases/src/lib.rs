@@ -19,6 +19,7 @@ mod rescore;
 mod restrict;
 mod scope;
 mod search;
+pub mod spread;
 
 pub use answer::{Brief, Shape};
 pub use inspect::{explain, integer_values, matching_indices, validate};

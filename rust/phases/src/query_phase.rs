@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use shoal_aggregations::{Aggregations, Partial};
 use shoal_index::{DocId, SegmentReader};
 use shoal_search::sort::{Cursor, Hit, Sorter};
@@ -16,7 +17,7 @@ use crate::rescore::scores_at;
 use crate::restrict::Restricted;
 use crate::{Result, Search};
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ShardResult {
     pub hits: Vec<Hit>,
     /// Exact, unless it is more than the search counts up to.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 use shoal_aggregations::Aggregations;
 use shoal_search::Statistics;
 use shoal_search::fetch::Total;
@@ -15,7 +16,7 @@ use crate::request::Count;
 use crate::{Error, Request, Result, Scope};
 
 /// How a search is run, beyond what its body says.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Run {
     /// What `now` means, in milliseconds since the epoch.
     pub now: i64,
@@ -31,7 +32,7 @@ pub struct Run {
 }
 
 /// How far a scroll has come: for each shard, its last hit so far and its number of matches.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Position(Vec<(Option<Cursor>, Option<u64>)>);
 
 impl Position {
@@ -72,7 +73,15 @@ pub struct Search {
 
 impl Search {
     /// Plans the request and runs its query phase.
-    pub fn query(mut request: Request, scope: Scope, run: Run) -> Result<Self> {
+    pub fn query(request: Request, scope: Scope, run: Run) -> Result<Self> {
+        let mut search = Self::planned(request, scope, run)?;
+        search.statistics = search.needs_statistics().then(|| search.statistics());
+        search.query_shards();
+        search.check_failures()?;
+        Ok(search)
+    }
+
+    pub(crate) fn planned(mut request: Request, scope: Scope, run: Run) -> Result<Self> {
         let started = Instant::now();
         request.check(run.scroll, run.point_in_time)?;
         if run.exact_total && request.counts_partly() {
@@ -82,25 +91,32 @@ impl Search {
         // A scroll aggregates for its first page only.
         request.aggregations.take_if(|_| !run.position.0.is_empty());
         let plans = plan(&request, &scope, &run)?;
-        let mut search =
-            Self { request, scope, run, started, plans, statistics: None, results: Vec::new() };
-        if search.run.global_statistics && search.scope.shards.len() > 1 {
-            let mut all = Statistics::default();
-            // A shard that fails here fails again below, where that is reported.
-            let each = search.scope.each_shard(|shard| search.gather_statistics(shard));
-            each.iter().flatten().for_each(|statistics| all.add(statistics));
-            search.statistics = Some(all);
-        }
-        search.results =
-            search.scope.each_shard(|shard| search.query_shard(shard).map_err(Arc::new));
+        Ok(Self { request, scope, run, started, plans, statistics: None, results: Vec::new() })
+    }
 
-        let failure = search.results.iter().find_map(|result| result.as_ref().err());
-        if let Some(failure) = failure
-            && (!search.run.allow_partial || search.succeeded().next().is_none())
-        {
-            return Err(Error::Shared(failure.clone()));
+    pub(crate) fn needs_statistics(&self) -> bool {
+        self.run.global_statistics && self.scope.shards.len() > 1
+    }
+
+    pub(crate) fn statistics(&self) -> Statistics {
+        let mut all = Statistics::default();
+        // A shard that fails here fails again in the query phase, where that is reported.
+        let each = self.scope.each_shard(|shard| self.gather_statistics(shard));
+        each.iter().flatten().for_each(|statistics| all.add(statistics));
+        all
+    }
+
+    pub(crate) fn query_shards(&mut self) {
+        self.results = self.scope.each_shard(|shard| self.query_shard(shard).map_err(Arc::new));
+    }
+
+    pub(crate) fn check_failures(&self) -> Result<()> {
+        match self.results.iter().find_map(|result| result.as_ref().err()) {
+            Some(failure) if !self.run.allow_partial || self.succeeded().next().is_none() => {
+                Err(Error::Shared(failure.clone()))
+            }
+            _ => Ok(()),
         }
-        Ok(search)
     }
 
     pub fn lists(&self) -> Lists {
@@ -142,11 +158,18 @@ impl Search {
 
     /// The hits of the page that was asked for, each with its shard.
     pub(crate) fn winners(&self, order: &[u32]) -> Vec<(usize, &Hit)> {
+        let mut hits = self.leaders(order);
+        hits.drain(..self.request.from.min(hits.len()));
+        hits
+    }
+
+    /// Those of all pages up to that one.
+    pub(crate) fn leaders(&self, order: &[u32]) -> Vec<(usize, &Hit)> {
         let (hits, mut groups) = (self.candidates(), HashSet::default());
         let ordered = order.iter().filter_map(|&at| hits.get(at as usize).copied());
         let distinct =
             ordered.filter(|(_, hit)| self.request.collapse.is_none() || groups.insert(&hit.group));
-        distinct.skip(self.request.from).take(self.request.size).collect()
+        distinct.take(self.request.from + self.request.size).collect()
     }
 
     pub(crate) fn total(&self) -> Option<Total> {
@@ -173,7 +196,7 @@ impl Search {
             .filter_map(|(shard, result)| Some((shard, result.as_ref().ok()?)))
     }
 
-    fn candidates(&self) -> Vec<(usize, &Hit)> {
+    pub(crate) fn candidates(&self) -> Vec<(usize, &Hit)> {
         self.succeeded()
             .flat_map(|(shard, result)| result.hits.iter().map(move |hit| (shard, hit)))
             .collect()
@@ -192,6 +215,9 @@ impl Search {
 
 /// A plan for each index, with sorts that agree. A fault that only one index finds is its own.
 fn plan(request: &Request, scope: &Scope, run: &Run) -> Result<Vec<Result<Plan, Arc<Error>>>> {
+    if let Some(aggs) = request.aggregations.as_ref().filter(|_| scope.indices.is_empty()) {
+        Aggregations::check(aggs)?;
+    }
     let mut plans = Vec::with_capacity(scope.indices.len());
     for index in &scope.indices {
         plans.push(match Plan::new(request, index, run.now, run.point_in_time) {

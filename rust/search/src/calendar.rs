@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use serde::{Deserialize, Serialize};
-use shoal_mapping::parse_zone;
+use shoal_mapping::{decode_i64, encode_i64, parse_zone};
 
 use crate::error::refuse;
 use crate::{Error, Result};
@@ -261,6 +261,25 @@ impl<'a> Rounder<'a> {
             self.last = self.find(instant);
         }
         self.last.key
+    }
+
+    /// Rounds instants in the mapping's encoding. Events come in order, so most runs of them lie
+    /// in the span of the last, which a loop without branches can tell.
+    pub fn round_codes(&mut self, codes: &mut [u64]) {
+        for codes in codes.chunks_mut(64) {
+            let Range { start, end } = self.last.instants;
+            let (first, last) = (encode_i64(start), encode_i64(end - 1));
+            // Its top bit is clear only within the span, which is shorter than 2^62.
+            let outside = |code: &u64| code.wrapping_sub(first) | last.wrapping_sub(*code);
+            if start < end
+                && outside(&codes[0]) >> 63 == 0
+                && codes.iter().fold(0, |any, code| any | outside(code)) >> 63 == 0
+            {
+                codes.fill(encode_i64(self.last.key));
+            } else {
+                codes.iter_mut().for_each(|it| *it = encode_i64(self.round(decode_i64(*it))));
+            }
+        }
     }
 
     #[inline]

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -15,6 +17,8 @@ pub enum Error {
     /// An error that several shards have in common.
     #[error(transparent)]
     Shared(Arc<Error>),
+    #[error(transparent)]
+    Remote(#[from] Fault),
     /// Why a shard has no copy to search.
     #[error("{0}")]
     Unavailable(String),
@@ -26,18 +30,36 @@ pub enum Error {
     Invalid { kind: &'static str, message: String },
 }
 
+/// An error as it crosses from the node that met it.
+#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
+#[error("{reason}")]
+pub struct Fault {
+    pub node: String,
+    pub kind: String,
+    pub status: u16,
+    pub reason: String,
+}
+
+impl Fault {
+    pub fn of(error: &Error, node: &str) -> Self {
+        let (kind, status, reason) = (error.kind().into(), error.status(), error.to_string());
+        Self { node: node.into(), kind, status, reason }
+    }
+}
+
 impl Error {
     pub fn illegal_argument(message: impl Into<String>) -> Self {
         Self::Invalid { kind: "illegal_argument_exception", message: message.into() }
     }
 
     /// Elasticsearch's name for this kind of error.
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> &str {
         match self {
             Self::Index(error) => error.kind(),
             Self::Query(error) => error.kind(),
             Self::Mapping(error) => error.kind(),
             Self::Shared(error) => error.kind(),
+            Self::Remote(fault) => &fault.kind,
             Self::Unavailable(_) => "no_shard_available_action_exception",
             Self::OutOfMemory(_) => "circuit_breaking_exception",
             Self::Invalid { kind, .. } => kind,
@@ -51,6 +73,7 @@ impl Error {
             Self::Query(error) => error.status(),
             Self::Mapping(error) => error.status(),
             Self::Shared(error) => error.status(),
+            Self::Remote(fault) => fault.status,
             Self::Unavailable(_) => 503,
             Self::OutOfMemory(_) => 429,
             Self::Invalid { .. } => 400,

@@ -1,9 +1,9 @@
 //! The numbers behind a score.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A value, what it is, and the values that it was computed from.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Explanation {
     pub value: f32,
     pub description: String,

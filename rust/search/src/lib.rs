@@ -22,7 +22,7 @@ pub mod weight;
 mod window;
 
 pub use count::count;
-pub use error::{Error, Result};
+pub use error::{Error, Fault, Result};
 pub use explanation::Explanation;
 pub use scorer::Scorer;
 pub use similarity::TermScoring;

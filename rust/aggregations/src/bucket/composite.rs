@@ -255,7 +255,13 @@ impl<'a> Collector<'a> for PageCollector<'a> {
         self.keyed.read(block)?;
         let Self { spec, keyed, after, last, .. } = self;
         if after.is_some() || last.is_some() {
-            keyed.retain(|keyed, tuple| {
+            // The codes of numbers are in the order of their values.
+            let [from, to] = [&*after, &*last].map(|bound| bound.as_ref().and_then(|it| it[0]));
+            let (least, greatest) =
+                if spec.members[0].descending { (to, from) } else { (from, to) };
+            let within = (least.unwrap_or(0), greatest.unwrap_or(u64::MAX));
+            let ordered = keyed.readers[0].plan.kind() != Kind::Bytes;
+            keyed.retain(ordered.then_some(within), |keyed, tuple| {
                 let against = |bound: &Codes| {
                     spec.compare(keyed, |at| keyed.member(tuple, at), |at| bound[at])
                 };

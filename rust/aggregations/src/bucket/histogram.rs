@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use shoal_index::SegmentReader;
+use shoal_mapping::encode_i64;
 use shoal_query::Options;
 
 use super::keyed::Keyed;
@@ -56,7 +57,7 @@ fn parse(
     if beyond(hard[0], extended[0]) || beyond(extended[1], hard[1]) {
         refuse!("[extended_bounds] must lie within [hard_bounds]");
     }
-    // Date bounds are rounded without the offset, which is then added.
+    // Date bounds are rounded without the offset, which only the extended ones then get.
     let key = |value: f64| match &interval {
         Interval::Dates(rounding) => interval.key(value + rounding.offset as f64),
         Interval::Numbers { .. } => interval.key(value),
@@ -64,7 +65,9 @@ fn parse(
     let mut keys = KeySource::new(source, Some(interval.clone()));
     if hard != [None, None] {
         let [least, greatest] = hard.map(|bound| match &interval {
-            Interval::Dates(_) => number_code(&key(bound?)),
+            Interval::Dates(rounding) => Some(encode_i64(
+                rounding.round((bound? as i64).saturating_add(rounding.offset)) - rounding.offset,
+            )),
             Interval::Numbers { offset, .. } => number_code(&Key::double(bound? + offset)),
         });
         // The upper bound of dates is exclusive.

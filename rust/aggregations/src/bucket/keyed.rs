@@ -11,7 +11,7 @@ use shoal_search::columnar::{Budget, gather};
 use super::keys::{KeyReader, KeySource};
 use super::table::Table;
 use crate::Result;
-use crate::block::{Block, Ordinal, count_into};
+use crate::block::{Block, Ordinal, count_into, select};
 use crate::collector::{Collectors, Node, Shard};
 use crate::part::{Bucket, Key};
 
@@ -149,11 +149,17 @@ impl<'a> Keyed<'a> {
         (member.null.get(tuple) != Some(&true)).then(|| member.codes[tuple])
     }
 
-    /// Keeps the tuples that `keep` accepts.
-    pub fn retain(&mut self, keep: impl Fn(&Self, usize) -> bool) {
-        let tuples = 0..self.members[0].codes.len() as u32;
-        let kept: Vec<u32> = tuples.filter(|&tuple| keep(self, tuple as usize)).collect();
-        self.pick(self.members.len(), &kept);
+    /// Keeps the tuples that `keep` accepts, whose first codes may be known to be `within` a range.
+    pub fn retain(&mut self, within: Option<(u64, u64)>, keep: impl Fn(&Self, usize) -> bool) {
+        let (first, mut kept) = (&self.members[0], Vec::new());
+        let (least, greatest) = within.filter(|_| first.null.is_empty()).unwrap_or((0, u64::MAX));
+        select(first.codes.len(), &mut kept, |at| {
+            (least <= first.codes[at]) & (first.codes[at] <= greatest)
+        });
+        kept.retain(|&tuple| keep(self, tuple as usize));
+        if kept.len() < first.codes.len() {
+            self.pick(self.members.len(), &kept);
+        }
     }
 
     /// Finds the bucket of each tuple that was read, and leaves it in `ordinals`.
@@ -161,7 +167,9 @@ impl<'a> Keyed<'a> {
         let mut owner_count = block.owner_count;
         for (at, (table, member)) in self.tables.iter_mut().zip(&self.members).enumerate() {
             let mut bounds = self.readers[at].reader.values.bounds;
+            let as_given = at == 0 && self.aligned && member.null.is_empty();
             match (at, self.aligned) {
+                _ if as_given => {}
                 (0, true) => block.owners.clone_into(&mut self.owners),
                 (0, false) => gather(block.owners, &self.rows, &mut self.owners),
                 _ => std::mem::swap(&mut self.owners, &mut self.ordinals),
@@ -170,7 +178,7 @@ impl<'a> Keyed<'a> {
                 (*owner, bounds) = (*owner | NULL, None);
             }
             table.assign(
-                (&self.owners, owner_count),
+                (if as_given { block.owners } else { &self.owners }, owner_count),
                 (&member.codes, bounds),
                 &mut self.ordinals,
                 self.budget,

@@ -139,9 +139,7 @@ impl<'a> KeyReader<'a> {
             (Some(Interval::Numbers { width, offset }), _) => {
                 codes.for_each(|code| *code = step(kind.number(*code), *width, *offset));
             }
-            (_, Some(rounder)) if kind == Kind::Long => {
-                codes.for_each(|code| *code = encode_i64(rounder.round(decode_i64(*code))));
-            }
+            (_, Some(rounder)) if kind == Kind::Long => rounder.round_codes(&mut values.codes),
             (_, Some(rounder)) => {
                 codes.for_each(|code| *code = encode_i64(rounder.round(decode_f64(*code) as i64)));
             }

@@ -1,5 +1,6 @@
 //! `range` and `date_range`.
 
+use serde_json::Value;
 use shoal_index::SegmentReader;
 use shoal_query::Options;
 use shoal_search::expression::float;
@@ -26,7 +27,13 @@ pub(crate) fn range(options: &mut Options, scope: &mut Scope) -> Result<Parsed> 
     for range in options.required("ranges")?.as_array().into_iter().flatten() {
         let mut options = Options::new("ranges", range)?;
         let mut bound = |name, open| {
-            options.get(name).map_or(Ok(open), |it| source.format.read(it, scope.context.now))
+            let Some(value) = options.get(name) else { return Ok(open) };
+            let read = |value: &Value| source.format.read(value, scope.context.now);
+            // A number means what the date format makes of it, which may be seconds or a year.
+            match value.as_i64().filter(|_| type_name == "date_range") {
+                Some(whole) => read(&whole.to_string().into()).or_else(|_| read(value)),
+                None => read(value),
+            }
         };
         ranges.push((
             bound("from", f64::NEG_INFINITY)?,

@@ -14,13 +14,24 @@ const UNKNOWN: Ordinal = Ordinal::MAX;
 /// About what a pair takes, with the slack of the table and of the arrays that it indexes.
 const PAIR_SIZE: usize = 64;
 
+/// Past this many slots an array misses the cache as often as a hash table does.
+const MOST_SLOTS: u64 = 1 << 22;
+
+/// Filling this many slots costs about what hashing one row does.
+const SLOTS_A_ROW: u64 = 32;
+
 #[derive(Default)]
 pub(super) struct Table {
     pairs: Vec<(Ordinal, u64)>,
-    ordinals: HashTable<Ordinal>,
+    /// Those of the pairs that have no slot.
+    hashed: HashTable<Ordinal>,
     hasher: RandomState,
-    /// A block's ordinals, by owner and code, when there are few enough of both.
-    direct: Vec<Ordinal>,
+    /// The ordinals of owner 0, by code from `first_code` on. The range never shrinks.
+    slots: Vec<Ordinal>,
+    first_code: u64,
+    rows_seen: u64,
+    /// One block's ordinals, by owner and code, when it has few enough of both.
+    grid: Vec<Ordinal>,
 }
 
 impl Table {
@@ -33,21 +44,36 @@ impl Table {
         self.pairs[ordinal as usize]
     }
 
+    #[inline]
+    fn slot(&self, owner: Ordinal, code: u64) -> Option<usize> {
+        let at = code.checked_sub(self.first_code)?;
+        (owner == 0 && at < self.slots.len() as u64).then_some(at as usize)
+    }
+
+    #[inline]
     pub fn find(&self, owner: Ordinal, code: u64) -> Option<Ordinal> {
+        if let Some(at) = self.slot(owner, code) {
+            return Some(self.slots[at]).filter(|&it| it != UNKNOWN);
+        }
         let hash = self.hasher.hash_one((owner, code));
-        self.ordinals.find(hash, |&it| self.pair(it) == (owner, code)).copied()
+        self.hashed.find(hash, |&it| self.pair(it) == (owner, code)).copied()
     }
 
     #[inline]
     pub fn ordinal(&mut self, owner: Ordinal, code: u64) -> Ordinal {
-        let Self { pairs, ordinals, hasher, .. } = self;
-        let hash = hasher.hash_one((owner, code));
-        if let Some(&known) = ordinals.find(hash, |&it| pairs[it as usize] == (owner, code)) {
-            return known;
-        }
-        let new = pairs.len() as Ordinal;
+        self.find(owner, code).unwrap_or_else(|| self.insert(owner, code))
+    }
+
+    #[cold]
+    fn insert(&mut self, owner: Ordinal, code: u64) -> Ordinal {
+        let (new, slot) = (self.len() as Ordinal, self.slot(owner, code));
+        let Self { pairs, hashed, hasher, slots, .. } = self;
         pairs.push((owner, code));
-        ordinals.insert_unique(hash, new, |&it| hasher.hash_one(pairs[it as usize]));
+        let hash = |&it: &Ordinal| hasher.hash_one(pairs[it as usize]);
+        match slot {
+            Some(at) => slots[at] = new,
+            None => _ = hashed.insert_unique(hash(&new), new, hash),
+        }
         new
     }
 
@@ -60,38 +86,141 @@ impl Table {
         out: &mut Vec<Ordinal>,
         budget: &Budget,
     ) -> Result<()> {
-        let before = self.len();
+        let before = (self.len(), self.slots.len());
+        self.rows_seen += codes.len() as u64;
         out.resize(codes.len(), 0);
-        let rows = out.iter_mut().zip(owners.iter().zip(codes));
-        let (least, greatest) = bounds.unwrap_or((0, u64::MAX));
-        let width = (greatest - least).saturating_add(1);
-        if width.saturating_mul(owner_count as u64) <= codes.len() as u64 {
-            let mut direct = std::mem::take(&mut self.direct);
-            direct.clear();
-            direct.resize(width as usize * owner_count, UNKNOWN);
-            for (out, (&owner, &code)) in rows {
-                let slot = &mut direct[(u64::from(owner) * width + (code - least)) as usize];
-                if *slot == UNKNOWN {
-                    *slot = self.ordinal_rarely(owner, code);
-                }
-                *out = *slot;
+        match bounds {
+            Some(bounds) if owner_count == 1 && self.cover(bounds) => self.by_slot(codes, out),
+            Some(bounds) if self.by_grid(owners, codes, bounds, out) => {}
+            _ => self.by_hash(owners, codes, out),
+        }
+        let slots = (self.slots.len() - before.1) * size_of::<Ordinal>();
+        Ok(budget.charge((self.len() - before.0) * PAIR_SIZE + slots)?)
+    }
+
+    /// Makes slots for a range of codes, if the rows so far are worth it.
+    fn cover(&mut self, (mut least, mut greatest): (u64, u64)) -> bool {
+        if self.slot(0, least).and(self.slot(0, greatest)).is_some() {
+            return true;
+        }
+        // Room to spare on the side that grows, so that the slots are seldom made again.
+        let (first, length) = (self.first_code, self.slots.len() as u64);
+        if length > 0 {
+            let last = first + (length - 1);
+            least = if least < first { least.saturating_sub(length / 2) } else { first };
+            greatest = if greatest > last { greatest.saturating_add(length / 2) } else { last };
+        }
+        if greatest - least >= MOST_SLOTS.min(SLOTS_A_ROW * self.rows_seen) {
+            return false;
+        }
+        (self.first_code, self.slots) = (least, vec![UNKNOWN; (greatest - least) as usize + 1]);
+        for (ordinal, &(owner, code)) in (0..).zip(&self.pairs) {
+            if let Some(at) = self.slot(owner, code) {
+                self.slots[at] = ordinal;
             }
-            self.direct = direct;
-        } else {
-            // Sorted input repeats its last pair, which spares the hashing.
-            let mut last = (UNKNOWN, 0, 0);
-            for (out, (&owner, &code)) in rows {
+        }
+        true
+    }
+
+    fn by_slot(&mut self, codes: &[u64], out: &mut [Ordinal]) {
+        let (slots, first, mut bits) = (self.slots.as_slice(), self.first_code, 0);
+        for (out, &code) in out.iter_mut().zip(codes) {
+            *out = slots[(code - first) as usize];
+            bits |= *out;
+        }
+        // No branch above, since after the first few blocks a new code is rare.
+        if bits == UNKNOWN {
+            for (out, &code) in out.iter_mut().zip(codes).filter(|row| *row.0 == UNKNOWN) {
+                *out = self.ordinal(0, code);
+            }
+        }
+    }
+
+    /// Does nothing, and says so, if the grid would have more cells than the block has rows.
+    fn by_grid(
+        &mut self,
+        owners: &[Ordinal],
+        codes: &[u64],
+        (least, greatest): (u64, u64),
+        out: &mut [Ordinal],
+    ) -> bool {
+        let (low, high) =
+            owners.iter().fold((UNKNOWN, 0), |(low, high), &it| (it.min(low), it.max(high)));
+        let width = (greatest - least).saturating_add(1);
+        let cells = width.saturating_mul(u64::from(high.saturating_sub(low)) + 1);
+        if cells > codes.len() as u64 {
+            return false;
+        }
+        let mut grid = std::mem::take(&mut self.grid);
+        grid.clear();
+        grid.resize(cells as usize, UNKNOWN);
+        for (out, (&owner, &code)) in out.iter_mut().zip(owners.iter().zip(codes)) {
+            let cell = &mut grid[(u64::from(owner - low) * width + (code - least)) as usize];
+            if *cell == UNKNOWN {
+                *cell = self.ordinal_rarely(owner, code);
+            }
+            *out = *cell;
+        }
+        self.grid = grid;
+        true
+    }
+
+    /// Sorted input comes in long runs of one pair, and each is looked up once.
+    fn by_hash(&mut self, owners: &[Ordinal], codes: &[u64], out: &mut [Ordinal]) {
+        const STRIDE: usize = 64;
+        let mut last = (UNKNOWN, 0, 0);
+        let rows = owners.chunks(STRIDE).zip(codes.chunks(STRIDE));
+        for (out, (owners, codes)) in out.chunks_mut(STRIDE).zip(rows) {
+            if codes[0] == last.1
+                && codes.iter().fold(0, |any, it| any | (it ^ last.1)) == 0
+                && owners.iter().fold(0, |any, it| any | (it ^ last.0)) == 0
+            {
+                out.fill(last.2);
+                continue;
+            }
+            for (out, (&owner, &code)) in out.iter_mut().zip(owners.iter().zip(codes)) {
                 if (last.0, last.1) != (owner, code) {
                     last = (owner, code, self.ordinal(owner, code));
                 }
                 *out = last.2;
             }
         }
-        Ok(budget.charge((self.len() - before) * PAIR_SIZE)?)
     }
 
     #[cold]
     fn ordinal_rarely(&mut self, owner: Ordinal, code: u64) -> Ordinal {
         self.ordinal(owner, code)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    #[test]
+    fn slots_grids_and_hashes_agree_with_a_map() {
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (mut table, mut known, mut out) = (Table::default(), HashMap::new(), Vec::new());
+            let centre = rng.choice([0, 1 << 63, u64::MAX]).unwrap();
+            for _ in 0..12 {
+                let reach = rng.choice([0, 5, 300, 1 << 40]).unwrap();
+                let least = centre.saturating_sub(rng.u64(..=reach));
+                let greatest = centre.saturating_add(rng.u64(..=reach));
+                let (owner_count, length) = (rng.u32(1..3), rng.usize(..300));
+                let owners: Vec<_> = (0..length).map(|_| rng.u32(..owner_count)).collect();
+                let codes: Vec<_> = (0..length).map(|_| rng.u64(least..=greatest)).collect();
+                let bounds = rng.bool().then_some((least, greatest));
+                let (by, budget) = ((&owners[..], owner_count as usize), &Budget::default());
+                table.assign(by, (&codes, bounds), &mut out, budget).unwrap();
+                for (pair, &ordinal) in owners.into_iter().zip(codes).zip(&out) {
+                    let next = known.len() as Ordinal;
+                    assert_eq!(ordinal, *known.entry(pair).or_insert(next), "seed {seed}");
+                }
+            }
+            assert!(known.iter().all(|(&(owner, code), &it)| table.find(owner, code) == Some(it)));
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use shoal_index::SegmentReader;
+use shoal_mapping::decode_i64;
 use shoal_search::columnar::Budget;
 
 use super::Sum;
@@ -20,12 +21,42 @@ pub(crate) struct Moments {
     pub min: f64,
     #[serde(with = "bits")]
     pub max: f64,
+    /// Kept if it was asked for and every value is a whole number.
+    pub whole: Option<Whole>,
+}
+
+/// What doubles would round past 2^53.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Whole {
+    pub sum: i128,
+    pub min: i64,
+    pub max: i64,
+}
+
+impl Whole {
+    const NONE: Self = Self { sum: 0, min: i64::MAX, max: i64::MIN };
+
+    #[inline]
+    fn merged(self, other: Self) -> Self {
+        Self {
+            sum: self.sum + other.sum,
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+        }
+    }
 }
 
 impl Default for Moments {
     fn default() -> Self {
         let (sum, squares) = Default::default();
-        Self { count: 0, sum, squares, min: f64::INFINITY, max: f64::NEG_INFINITY }
+        Self {
+            count: 0,
+            sum,
+            squares,
+            min: f64::INFINITY,
+            max: f64::NEG_INFINITY,
+            whole: Some(Whole::NONE),
+        }
     }
 }
 
@@ -42,6 +73,7 @@ impl Moments {
         self.count += other.count;
         self.sum.merge(other.sum);
         self.squares.merge(other.squares);
+        self.whole = self.whole.zip(other.whole).map(|(ours, theirs)| ours.merged(theirs));
         Self { min: self.min.min(other.min), max: self.max.max(other.max), ..self }
     }
 }
@@ -54,6 +86,7 @@ pub(super) struct Wanted {
     pub squares: bool,
     pub min: bool,
     pub max: bool,
+    pub whole: bool,
 }
 
 /// Keeps an array for each moment, and makes a tight loop over the block for each.
@@ -68,13 +101,26 @@ pub(super) struct MomentsCollector<'a> {
     squares: Vec<Sum>,
     mins: Vec<f64>,
     maxes: Vec<f64>,
+    wholes: Vec<Whole>,
 }
 
 impl<'a> MomentsCollector<'a> {
     pub fn new(wanted: Wanted, source: &'a Source, shard: Shard<'a>) -> Result<Self> {
-        let (numbers, owners, counts, sums, squares, mins, maxes) = Default::default();
+        let (numbers, owners, counts, sums, squares, mins, maxes, wholes) = Default::default();
         let (reader, budget) = (Reader::new(source, shard)?, shard.budget);
-        Ok(Self { wanted, reader, budget, numbers, owners, counts, sums, squares, mins, maxes })
+        Ok(Self {
+            wanted,
+            reader,
+            budget,
+            numbers,
+            owners,
+            counts,
+            sums,
+            squares,
+            mins,
+            maxes,
+            wholes,
+        })
     }
 }
 
@@ -84,7 +130,7 @@ impl<'a> Collector<'a> for MomentsCollector<'a> {
     }
 
     fn collect(&mut self, block: &Block) -> Result<()> {
-        let Wanted { count, sum, squares, min, max } = self.wanted;
+        let Wanted { count, sum, squares, min, max, whole } = self.wanted;
         match sum || min || max {
             true => self.reader.read_numbers(block, &mut self.numbers)?,
             false => self.reader.read_rows(block)?,
@@ -98,11 +144,7 @@ impl<'a> Collector<'a> for MomentsCollector<'a> {
         }
         if sum {
             budget.grow(&mut self.sums, length, &none.sum)?;
-            add_up(&mut self.sums, owners, numbers, |value| value);
-        }
-        if squares {
-            budget.grow(&mut self.squares, length, &none.sum)?;
-            add_up(&mut self.squares, owners, numbers, |value| value * value);
+            add_up(&mut self.sums, owners, numbers);
         }
         if min {
             budget.grow(&mut self.mins, length, &none.min)?;
@@ -111,6 +153,18 @@ impl<'a> Collector<'a> for MomentsCollector<'a> {
         if max {
             budget.grow(&mut self.maxes, length, &none.max)?;
             keep_best(&mut self.maxes, owners, numbers, |a, b| a > b);
+        }
+        if squares {
+            budget.grow(&mut self.squares, length, &none.sum)?;
+            self.numbers.iter_mut().for_each(|value| *value *= *value);
+            add_up(&mut self.squares, owners, &self.numbers);
+        }
+        if whole {
+            budget.grow(&mut self.wholes, length, &Whole::NONE)?;
+            for (&owner, &code) in owners.iter().zip(&self.reader.values.codes) {
+                let (all, value) = (&mut self.wholes[owner as usize], decode_i64(code));
+                *all = all.merged(Whole { sum: value.into(), min: value, max: value });
+            }
         }
         Ok(())
     }
@@ -123,18 +177,17 @@ impl<'a> Collector<'a> for MomentsCollector<'a> {
             squares: *self.squares.get(at).unwrap_or(&none.sum),
             min: *self.mins.get(at).unwrap_or(&none.min),
             max: *self.maxes.get(at).unwrap_or(&none.max),
+            whole: self.wanted.whole.then(|| *self.wholes.get(at).unwrap_or(&Whole::NONE)),
         }))
     }
 }
 
-fn add_up(sums: &mut [Sum], owners: &[Ordinal], numbers: &[f64], term: impl Fn(f64) -> f64) {
+fn add_up(sums: &mut [Sum], owners: &[Ordinal], numbers: &[f64]) {
     for_each_run(owners, |range, equal| {
         let (owners, numbers) = (&owners[range.clone()], &numbers[range]);
         match equal {
-            true => sums[owners[0] as usize].add_all(numbers, &term),
-            false => {
-                owners.iter().zip(numbers).for_each(|(&at, &it)| sums[at as usize].add(term(it)))
-            }
+            true => sums[owners[0] as usize].merge(Sum::of(numbers)),
+            false => owners.iter().zip(numbers).for_each(|(&at, &it)| sums[at as usize].add(it)),
         }
     });
 }

@@ -4,16 +4,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shoal_query::Options;
 
-use super::moments::{Moments, MomentsCollector, Wanted};
+use super::moments::{Moments, MomentsCollector, Wanted, Whole};
 use crate::Result;
 use crate::answer::{Body, Object, object};
 use crate::collector::{BoxedCollector, Node, Plan, Shard};
+use crate::error::refuse;
 use crate::format::Format;
 use crate::part::{Part, parts_of};
 use crate::reduce::Reducer;
 use crate::request::{Parsed, Scope};
 use crate::shape::{Level, Reduce, Spec};
-use crate::source::{Needs, Source};
+use crate::source::{Kind, Needs, Source};
 
 const BASIC: [&str; 4] = ["min", "max", "avg", "sum"];
 const SPREAD: [&str; 7] = [
@@ -77,7 +78,10 @@ pub(crate) fn stats(
         scope,
         if statistic == Count { Needs::Presence } else { Needs::Numbers },
     )?;
+    let exact =
+        matches!(statistic, Min | Max | Sum | Basic) && options.flag("exact")? == Some(true);
     let wanted = Wanted {
+        whole: exact && (source.kind == Kind::Long || source.is_empty()),
         count: !matches!(statistic, Min | Max | Sum),
         sum: !matches!(statistic, Min | Max | Count),
         squares: matches!(statistic, Extended(_)),
@@ -180,7 +184,21 @@ impl Reduce for Stats {
         _below: &'s Level,
         _reducer: &Reducer,
     ) -> Result<Body<'s>> {
-        Ok(Body::Metric(self.render(&merge(&parts))))
+        let moments = merge(&parts);
+        let mut out = self.render(&moments);
+        if let Some(Whole { sum, min, max }) = moments.whole.filter(|it| it.min <= it.max) {
+            for (name, value) in [("sum", sum), ("min", min.into()), ("max", max.into())] {
+                if let Some(shown) =
+                    out.get_mut(if name == self.type_name() { "value" } else { name })
+                {
+                    let Ok(value) = i64::try_from(value) else {
+                        refuse!("the [exact] sum {value} is out of the range of a long")
+                    };
+                    *shown = value.into();
+                }
+            }
+        }
+        Ok(Body::Metric(out))
     }
 
     fn has_number(&self, name: Option<&str>) -> bool {
@@ -199,6 +217,11 @@ impl Reduce for Stats {
 
     fn number(&self, parts: &[&Part], name: Option<&str>) -> f64 {
         let name = name.filter(|&name| name != "value").unwrap_or(self.type_name());
-        self.measure(&merge(parts.iter().copied()), name)
+        // In an order, the extremes of no values are the infinities that they start from.
+        match (merge(parts.iter().copied()), name) {
+            (moments, "min") => moments.min,
+            (moments, "max") => moments.max,
+            (moments, _) => self.measure(&moments, name),
+        }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Unlike in Kahan's method, the next addition need not wait for the error of this one.
 
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use crate::part::bits;
@@ -22,26 +23,32 @@ fn add(rounded: &mut f64, lost: &mut f64, value: f64) {
     *rounded = sum;
 }
 
+const LANES: usize = 8;
+
+#[multiversion(targets("x86_64+avx2"))]
+fn add_lanes(chunks: &[[f64; LANES]]) -> ([f64; LANES], [f64; LANES]) {
+    let (mut rounded, mut lost) = ([0.0; LANES], [0.0; LANES]);
+    for chunk in chunks {
+        for lane in 0..LANES {
+            add(&mut rounded[lane], &mut lost[lane], chunk[lane]);
+        }
+    }
+    (rounded, lost)
+}
+
 impl Sum {
     #[inline]
     pub fn add(&mut self, value: f64) {
         add(&mut self.rounded, &mut self.lost, value);
     }
 
-    /// Adds what `term` makes of each of `values`, in lanes that compile to vector instructions.
-    #[inline]
-    pub fn add_all(&mut self, values: &[f64], term: impl Fn(f64) -> f64) {
-        const LANES: usize = 4;
-        let (chunks, rest) = values.as_chunks::<LANES>();
-        let (mut rounded, mut lost) = ([0.0; LANES], [0.0; LANES]);
-        for chunk in chunks {
-            (0..LANES).for_each(|lane| add(&mut rounded[lane], &mut lost[lane], term(chunk[lane])));
-        }
-        rounded
-            .into_iter()
-            .zip(lost)
-            .for_each(|(rounded, lost)| self.merge(Self { rounded, lost }));
-        rest.iter().for_each(|&value| self.add(term(value)));
+    /// Adds in lanes that compile to vector instructions, and give one result on any processor.
+    pub fn of(values: &[f64]) -> Self {
+        let (chunks, rest) = values.as_chunks();
+        let (mut all, (rounded, lost)) = (Self::default(), add_lanes(chunks));
+        (0..LANES).for_each(|lane| all.merge(Self { rounded: rounded[lane], lost: lost[lane] }));
+        rest.iter().for_each(|&value| all.add(value));
+        all
     }
 
     pub fn merge(&mut self, other: Self) {

@@ -51,11 +51,16 @@ impl BucketSort {
     pub fn run(&self, groups: &mut Vec<Group>) {
         let by_key = |input: &Input| input.path.text == "_key";
         let numbered = groups.drain(..).filter_map(|group| {
-            let numbers = self
-                .keys
-                .iter()
-                .map(|(input, _)| if by_key(input) { Some(0.0) } else { input.read(&group, 0) });
-            Some((numbers.collect::<Option<Vec<f64>>>()?, group))
+            let numbers = self.keys.iter().map(|(input, _)| match by_key(input) {
+                true => Some(0.0),
+                false => input.read(&group, 0),
+            });
+            let numbers: Vec<_> = numbers.collect();
+            // A bucket is skipped only if it has a gap for every key.
+            let kept = numbers.is_empty() || numbers.iter().any(Option::is_some);
+            kept.then(|| {
+                (numbers.iter().map(|it| it.unwrap_or(f64::NAN)).collect::<Vec<_>>(), group)
+            })
         });
         let mut numbered: Vec<_> = numbered.collect();
         numbered.sort_by(|a, b| {

@@ -178,6 +178,11 @@ impl Source {
         Ok(Self::new(Origin::Expression(expression), kind, format))
     }
 
+    /// Whether no document can have a value.
+    pub fn is_empty(&self) -> bool {
+        matches!(self.origin, Origin::Unmapped) && self.missing.is_none()
+    }
+
     fn set_missing(&mut self, missing: &Value, now: i64) -> Result<()> {
         let key = self.key(missing, now)?;
         if self.kind == Kind::Long && matches!(key, Key::Double(_)) {

@@ -16,7 +16,7 @@ use crate::part::Key;
 enum Input<'a> {
     Nothing,
     Column(&'a str, Box<ColumnReader<'a>>),
-    Expression(Evaluator<'a>),
+    Expression(Box<Evaluator<'a>>),
 }
 
 pub(crate) struct Reader<'a> {
@@ -35,7 +35,7 @@ impl<'a> Reader<'a> {
             Origin::Unmapped => Input::Nothing,
             Origin::Field(name, _) => Input::Column(name, Box::default()),
             Origin::Expression(expression) => {
-                Input::Expression(Evaluator::new(expression, shard.filters))
+                Input::Expression(Evaluator::new(expression, shard.filters).into())
             }
         };
         let missing = match &source.missing {

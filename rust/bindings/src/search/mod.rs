@@ -3,6 +3,7 @@
 mod mode;
 mod ranked;
 mod searcher;
+mod spread;
 
 use pyo3::prelude::*;
 use shoal_query::{Context, Settings};
@@ -37,5 +38,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<mode::Mode>()?;
     module.add_class::<ranked::Ranked>()?;
     module.add_class::<searcher::Searcher>()?;
+    module.add_class::<spread::Gathering>()?;
+    module.add_class::<spread::Unfetched>()?;
     module.add_function(wrap_pyfunction!(check_query, module)?)
 }

@@ -8,12 +8,13 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyString, PyTuple};
 use rayon::prelude::*;
 use shoal_phases::{
-    Error, IndexScope, IndexSettings, Position, Request, Run, Scope, Search, ShardScope,
+    Error, IndexScope, IndexSettings, Position, Request, Run, Scope, Search, ShardScope, spread,
 };
 
 use super::mode::Mode;
 use super::now;
 use super::ranked::{Ranked, brief};
+use super::spread::{Gathering, Unfetched};
 use crate::errors::{Failure, detached, guarded};
 use crate::mapping::PyMapping;
 use crate::shard::{PyRuntime, PyShard};
@@ -127,22 +128,51 @@ impl Searcher {
         mode: &Mode,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let search = detached(py, || self.in_pool(|| self.search(body, mode)))?;
-        brief(py, self, &search, &search.merge())
+        brief(py, self, || search.brief(&search.merge()))
     }
 
     fn many(&self, py: Python<'_>, bodies: Vec<PyBackedBytes>, mode: &Mode) -> PyResult<Flat> {
-        let one = |body: &PyBackedBytes| -> Result<Vec<(String, f64)>, Failure> {
+        let one = |body: &[u8]| -> Result<Vec<(String, f64)>, Failure> {
             let search = self.search(body, mode)?;
             let hits = search.brief(&search.merge())?.hits.into_iter();
             Ok(hits.map(|(id, score, _)| (id.into(), score.unwrap_or(f64::NAN))).collect())
         };
         detached(py, || {
-            let all = || bodies.par_iter().map(one).collect::<Result<Vec<_>, _>>();
-            let found = self.runtime.get().inner()?.install(all)?;
+            let found = self.each(&bodies, one)?;
             let lengths = found.iter().map(Vec::len).collect();
             let (ids, scores) = found.into_iter().flatten().unzip();
             Ok((ids, scores, lengths))
         })
+    }
+
+    fn gather(
+        this: Py<Self>,
+        py: Python<'_>,
+        body: &[u8],
+        mode: Py<Mode>,
+        ids_only: bool,
+    ) -> PyResult<Gathering> {
+        let (searcher, run) = (this.get(), this.get().run(mode.get()));
+        let inner =
+            detached(py, || Ok(spread::Gathering::new(body, searcher.scope()?, run, ids_only)?))?;
+        Ok(Gathering { searcher: this, mode, inner })
+    }
+
+    fn statistics(&self, py: Python<'_>, tasks: Vec<PyBackedBytes>) -> PyResult<Vec<Vec<u8>>> {
+        detached(py, || self.each(&tasks, |task| Ok(spread::statistics(task, self.scope()?)?)))
+    }
+
+    fn rank(
+        this: Py<Self>,
+        py: Python<'_>,
+        tasks: Vec<PyBackedBytes>,
+    ) -> PyResult<(Vec<Vec<u8>>, Option<Unfetched>)> {
+        let searcher = this.get();
+        let rank = |task: &[u8]| Ok(spread::Share::rank(task, searcher.scope()?)?);
+        let ranked = detached(py, || searcher.each(&tasks, rank))?;
+        let (results, shares): (_, Vec<_>) = ranked.into_iter().unzip();
+        let waits = shares.iter().any(Option::is_some);
+        Ok((results, waits.then(|| Unfetched { searcher: this, shares })))
     }
 
     fn values(&self, py: Python<'_>, field: &str, body: &[u8]) -> PyResult<Vec<u8>> {
@@ -195,22 +225,47 @@ impl Searcher {
         mode: &Mode,
     ) -> Result<Vec<u8>, Failure> {
         let answer = search.answer(order, &mode.shape)?;
-        if let View::Frozen { position, .. } = &self.view
-            && mode.run.scroll
-        {
-            *position.lock() = search.position(order);
-        }
+        self.advance(mode, || search.position(order));
         Ok(answer)
     }
 
-    fn search(&self, body: &[u8], mode: &Mode) -> Result<Search, Failure> {
+    /// Moves a scroll on.
+    pub(super) fn advance(&self, mode: &Mode, to: impl FnOnce() -> Position) {
+        if let View::Frozen { position, .. } = &self.view
+            && mode.run.scroll
+        {
+            *position.lock() = to();
+        }
+    }
+
+    fn run(&self, mode: &Mode) -> Run {
         let (now, position) = match &self.view {
             View::Frozen { since, position, .. } if mode.run.scroll => {
                 (*since, position.lock().clone())
             }
             _ => (now(), Position::default()),
         };
-        Ok(Search::query(Request::parse(body)?, self.scope()?, Run { now, position, ..mode.run })?)
+        Run { now, position, ..mode.run }
+    }
+
+    fn search(&self, body: &[u8], mode: &Mode) -> Result<Search, Failure> {
+        Ok(Search::query(Request::parse(body)?, self.scope()?, self.run(mode))?)
+    }
+
+    /// Runs `work` on each of several requests in parallel.
+    fn each<T: Send>(
+        &self,
+        requests: &[PyBackedBytes],
+        work: impl Fn(&[u8]) -> Result<T, Failure> + Sync,
+    ) -> Result<Vec<T>, Failure> {
+        match requests {
+            [only] => Ok(vec![self.in_pool(|| work(only))?]),
+            _ => self
+                .runtime
+                .get()
+                .inner()?
+                .install(|| requests.par_iter().map(|it| work(it)).collect()),
+        }
     }
 
     fn scope(&self) -> Result<Scope, Failure> {

@@ -44,6 +44,17 @@ impl Budget {
         Ok(())
     }
 
+    pub fn used(&self) -> usize {
+        self.used.get()
+    }
+
+    /// Hands over what was charged since `used` was `mark`, for results that outlive the shard.
+    pub fn split_off(&self, mark: usize) -> Reserved {
+        let bytes = self.used.replace(mark).saturating_sub(mark).min(self.reserved.get());
+        self.reserved.set(self.reserved.get() - bytes);
+        Reserved(bytes)
+    }
+
     #[cold]
     fn reserve(&self) -> Result<()> {
         let more = self.used.get().min(2 * LIMIT) - self.reserved.get();
@@ -55,6 +66,16 @@ impl Budget {
             )));
         }
         Ok(())
+    }
+}
+
+/// Memory that counts against the limit until this is dropped.
+#[derive(Debug, Default)]
+pub struct Reserved(usize);
+
+impl Drop for Reserved {
+    fn drop(&mut self) {
+        RESERVED.fetch_sub(self.0, Ordering::Relaxed);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reading a block's values out of one field's column.
 
+use multiversion::multiversion;
 use shoal_index::{
     Column, DocId, NumberBlock, Numbers, Offsets, SegmentReader, TermDictionary, WINDOW,
 };
@@ -95,6 +96,8 @@ pub struct ColumnReader<'a> {
     /// By ordinal, one more than the term's code; 0 until the term is first met.
     codes: Vec<u32>,
     unmet: usize,
+    /// Whether each ordinal is its own code, as in the first segment or one with the same terms.
+    same_order: bool,
 }
 
 impl<'a> ColumnReader<'a> {
@@ -108,18 +111,19 @@ impl<'a> ColumnReader<'a> {
 
     /// Drops the codes of its terms, which belong to one table of strings.
     pub fn forget(&mut self) {
-        self.codes = Vec::new();
+        (self.codes, self.same_order) = (Vec::new(), false);
     }
 
     /// Reads the stored numbers: for a field of terms, their ordinals.
     pub fn read(&self, block: Rows, out: &mut Values) {
-        out.clear();
-        let Some(column) = &self.column else { return };
-        if let Some(numbers) = column.dense() {
-            out.aligned = true;
+        if let Some(numbers) = self.column.and_then(|column| column.dense()) {
+            out.codes.resize(block.docs.len(), 0);
+            (out.aligned, out.multiple) = (true, false);
             out.bounds = read_at(numbers, block.docs, block.consecutive, &mut out.codes);
             return;
         }
+        out.clear();
+        let Some(column) = &self.column else { return };
         let numbers = column.numbers();
         let mut current: Option<(usize, NumberBlock)> = None;
         for (row, &doc) in block.docs.iter().enumerate() {
@@ -143,58 +147,81 @@ impl<'a> ColumnReader<'a> {
             (self.codes, self.unmet) = (vec![0; terms.len() as usize], terms.len() as usize);
         }
         if self.unmet > 0 {
-            let unmet = values.codes.iter().filter(|&&ordinal| self.codes[ordinal as usize] == 0);
-            let mut unmet: Vec<u64> = unmet.copied().collect();
-            // In order, so that the cursor decodes each block of the dictionary once.
-            unmet.sort_unstable();
-            unmet.dedup();
-            self.unmet -= unmet.len();
-            let mut cursor = terms.cursor();
-            for ordinal in unmet {
-                cursor.seek_ordinal(ordinal)?;
-                self.codes[ordinal as usize] = strings.intern(cursor.term())? as u32 + 1;
-            }
+            self.meet(terms, &values.codes, strings)?;
         }
-        let codes = self.codes.as_slice();
-        values.codes.iter_mut().for_each(|it| *it = u64::from(codes[*it as usize] - 1));
+        if !self.same_order {
+            let codes = self.codes.as_slice();
+            values.codes.iter_mut().for_each(|it| *it = u64::from(codes[*it as usize] - 1));
+        }
         values.bounds = Some((0, strings.len() as u64 - 1));
+        Ok(())
+    }
+
+    /// Gives codes to at least these ordinals.
+    fn meet(
+        &mut self,
+        terms: TermDictionary,
+        ordinals: &[u64],
+        strings: &mut Strings,
+    ) -> Result<()> {
+        let is_unmet = |&ordinal: &u64| self.codes[ordinal as usize] == 0;
+        let mut unmet: Vec<u64> = ordinals.iter().copied().filter(is_unmet).collect();
+        // A seek decodes many terms, so once a fair share is wanted it is cheaper to read all.
+        if (self.codes.len() - self.unmet + unmet.len()) * 16 >= self.codes.len() {
+            unmet = (0..terms.len()).filter(is_unmet).collect();
+        }
+        // In order, so that the cursor decodes each block of the dictionary once.
+        unmet.sort_unstable();
+        unmet.dedup();
+        self.unmet -= unmet.len();
+        let mut cursor = terms.cursor();
+        for ordinal in unmet {
+            cursor.seek_ordinal(ordinal)?;
+            self.codes[ordinal as usize] = strings.intern(cursor.term())? as u32 + 1;
+        }
+        self.same_order = self.unmet == 0 && (1..).zip(&self.codes).all(|(at, &code)| at == code);
         Ok(())
     }
 }
 
-/// Appends the numbers at `docs`, and returns a range that holds them.
+/// Fills `out` with the numbers at `docs`, and returns a range that holds them.
+#[multiversion(targets("x86_64+avx2"))]
 fn read_at(
-    numbers: Numbers,
-    mut docs: &[DocId],
+    numbers: Numbers<'_>,
+    docs: &[DocId],
     consecutive: bool,
-    out: &mut Vec<u64>,
+    out: &mut [u64],
 ) -> Option<(u64, u64)> {
+    #[inline(always)]
     fn widen<const WIDTH: usize>(
         offsets: &[[u8; WIDTH]],
         min: u64,
         docs: &[DocId],
         consecutive: bool,
-        out: &mut Vec<u64>,
+        out: &mut [u64],
     ) {
         let value = |offset: &[u8; WIDTH]| {
             let mut bytes = [0; 8];
             bytes[..WIDTH].copy_from_slice(offset);
             min + u64::from_le_bytes(bytes)
         };
-        match consecutive {
-            true => {
-                out.extend(offsets[docs[0] as usize % WINDOW..][..docs.len()].iter().map(value))
-            }
-            false => out.extend(docs.iter().map(|&doc| value(&offsets[doc as usize % WINDOW]))),
+        if consecutive {
+            let offsets = &offsets[docs[0] as usize % WINDOW..];
+            out.iter_mut().zip(offsets).for_each(|(out, offset)| *out = value(offset));
+        } else {
+            out.iter_mut()
+                .zip(docs)
+                .for_each(|(out, &doc)| *out = value(&offsets[doc as usize % WINDOW]));
         }
     }
-    let mut bounds = None;
+    let (mut docs, mut rest, mut bounds) = (docs, out, None);
     while let Some(&first) = docs.first() {
         let index = first as usize / WINDOW;
         let here = docs.split_off(..docs.partition_point(|&doc| doc as usize / WINDOW == index))?;
+        let out = rest.split_off_mut(..here.len())?;
         let NumberBlock { min, max, offsets } = numbers.block(index);
         match offsets {
-            Offsets::Zero(_) => out.resize(out.len() + here.len(), min),
+            Offsets::Zero(_) => out.fill(min),
             Offsets::U8(offsets) => widen(offsets, min, here, consecutive, out),
             Offsets::U16(offsets) => widen(offsets, min, here, consecutive, out),
             Offsets::U32(offsets) => widen(offsets, min, here, consecutive, out),

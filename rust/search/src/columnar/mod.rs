@@ -9,7 +9,7 @@ mod column;
 mod filter;
 mod strings;
 
-pub use budget::Budget;
+pub use budget::{Budget, Reserved};
 pub use column::{ColumnReader, Values};
 pub use filter::Filter;
 use shoal_index::DocId;

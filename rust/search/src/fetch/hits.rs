@@ -1,11 +1,11 @@
 //! Hits as they are answered. They write their own JSON, so that a source is copied and not parsed.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::Explanation;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Total {
     pub value: u64,
     /// If not, there are more.
@@ -13,14 +13,14 @@ pub struct Total {
 }
 
 /// The `hits` object of an answer or of an `inner_hits`.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Hits {
     pub total: Option<Total>,
     pub max_score: Option<f32>,
     pub hits: Vec<Fetched>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Fetched {
     pub index: String,
     pub id: Option<String>,
@@ -32,6 +32,7 @@ pub struct Fetched {
     pub seq_no_and_term: Option<(u64, u64)>,
     pub score: Option<f32>,
     pub routing: Option<String>,
+    #[serde(with = "serde_bytes")]
     pub source: Option<Vec<u8>>,
     pub fields: Map<String, Value>,
     pub highlight: Map<String, Value>,

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use foldhash::{HashSet, HashSetExt};
+use serde::{Deserialize, Serialize};
 use shoal_index::{DocId, SegmentReader, WINDOW};
 use shoal_mapping::{decode_f64, encode_f64};
 
@@ -13,20 +14,22 @@ use crate::window::next_window;
 use crate::{Binder, Mask, Result, ScoredDoc, Weight, for_each_window, top_k_after};
 
 /// A place in the order of a shard's hits.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cursor {
     /// Smaller for a better hit, in any shard.
+    #[serde(with = "serde_bytes")]
     pub key: Vec<u8>,
     pub segment: u32,
     pub doc: DocId,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hit {
     pub at: Cursor,
     /// `None` if the sort had no use for it.
     pub score: Option<f32>,
     /// Equal for the hits of one group; empty for those with no value, or without a grouping.
+    #[serde(with = "serde_bytes")]
     pub group: Vec<u8>,
 }
 
