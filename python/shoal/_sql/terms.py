@@ -90,6 +90,8 @@ def convert(value: Term, to: str, zone: str) -> Term:
         raise invalid("an INTERVAL can only be added to a date or taken from one")
     if value.type == to or (value.family == FAMILY[to] and to != "date" and value.type != "null"):
         return value
+    if value.op == "literal" and value.family == "long" and FAMILY[to] == "double":
+        return literal(float(value.args[0]))
     if to == "date":
         return term("date_trunc", to, "day", convert(value, "datetime", zone), zone)
     if to == "datetime" and value.family == "keyword" and value.type != "null":
