@@ -25,13 +25,77 @@ class Alias(Struct, frozen=True, omit_defaults=True):
     is_hidden: bool | None = None
 
 
-class ShardRouting(Struct, frozen=True):
-    """Where the copies of one shard are, by node id."""
+class Member(Struct, frozen=True):
+    """A node, for as long as one process runs it."""
+
+    name: str
+    session: str
+    """Random at each start: a node that restarts may have lost what it had not synced."""
+    transport: str
+    http: str
+    protocol: int
+
+
+class Copy(Struct, frozen=True, omit_defaults=True):
+    """The master's order to a node to hold a copy."""
+
+    session: str
+    ticket: int
+    """The state version at which it was given, which tells it from an earlier order."""
+    recovering: bool = False
+
+
+class Absence(Struct, frozen=True, omit_defaults=True):
+    """A copy that was lost, and whose files may still be on its node."""
+
+    since: float
+    reason: str
+    failures: int = 0
+    """How often in a row the copy itself failed, as opposed to its node leaving."""
+
+
+class ShardRouting(Struct, frozen=True, omit_defaults=True):
+    """Where the copies of one shard are, by node id. A node's id is kept in its data folder, so
+    a wiped disk is another node."""
 
     primary: str
+    """Empty while there is none."""
     term: int = 1
     in_sync: tuple[str, ...] = ()
-    """The copies that hold every acknowledged write. Empty until the primary has been made."""
+    """The copies that hold every acknowledged write, whether or not their nodes are there. Empty
+    until the first primary has been made, and never again."""
+    copies: dict[str, Copy] = {}
+    """The primary, its replicas, and those being built. A cluster of one lists none."""
+    away: dict[str, Absence] = {}
+    leaving: str = ""
+    """The copy to drop once the one that is being built has started."""
+    successor: str = ""
+    """The replica to which a leaving primary is to hand over."""
+
+    @property
+    def started(self) -> list[str]:
+        """The nodes that answer reads, the primary's first."""
+        replicas = [n for n, c in self.copies.items() if n != self.primary and not c.recovering]
+        return [self.primary, *replicas] if self.primary and self.in_sync else replicas
+
+    def without(self, node: str) -> ShardRouting:
+        """With that copy unassigned. It stays in sync until a write passes it by."""
+        return replace(
+            self,
+            primary="" if node == self.primary else self.primary,
+            copies={other: copy for other, copy in self.copies.items() if other != node},
+            leaving="" if node == self.leaving else self.leaving,
+            successor="" if node in (self.leaving, self.successor) else self.successor,
+        )
+
+    def out_of_sync(self, *nodes: str) -> ShardRouting:
+        left = tuple(node for node in self.in_sync if node not in nodes)
+        return replace(self, in_sync=left or self.in_sync)
+
+    def failed(self, node: str, reason: str, now: float) -> ShardRouting:
+        failures = self.away[node].failures if node in self.away else 0
+        away = self.away | {node: Absence(now, reason, failures + 1)}
+        return replace(self.without(node).out_of_sync(node), away=away)
 
 
 class IndexMetadata(Struct, frozen=True):
@@ -65,6 +129,8 @@ class ClusterState(Struct, frozen=True, dict=True):
 
     uuid: str
     version: int = 0
+    members: dict[str, Member] = {}
+    """By node id. A cluster of one lists none."""
     indices: dict[str, IndexMetadata] = {}
     tombstones: dict[str, str] = {}
     """The names of deleted indices by uuid. Only a tombstone lets a node delete data."""
@@ -89,6 +155,17 @@ class ClusterState(Struct, frozen=True, dict=True):
     def memo(self) -> dict[Any, Any]:
         """Room for results that depend on this state alone, such as resolved names."""
         return {}
+
+    @cached_property
+    def by_uuid(self) -> dict[str, IndexMetadata]:
+        return {index.uuid: index for index in self.indices.values()}
+
+    def with_routing(self, uuid: str, number: int, routing: ShardRouting) -> Self:
+        index = self.by_uuid[uuid]
+        if routing == index.shards[number]:
+            return self
+        shards = (*index.shards[:number], routing, *index.shards[number + 1 :])
+        return self.with_indices(replace(index, shards=shards))
 
     def with_indices(self, *indices: IndexMetadata) -> Self:
         return replace(self, indices=self.indices | {index.name: index for index in indices})

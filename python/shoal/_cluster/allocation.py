@@ -1,0 +1,217 @@
+"""Which node holds which copy: a pure function of the state, which the master applies.
+
+Each round takes every shard one step nearer to having a primary and its replicas on distinct
+nodes, and the nodes nearer to holding equally many copies.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from shoal._cluster import index_settings
+from shoal._cluster.patterns import matches
+from shoal._cluster.state import Absence, ClusterState, Copy, IndexMetadata, ShardRouting
+from shoal._cluster.units import parse_seconds
+
+RECOVERIES_PER_NODE = 4
+MOVES_AT_ONCE = 4
+HISTORY_SECONDS = 12 * 3600
+"""How long the other copies keep their translog for one that is away."""
+
+_LONGEST_RETRY_SECONDS = 60
+_PREFIX = "cluster.routing."
+
+
+def allocate(state: ClusterState, now: float) -> ClusterState:
+    """Returns its argument if there is nothing to do."""
+    plan = Allocation(state, now)
+    for step in (plan.drop_lost, plan.find_primary, plan.fill, plan.trim, plan.move):
+        for name, index in state.indices.items():
+            plan.shards[name] = tuple(step(index, shard) for shard in plan.shards[name])
+    changed = [
+        replace(index, shards=plan.shards[name])
+        for name, index in state.indices.items()
+        if plan.shards[name] != index.shards
+    ]
+    return state.with_indices(*changed) if changed else state
+
+
+class Allocation:
+    """One round. Each step takes a shard's routing and gives the next."""
+
+    def __init__(self, state: ClusterState, now: float) -> None:
+        self.shards = {name: index.shards for name, index in state.indices.items()}
+        self._members = state.members
+        self._ticket = state.version + 1
+        self._now = now
+        self._settings = state.persistent_settings | state.transient_settings
+        self._open = [node for node in sorted(state.members) if not self._is_excluded(node)]
+        self._load: Counter[str] = Counter()
+        self._index_load: Counter[tuple[str, str]] = Counter()
+        self._recoveries: Counter[str] = Counter()
+        self._moves = 0
+        for index in state.indices.values():
+            for shard in index.shards:
+                self._moves += bool(shard.leaving)
+                for node, copy in shard.copies.items():
+                    self._count(index, node, node != shard.leaving)
+                    self._recoveries[node] += copy.recovering
+
+    def drop_lost(self, index: IndexMetadata, shard: ShardRouting) -> ShardRouting:
+        for node, copy in shard.copies.items():
+            if node not in self._members or self._members[node].session != copy.session:
+                self._count(index, node, -(node != shard.leaving))
+                away = shard.away | {node: Absence(self._now, "its node left or restarted")}
+                shard = replace(shard.without(node), away=away)
+        if shard.primary and shard.primary not in shard.copies:
+            # It comes from a cluster of one.
+            shard = replace(shard, primary="")
+        return shard
+
+    def find_primary(self, index: IndexMetadata, shard: ShardRouting) -> ShardRouting:
+        """Only a copy that is in sync will do. One that has kept running comes first, because
+        one that has restarted may have lost writes that were asynchronous."""
+        if shard.primary:
+            return shard
+        if running := [node for node in shard.started if node in shard.in_sync]:
+            return replace(shard, primary=running[0], term=shard.term + 1)
+        if shard.in_sync:
+            nodes = [n for n in shard.in_sync if n in self._members and self._rested(shard, n)]
+        else:
+            nodes = self._takers(shard) if self._setting("allocation.enable") != "none" else []
+        if (node := self._emptiest(index, nodes)) is None:
+            return shard
+        self._count(index, node, 1)
+        copies = shard.copies | {node: Copy(self._members[node].session, self._ticket)}
+        is_first = not (shard.in_sync or shard.away)
+        return replace(shard, primary=node, term=shard.term + (not is_first), copies=copies)
+
+    def fill(self, index: IndexMetadata, shard: ShardRouting) -> ShardRouting:
+        """A node that comes back gets its place again, since it needs only what it has missed."""
+        if self._missing(index, shard) <= 0 or self.why_waiting(index, shard):
+            return shard
+        for node in self._takers(shard):
+            if node in shard.away and self._missing(index, shard) > 0:
+                shard = self._recover(index, shard, node)
+        places = self._missing(index, shard) - len(self.awaited(index, shard))
+        takers = [node for node in self._takers(shard) if node not in shard.away]
+        while places > 0 and (taker := self._emptiest(index, takers)) is not None:
+            takers.remove(taker)
+            shard, places = self._recover(index, shard, taker), places - 1
+        return shard
+
+    def trim(self, index: IndexMetadata, shard: ShardRouting) -> ShardRouting:
+        """Ends moves, drops spare replicas, and forgets the copies that are no longer needed."""
+        if not shard.primary:
+            return shard
+        building = [node for node, copy in shard.copies.items() if copy.recovering]
+        if shard.leaving and self._missing(index, shard) > 0:
+            shard = replace(shard, leaving="", successor="")
+        elif shard.leaving and not building:
+            replicas = shard.started[1:]
+            if shard.leaving == shard.primary:
+                return replace(shard, successor=shard.successor or replicas[-1])
+            shard = shard.without(shard.leaving).out_of_sync(shard.leaving)
+        while self._missing(index, shard) < 0:
+            spare = (node for node in shard.copies if node not in (shard.primary, shard.leaving))
+            node = max(spare, key=lambda it: (it in building, it not in self._open, self._load[it]))
+            self._count(index, node, -1)
+            shard = shard.without(node).out_of_sync(node)
+        if not building and not self._missing(index, shard):
+            stale = [node for node in shard.in_sync if node not in shard.copies]
+            return replace(shard.out_of_sync(*stale), away={}) if stale or shard.away else shard
+        away = {n: it for n, it in shard.away.items() if self._now < it.since + HISTORY_SECONDS}
+        return shard if len(away) == len(shard.away) else replace(shard, away=away)
+
+    def move(self, index: IndexMetadata, shard: ShardRouting) -> ShardRouting:
+        """Builds one more copy, to replace one on a node that is being drained or is too full."""
+        settled = len(shard.started) == len(shard.copies) and not shard.leaving
+        if self._moves >= MOVES_AT_ONCE or not settled or self.why_waiting(index, shard):
+            return shard
+        source = max(shard.copies, key=lambda node: (node not in self._open, self._load[node]))
+        target = self._emptiest(index, self._takers(shard))
+        if target is None or self._missing(index, shard) or self._is_busy(target):
+            return shard
+        uneven = self._load[source] - self._load[target] > 1
+        if source in self._open and not (uneven and self._setting("rebalance.enable") == "all"):
+            return shard
+        self._moves += 1
+        self._count(index, source, -1)
+        return replace(self._recover(index, shard, target), leaving=source)
+
+    def why_waiting(self, index: IndexMetadata, shard: ShardRouting) -> str | None:
+        """Why no replica of this shard can be built anywhere just now, if so."""
+        if not (shard.primary and shard.in_sync):
+            return "the primary has not started"
+        if index.closed:
+            return "the index is closed"
+        if self._setting("allocation.enable") != "all":
+            return f"{_PREFIX}allocation.enable forbids it"
+        return None
+
+    def why_not(self, shard: ShardRouting, node: str) -> str | None:
+        """Why this node takes no new copy of the shard, if so."""
+        if node in shard.copies:
+            return "it holds a copy of this shard already"
+        if node not in self._open:
+            return f"{_PREFIX}allocation.exclude names it"
+        if not self._rested(shard, node):
+            return f"its copy failed, and is tried again later: {shard.away[node].reason}"
+        return None
+
+    def awaited(self, index: IndexMetadata, shard: ShardRouting) -> list[str]:
+        """The nodes that have left so lately that their places are kept for them."""
+        name = "index.unassigned.node_left.delayed_timeout"
+        start = self._now - parse_seconds(index_settings.value(index.settings, name))
+        gone = ((node, it) for node, it in shard.away.items() if node not in self._members)
+        return [node for node, absence in gone if absence.since > start]
+
+    def _recover(self, index: IndexMetadata, shard: ShardRouting, node: str) -> ShardRouting:
+        """A node that is busy is counted as having the copy, and gets it in a later round."""
+        self._count(index, node, 1)
+        if self._is_busy(node):
+            return shard
+        self._recoveries[node] += 1
+        copy = Copy(self._members[node].session, self._ticket, recovering=True)
+        # Recovery may replace its files, so it must not be promoted meanwhile.
+        return replace(shard.out_of_sync(node), copies=shard.copies | {node: copy})
+
+    def _is_busy(self, node: str) -> bool:
+        return self._recoveries[node] >= RECOVERIES_PER_NODE
+
+    def _missing(self, index: IndexMetadata, shard: ShardRouting) -> int:
+        return 1 + index.replicas + bool(shard.leaving) - len(shard.copies)
+
+    def _takers(self, shard: ShardRouting) -> list[str]:
+        return [n for n in self._open if n not in shard.copies and self._rested(shard, n)]
+
+    def _rested(self, shard: ShardRouting, node: str) -> bool:
+        """The wait after a copy fails doubles each time, from half a second."""
+        if (absence := shard.away.get(node)) is None or not absence.failures:
+            return True
+        wait = min(2 ** min(absence.failures, 16) / 4, _LONGEST_RETRY_SECONDS)
+        return bool(self._now >= absence.since + wait)
+
+    def _emptiest(self, index: IndexMetadata, nodes: Iterable[str]) -> str | None:
+        def load(node: str) -> tuple[int, int]:
+            return self._load[node], self._index_load[index.uuid, node]
+
+        return min(nodes, key=load, default=None)
+
+    def _count(self, index: IndexMetadata, node: str, copies: int) -> None:
+        self._load[node] += copies
+        self._index_load[index.uuid, node] += copies
+
+    def _setting(self, name: str, default: str = "all") -> str:
+        return str(self._settings.get(_PREFIX + name, default))
+
+    def _is_excluded(self, node: str) -> bool:
+        names = {"_id": node, "_name": self._members[node].name}
+        return any(
+            matches(pattern.strip(), name)
+            for attribute, name in names.items()
+            for pattern in self._setting(f"allocation.exclude.{attribute}", "").split(",")
+        )

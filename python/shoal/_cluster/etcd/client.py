@@ -1,0 +1,166 @@
+"""etcd's gRPC API: a channel for each endpoint, a deadline on each call, and the next endpoint
+after an error. gRPC's own list of addresses does not leave a member that is frozen."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import grpc
+from aetcd.rpc import rpc_pb2 as pb
+from aetcd.rpc import rpc_pb2_grpc as stubs
+from msgspec import Struct
+
+from shoal._errors import BadRequest, Unavailable
+
+Answer = TypeVar("Answer")
+Metadata = tuple[tuple[str, str], ...]
+
+CHANNEL_OPTIONS = (
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    # Nodes and etcd are reached directly, whatever proxy the environment names.
+    ("grpc.enable_http_proxy", 0),
+)
+_CALL_SECONDS = 1.5
+_WATCH_SECONDS = 30
+# Without this, a member that has lost its quorum keeps streams open and says nothing.
+_NEEDS_LEADER = (("hasleader", "true"),)
+
+
+class EtcdOptions(Struct, frozen=True):
+    endpoints: Sequence[str]
+    ca: bytes | None = None
+    certificate: bytes | None = None
+    key: bytes | None = None
+    user: str | None = None
+    password: str | None = None
+
+
+class EtcdUnavailable(Unavailable):
+    """No endpoint answered. A write may have been committed all the same."""
+
+    type = "master_not_discovered_exception"
+
+
+class Etcd:
+    """Safe across threads."""
+
+    def __init__(self, options: EtcdOptions) -> None:
+        self._options = options
+        self._channels = [_connect(url, options) for url in options.endpoints]
+        self._current = 0
+        self._token: Metadata = ()
+        self._closed = threading.Event()
+
+    def get(self, key: str, end: str = "", revision: int = 0) -> Any:
+        """The `RangeResponse` for a key, or for those from it to just before `end`."""
+        request = pb.RangeRequest(key=key.encode(), range_end=end.encode(), revision=revision)
+        return self._call(lambda channel, **how: stubs.KVStub(channel).Range(request, **how))
+
+    def transact(self, conditions: Sequence[Any], operations: Sequence[Any]) -> bool:
+        """Does all of `operations` if all of `conditions` hold. It may be sent more than once, so
+        `False` can also mean that an earlier try succeeded."""
+        request = pb.TxnRequest(compare=conditions, success=operations)
+        answer = self._call(lambda channel, **how: stubs.KVStub(channel).Txn(request, **how))
+        return bool(answer.succeeded)
+
+    def grant(self, seconds: int) -> int:
+        request = pb.LeaseGrantRequest(TTL=seconds)
+        return int(self._call(lambda it, **how: stubs.LeaseStub(it).LeaseGrant(request, **how)).ID)
+
+    def renew(self, lease: int) -> bool:
+        """Whether the lease is still alive."""
+
+        def renew(channel: grpc.Channel, **how: Any) -> bool:
+            requests = iter([pb.LeaseKeepAliveRequest(ID=lease)])
+            answers = stubs.LeaseStub(channel).LeaseKeepAlive(requests, **how)
+            return any(answer.TTL > 0 for answer in answers)
+
+        return self._call(renew)
+
+    def revoke(self, lease: int) -> None:
+        """At best effort: the lease runs out by itself otherwise."""
+        request = pb.LeaseRevokeRequest(ID=lease)
+        with suppress(EtcdUnavailable):
+            self._call(lambda it, **how: stubs.LeaseStub(it).LeaseRevoke(request, **how))
+
+    def changes(self, prefix: str) -> Iterator[None]:
+        """Yields when a key under `prefix` may have changed, until closed. It can miss a change,
+        so it only spares a reader the wait for its next poll."""
+        wanted = pb.WatchCreateRequest(key=prefix.encode(), range_end=after(prefix).encode())
+        while not self._closed.is_set():
+            with suppress(grpc.RpcError, ValueError):
+                watch = stubs.WatchStub(self._channels[self._current]).Watch
+                requests = iter([pb.WatchRequest(create_request=wanted)])
+                for _ in watch(requests, _WATCH_SECONDS, _NEEDS_LEADER + self._token):
+                    yield
+            self._closed.wait(0.2)
+
+    def close(self) -> None:
+        self._closed.set()
+        for channel in self._channels:
+            channel.close()
+
+    def _call(self, call: Callable[..., Answer]) -> Answer:
+        cause = "the node is closing"
+        # One try more than there are endpoints, for a token that has expired.
+        for _ in range(len(self._channels) + bool(self._options.user)):
+            at = self._current
+            try:
+                channel = self._channels[at]
+                metadata = _NEEDS_LEADER + self._authenticated(channel)
+                return call(channel, timeout=_CALL_SECONDS, metadata=metadata)
+            except grpc.RpcError as error:
+                if error.code() == grpc.StatusCode.NOT_FOUND:
+                    raise EtcdUnavailable(f"etcd has lost it: {error.details()}") from None
+                cause = f"{self._options.endpoints[at]}: {error.details()}"
+                self._current, self._token = (at + 1) % len(self._channels), ()
+            except ValueError:
+                # gRPC's way of saying that the channel is closed.
+                break
+        raise EtcdUnavailable(f"etcd does not answer ({cause})")
+
+    def _authenticated(self, channel: grpc.Channel) -> Metadata:
+        if self._options.user and not self._token:
+            request = pb.AuthenticateRequest(name=self._options.user, password=self._options.password)
+            answer = stubs.AuthStub(channel).Authenticate(request, timeout=_CALL_SECONDS)
+            self._token = (("token", answer.token),)
+        return self._token
+
+
+def after(prefix: str) -> str:
+    """The first key past all that start with `prefix`."""
+    return prefix[:-1] + chr(ord(prefix[-1]) + 1)
+
+
+def holds(key: str, value: bytes | None) -> Any:
+    """The condition that a key has this value, or with `None` that it is absent."""
+    if value is None:
+        return pb.Compare(key=key.encode(), target=pb.Compare.CREATE, create_revision=0)
+    return pb.Compare(key=key.encode(), target=pb.Compare.VALUE, value=value)
+
+
+def put(key: str, value: bytes, lease: int = 0) -> Any:
+    return pb.RequestOp(request_put=pb.PutRequest(key=key.encode(), value=value, lease=lease))
+
+
+def delete(key: str, end: str) -> Any:
+    request = pb.DeleteRangeRequest(key=key.encode(), range_end=end.encode())
+    return pb.RequestOp(request_delete_range=request)
+
+
+def _connect(url: str, options: EtcdOptions) -> grpc.Channel:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.netloc or "@" in parts.netloc:
+        raise BadRequest("an etcd endpoint is http://HOST:PORT or https://HOST:PORT")
+    if parts.scheme == "https":
+        credentials = grpc.ssl_channel_credentials(options.ca, options.key, options.certificate)
+        return grpc.secure_channel(parts.netloc, credentials, CHANNEL_OPTIONS)
+    if options.ca or options.certificate:
+        raise BadRequest(f"certificates are given for etcd, so {url} must start with https://")
+    return grpc.insecure_channel(parts.netloc, CHANNEL_OPTIONS)

@@ -1,0 +1,157 @@
+"""The state store of a cluster. Each node also keeps the newest state that it has seen on its own
+disk, by which it knows an etcd that was wiped or rolled back, and from which one is rebuilt."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from shoal._cluster.etcd.client import EtcdUnavailable
+from shoal._cluster.etcd.log import Diverged, Head, StateLog
+from shoal._cluster.local_store import LocalStateStore
+from shoal._cluster.state import ClusterState
+from shoal._cluster.store import Change, Listener
+from shoal._errors import BadRequest, Error, Unavailable
+
+_log = logging.getLogger("shoal.cluster")
+
+UPDATE_SECONDS = 20
+_RETRY_SECONDS = 0.1
+_HALTED = (
+    "etcd has been wiped or rolled back, so this node takes no writes and deletes nothing: "
+    "stop the nodes, and start the one with the newest state with --restore-state"
+)
+
+
+class EtcdStateStore:
+    def __init__(self, log: StateLog, disk: LocalStateStore) -> None:
+        self._log = log
+        self._disk = disk
+        self._state = ClusterState("")
+        self._head: Head | None = None
+        self._recent: deque[Head] = deque(maxlen=1024)
+        self._listener: Listener = lambda state: None
+        self._reading = threading.Lock()
+        self._updating = threading.Lock()
+        self._closed = threading.Event()
+        self._halted = False
+
+    def join(self) -> None:
+        """Founds the cluster with this folder's state, or joins the one that is there."""
+        own = self._disk.state
+        while (found := self._log.read(ClusterState(""), None))[1] is None:
+            if own.members:
+                raise _halted()
+            self._log.send(self._log.propose(None, None, own))
+        state, head, _ = found
+        if state.uuid == own.uuid and _is_behind(state, own):
+            raise _halted()
+        if state.uuid != own.uuid and own.members:
+            raise BadRequest(
+                "this folder belongs to another cluster than the one of that name in etcd; "
+                "if etcd was wiped, start the node with the newest state with --restore-state"
+            )
+        if state.uuid != own.uuid and replace(own, version=0, tombstones={}) != ClusterState(own.uuid):
+            raise BadRequest(
+                "a folder that holds indices or templates can found a cluster but not join one: "
+                "start it first, under a cluster name that is not in use"
+            )
+        self._disk.keep(state)
+        self._state, self._head = state, head
+
+    def restore(self) -> None:
+        """Makes this folder's state the cluster's, whatever etcd holds. Terms and the version leap
+        ahead, past any that were given out after this node last heard."""
+        found, head, _ = self._log.read(ClusterState(""), None)
+        own = self._disk.state
+        if found.uuid == own.uuid and not _is_behind(found, own):
+            raise BadRequest("etcd's state is as new as this folder's: start without --restore-state")
+        indices = {
+            name: replace(index, shards=tuple(replace(it, term=it.term + 1000) for it in index.shards))
+            for name, index in own.indices.items()
+        }
+        version = max(own.version, found.version) + 1_000_000
+        self._log.send(self._log.propose(None, head, replace(own, version=version, indices=indices)))
+
+    def watch(self, listener: Listener) -> None:
+        with self._reading:
+            self._listener = listener
+            listener(self._state)
+
+    def catch_up(self) -> None:
+        """Reads what is new, and tells the listener."""
+        with self._reading:
+            self.check_writable()
+            try:
+                state, head, passed = self._log.read(self._state, self._head)
+                if passed and _is_behind(state, self._state):
+                    raise Diverged
+            except Diverged:
+                _log.error(_HALTED)
+                self._halted = True
+                raise _halted() from None
+            if passed:
+                self._state, self._head = state, head
+                self._recent += passed
+                # A full disk must not keep a node from hearing that it is no longer a primary.
+                with suppress(Error):
+                    self._disk.keep(state)
+                self._listener(state)
+
+    def update(self, change: Change) -> ClusterState:
+        deadline = time.monotonic() + UPDATE_SECONDS
+        if not self._updating.acquire(timeout=UPDATE_SECONDS):
+            raise EtcdUnavailable("etcd does not answer, so the cluster's state cannot change")
+        try:
+            return self._update(change, deadline)
+        finally:
+            self._updating.release()
+
+    def check_writable(self) -> None:
+        if self._halted:
+            raise _halted()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._disk.close()
+
+    def _update(self, change: Change, deadline: float) -> ClusterState:
+        """A proposal whose fate is unknown is sent again until some change has taken its place."""
+        proposal = None
+        while True:
+            try:
+                self.catch_up()
+                with self._reading:
+                    before, head = self._state, self._head
+                    if proposal and proposal.head in self._recent:
+                        return before
+                if proposal is None or proposal.head.version <= before.version:
+                    if (after := change(before)) is before:
+                        return before
+                    after = replace(after, version=before.version + 1)
+                    proposal = self._log.propose(before, head, after)
+                self._log.send(proposal)
+            except EtcdUnavailable:
+                if time.monotonic() > deadline or self._closed.wait(_RETRY_SECONDS):
+                    raise
+
+
+def _is_behind(state: ClusterState, seen: ClusterState) -> bool:
+    """Whether `state` cannot be a successor of one that this node has seen."""
+    pairs = ((state.by_uuid.get(uuid), index) for uuid, index in seen.by_uuid.items())
+    return state.version < seen.version or any(
+        any(now.term < then.term for now, then in zip(new.shards, old.shards, strict=True))
+        if new
+        else old.uuid not in state.tombstones
+        for new, old in pairs
+        if new is not old
+    )
+
+
+def _halted() -> Error:
+    return Unavailable(_HALTED, type="cluster_block_exception")
