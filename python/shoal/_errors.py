@@ -12,6 +12,8 @@ Error
 ├── Unavailable          503
 │   ├── FolderLocked
 │   ├── OutOfReach
+│   ├── NodeUnreachable
+│   ├── ShardUnavailable
 │   └── OutcomeUnknown
 ├── Damaged              500
 ├── UnsupportedFormat    500
@@ -119,6 +121,18 @@ class OutOfReach(Unavailable):
     type = "node_not_connected_exception"
 
 
+class NodeUnreachable(Unavailable):
+    """A request to another node of the cluster was never delivered."""
+
+    type = "connect_transport_exception"
+
+
+class ShardUnavailable(Unavailable):
+    """No copy of a shard could take the request, which changed nothing."""
+
+    type = "no_shard_available_action_exception"
+
+
 class OutcomeUnknown(Unavailable):
     """Contact was lost during a write, which may or may not have been applied."""
 
@@ -177,6 +191,8 @@ _BY_TYPE: dict[str, type[Error]] = {
             IndexNotFound,
             DocumentMissing,
             FolderLocked,
+            NodeUnreachable,
+            ShardUnavailable,
             OutcomeUnknown,
             Damaged,
             UnsupportedFormat,

@@ -7,24 +7,22 @@ from __future__ import annotations
 
 import time
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from shoal import _core
-from shoal._actions import indices, mappings
+from shoal._actions import indices
+from shoal._actions.bulk_parts import Part, PartSender, fail
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.source_filter import SourceFilter
 from shoal._actions.targets import Destination, write_destination
 from shoal._actions.visibility import Refresh, make_visible
-from shoal._cluster.state import IndexMetadata
 from shoal._errors import BadRequest, Error, invalid_request
 from shoal._kernels.routing import route
 from shoal._kernels.split import split
-from shoal._node.node import Node
 
 _NOWHERE = b"\xff" * 4
 
@@ -40,6 +38,7 @@ class Bulk(Struct, frozen=True):
     require_alias: bool = False
     source: SourceFilter | None = None
     wait_for_active_shards: str | None = None
+    timeout: float | None = None
 
 
 class _Group(Struct, frozen=True):
@@ -49,14 +48,6 @@ class _Group(Struct, frozen=True):
     require_alias: bool
     routed: bool
     may_create: bool
-    positions: memoryview
-
-
-class _Part(Struct, frozen=True):
-    """The items for one shard, in order."""
-
-    index: IndexMetadata
-    number: int
     positions: memoryview
 
 
@@ -95,8 +86,7 @@ class BatchWriter:
             with self._failing(group.positions):
                 placed.append(self._place(group))
         parts = self._split(placed)
-        for primary in {part.index.shards[part.number].primary for part in parts}:
-            self._send(primary, [p for p in parts if p.index.shards[p.number].primary == primary])
+        PartSender(self._c, self._batch, self._request.timeout).send(parts)
         for part in parts:
             # The items have their results, and a shard that could not write has failed its own.
             with suppress(Error):
@@ -139,7 +129,7 @@ class BatchWriter:
                 if goes := ingest.process_item(state, self._batch, position, group.name, pipeline):
                     moved.setdefault(goes, array("I")).append(position)
             except Error as error:
-                _fail(self._batch, [position], error)
+                fail(self._batch, [position], error)
         return [
             replace(group, name=name, routed=routed, positions=memoryview(positions))
             for (name, routed), positions in moved.items()
@@ -147,11 +137,15 @@ class BatchWriter:
 
     def _place(self, group: _Group) -> tuple[Destination, memoryview]:
         place = indices.destination(
-            self._c, group.name, require_alias=group.require_alias, create=group.may_create
+            self._c,
+            group.name,
+            require_alias=group.require_alias,
+            create=group.may_create,
+            timeout=self._request.timeout,
         )
         positions = group.positions
         self._batch.set_index(positions, place.index.name)
-        place.check_active_shards(self._request.wait_for_active_shards)
+        place.active_copies(self._request.wait_for_active_shards)
         if place.alias_routing is None:
             if place.routing_required and not group.routed:
                 raise place.routing_missing()
@@ -167,43 +161,31 @@ class BatchWriter:
             try:
                 place.routing(self._batch.item(position)[4])
             except BadRequest as error:
-                _fail(self._batch, [position], error)
+                fail(self._batch, [position], error)
             else:
                 yield position
 
-    def _split(self, placed: list[tuple[Destination, memoryview]]) -> list[_Part]:
+    def _split(self, placed: list[tuple[Destination, memoryview]]) -> list[Part]:
         """Groups that reach one index by different names are joined again, in their first order."""
         if len(placed) == 1 and len(placed[0][0].index.shards) == 1:
-            return [_Part(placed[0][0].index, 0, placed[0][1])]
+            return [self._part(placed[0][0], 0, placed[0][1])]
         keys, offsets = self._batch.routing_keys()
         slots = memoryview(bytearray(_NOWHERE * len(self._batch))).cast("I")
-        shards: list[tuple[IndexMetadata, int]] = []
+        shards: list[tuple[Destination, int]] = []
         first_slots: dict[str, int] = {}
         for place, positions in placed:
             index, count = place.index, len(place.index.shards)
             if index.uuid not in first_slots:
                 first_slots[index.uuid] = len(shards)
-                shards += ((index, number) for number in range(count))
+                shards += ((place, number) for number in range(count))
             first = first_slots[index.uuid]
             route(keys, offsets, positions, count, index.routing_shards, first, slots)
         pieces = zip(shards, split(slots, len(shards)), strict=True)
-        return [_Part(index, number, piece) for (index, number), piece in pieces if len(piece)]
+        return [self._part(place, number, piece) for (place, number), piece in pieces if len(piece)]
 
-    def _send(self, primary: str, parts: list[_Part]) -> None:
-        while parts:
-            addressed = [(part.index.uuid, part.number, part.positions) for part in parts]
-            stopped = self._c.transport.call(primary, _write, self._batch, addressed)
-            resumed = (
-                self._extend_mapping(parts[at], update, left) for at, update, left in stopped
-            )
-            parts = [part for part in resumed if len(part.positions)]
-
-    def _extend_mapping(self, part: _Part, update: bytes, left: memoryview) -> _Part:
-        try:
-            return _Part(mappings.add_fields(self._c, part.index, update), part.number, left)
-        except Error as error:
-            _fail(self._batch, left[:1], error)
-            return _Part(part.index, part.number, left[1:])
+    def _part(self, place: Destination, number: int, positions: memoryview) -> Part:
+        needed = place.active_copies(self._request.wait_for_active_shards)
+        return Part(place.index, number, positions, needed)
 
     @contextmanager
     def _failing(self, positions: memoryview) -> Iterator[None]:
@@ -212,21 +194,4 @@ class BatchWriter:
         except Error as error:
             if self._strict:
                 raise
-            _fail(self._batch, positions, error)
-
-
-def _write(
-    node: Node, batch: _core.shard.Batch, parts: list[tuple[str, int, memoryview]]
-) -> list[tuple[int, bytes, memoryview]]:
-    places, writable = [], []
-    for at, (uuid, number, positions) in enumerate(parts):
-        try:
-            writable.append((node.shard(uuid, number), positions))
-            places.append(at)
-        except Error as error:
-            _fail(batch, positions, error)
-    return [(places[at], update, left) for at, update, left in node.runtime.write(batch, writable)]
-
-
-def _fail(batch: _core.shard.Batch, positions: Sequence[int] | memoryview, error: Error) -> None:
-    batch.fail(positions, error.status, msgspec.json.encode(error.to_json()))
+            fail(self._batch, positions, error)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from shoal._actions.coordinator import Coordinator
-from shoal._actions.fan_out import on_primaries
+from shoal._actions.fan_out import on_copies
 from shoal._cluster.state import Json
+from shoal._cluster.wire import remote
 from shoal._errors import Damaged, Error
 from shoal._node.node import Node
 
@@ -14,7 +15,7 @@ def check(c: Coordinator) -> Json:
     under `unchecked` why any shard could not be read, as for want of permission."""
     report = {}
     for name, index in sorted(c.state.indices.items()):
-        outcomes = on_primaries(c, index, _check) if index.started else []
+        outcomes = [it.outcome for it in on_copies(c, index, _check)] if index.started else []
         faults: list[str] = []
         unchecked: list[str] = []
         for outcome in outcomes:
@@ -27,6 +28,7 @@ def check(c: Coordinator) -> Json:
     return {"sound": sound, "indices": report}
 
 
+@remote
 def _check(node: Node, uuid: str, number: int) -> list[str]:
     with node.index(uuid).borrowed(number) as shard:
         return shard.check()

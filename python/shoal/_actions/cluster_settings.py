@@ -30,11 +30,16 @@ REGISTRY = Registry(
         "search.max_buckets": Setting("65536", number(int, 0)),
         "search.max_keep_alive": Setting("24h", parse_seconds),
         "search.max_open_scroll_context": Setting("500", number(int, 0)),
-        # Hints: a node holds no data on behalf of another, so there is nothing to steer.
-        "cluster.routing.allocation.disk.threshold_enabled": Setting(None, boolean),
-        "cluster.routing.rebalance.enable": Setting(
-            None, one_of("all", "primaries", "replicas", "none")
+        "cluster.routing.allocation.enable": Setting(
+            "all", one_of("all", "primaries", "new_primaries", "none")
         ),
+        "cluster.routing.allocation.exclude._id": Setting(None),
+        "cluster.routing.allocation.exclude._name": Setting(None),
+        "cluster.routing.rebalance.enable": Setting(
+            "all", one_of("all", "primaries", "replicas", "none")
+        ),
+        # A hint: allocation does not look at free disk space.
+        "cluster.routing.allocation.disk.threshold_enabled": Setting(None, boolean),
     },
     refused={},
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from shoal._actions import templates
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import DEFAULTS, IndicesOptions, resolve
-from shoal._actions.stats import ShardInfo, copies
+from shoal._actions.placement import Placed, placements
 from shoal._cluster.patterns import split_list
 from shoal._cluster.settings import render
 from shoal._cluster.state import ClusterState, IndexMetadata, Json
@@ -43,7 +43,7 @@ def describe(
     if "version" in wanted:
         answer |= {"version": state.version, "state_uuid": f"{state.uuid}-{state.version}"}
     if "master_node" in wanted:
-        answer["master_node"] = c.node.id
+        answer["master_node"] = c.master or None
     if "blocks" in wanted:
         blocked = {index.name: blocks for index in indices if (blocks := _blocks(index))}
         answer["blocks"] = {"indices": blocked} if blocked else {}
@@ -109,21 +109,21 @@ def _routing(c: Coordinator, indices: list[IndexMetadata]) -> Json:
     by_node: dict[str | None, list[Json]] = {None: [], **{id: [] for id in c.nodes}}
     for index in indices:
         shards = table.setdefault(index.name, {"shards": {}})["shards"]
-        for copy in copies(c, index):
-            shards.setdefault(str(copy.shard), []).append(_copy(copy))
-            by_node[copy.node].append(_copy(copy))
+        for copy in placements(c, index):
+            shards.setdefault(str(copy.number), []).append(_copy(index, copy))
+            by_node.setdefault(copy.node, []).append(_copy(index, copy))
     return {
         "routing_table": {"indices": table},
         "routing_nodes": {"unassigned": by_node.pop(None), "nodes": by_node},
     }
 
 
-def _copy(copy: ShardInfo) -> Json:
+def _copy(index: IndexMetadata, copy: Placed) -> Json:
     return {
         "state": copy.state,
         "primary": copy.primary,
         "node": copy.node,
         "relocating_node": None,
-        "shard": copy.shard,
-        "index": copy.index,
+        "shard": copy.number,
+        "index": index.name,
     }

@@ -7,8 +7,17 @@ from msgspec import Raw, Struct
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.source_filter import SourceFilter
 from shoal._actions.targets import preferred_shards, read_destination
-from shoal._cluster.state import Json
-from shoal._errors import Conflict, invalid_request
+from shoal._cluster.reading import is_worth_another_copy
+from shoal._cluster.state import IndexMetadata, Json
+from shoal._cluster.wire import remote
+from shoal._errors import (
+    Conflict,
+    Error,
+    NodeUnreachable,
+    OutcomeUnknown,
+    ShardUnavailable,
+    invalid_request,
+)
 from shoal._node.node import Node
 
 
@@ -58,7 +67,10 @@ def get(c: Coordinator, request: Get) -> Got:
     place = read_destination(c.state, request.index)
     index = place.index
     number = place.shard(request.id, place.routing(request.routing))
-    got = c.transport.call(index.shards[number].primary, _get, index.uuid, number, request)
+    if c.node.replicator is None and request.preference is None:
+        got = _get(c.node, index.uuid, number, request)
+    else:
+        got = _ask_copies(c, index, number, request)
     if got.found and request.version not in (None, got.version):
         raise Conflict(
             f"[{request.id}] is at version {got.version}, not {request.version}",
@@ -69,6 +81,24 @@ def get(c: Coordinator, request: Get) -> Got:
     return got
 
 
+def _ask_copies(c: Coordinator, index: IndexMetadata, number: int, request: Get) -> Got:
+    failure: Error = ShardUnavailable(
+        f"shard {number} of [{index.name}] has no started copy"
+        + (f" that suits the preference [{request.preference}]" if request.preference else "")
+    )
+    for node in c.readers(index, number, request.preference):
+        try:
+            return c.transport.call(node, _get, index.uuid, number, request)
+        except (NodeUnreachable, OutcomeUnknown) as error:
+            failure = ShardUnavailable(error.reason)
+        except Error as error:
+            if not is_worth_another_copy(error):
+                raise
+            failure = error
+    raise failure
+
+
+@remote
 def _get(node: Node, uuid: str, number: int, request: Get) -> Got:
     index = node.index(uuid)
     shard = index.shard(number)

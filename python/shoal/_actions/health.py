@@ -4,17 +4,27 @@ from __future__ import annotations
 
 import operator
 import time
+from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import DEFAULTS, IndicesOptions, resolve
-from shoal._actions.fan_out import on_primaries
+from shoal._actions.placement import Placed, placements
+from shoal._cluster.allocation import Allocation
 from shoal._cluster.state import IndexMetadata, Json
-from shoal._errors import BadRequest, Error, IndexNotFound
-from shoal._node.node import Node
+from shoal._errors import BadRequest, IndexNotFound
 
 _COLOURS = ("green", "yellow", "red")
 _POLL_SECONDS = 0.05
+_COUNTS = (
+    "active_primary_shards",
+    "active_shards",
+    "relocating_shards",
+    "initializing_shards",
+    "unassigned_shards",
+    "unassigned_primary_shards",
+)
 _COMPARISONS = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -37,16 +47,19 @@ def health(
     wait_for_status: str | None = None,
     wait_for_nodes: str | None = None,
     wait_for_active_shards: str | None = None,
+    wait_for_no: Sequence[str] = (),
     timeout: float | None = None,
 ) -> Json:
     """Waits up to `timeout` seconds for what is asked, and for a named index to appear. With
-    nothing asked and no timeout given, a missing index is red at once."""
+    nothing asked and no timeout given, a missing index is red at once. `wait_for_no` names the
+    counts that must be zero."""
     if level not in ("cluster", "indices", "shards"):
         raise BadRequest(f"level is cluster, indices or shards, not [{level}]")
     if wait_for_status not in (None, *_COLOURS):
         raise BadRequest(f"wait_for_status is green, yellow or red, not [{wait_for_status}]")
     if timeout is None:
-        timeout = 30 if wait_for_status or wait_for_nodes or wait_for_active_shards else 0
+        waits = wait_for_status or wait_for_nodes or wait_for_active_shards or wait_for_no
+        timeout = 30 if waits else 0
     deadline = time.monotonic() + timeout
     while True:
         try:
@@ -58,23 +71,15 @@ def health(
         satisfied &= _has_nodes(report, wait_for_nodes) & _has_shards(
             report, wait_for_active_shards
         )
+        satisfied &= not any(report[count] for count in wait_for_no)
         if satisfied or time.monotonic() >= deadline or c.node.closed:
             return report | {"timed_out": not satisfied}
         time.sleep(_POLL_SECONDS)
 
 
 def index_health(c: Coordinator, index: IndexMetadata) -> Json:
-    """A closed index counts as serving, as in Elasticsearch, though its files are not opened."""
-    outcomes = [None] * len(index.shards) if index.closed else on_primaries(c, index, _probe)
-    shards = {}
-    for number, outcome in enumerate(outcomes):
-        active = 0 if isinstance(outcome, Error) else len(index.shards[number].in_sync) or 1
-        missing = max(1 + index.replicas - active, 0)
-        shards[str(number)] = {
-            "status": "red" if not active else "yellow" if missing else "green",
-            "primary_active": bool(active),
-            **_counts(min(active, 1), active, missing, int(not active)),
-        }
+    by_shard = groupby(placements(c, index), lambda copy: copy.number)
+    shards = {str(number): _shard_health(index, list(copies)) for number, copies in by_shard}
     return {
         "number_of_shards": len(index.shards),
         "number_of_replicas": index.replicas,
@@ -83,14 +88,38 @@ def index_health(c: Coordinator, index: IndexMetadata) -> Json:
     }
 
 
-def _probe(node: Node, uuid: str, number: int) -> None:
-    node.index(uuid).check_serving(number)
+def _shard_health(index: IndexMetadata, copies: list[Placed]) -> Json:
+    """A move adds a copy for a while, which counts only as the move."""
+    states, primary = Counter(copy.state for copy in copies), copies[0]
+    moving, wanted = states["RELOCATING"], 1 + index.replicas
+    active = min(states["STARTED"] + moving, wanted)
+    counts = (
+        int(primary.active),
+        active,
+        moving,
+        max(states["INITIALIZING"] - moving, 0),
+        states["UNASSIGNED"],
+        int(primary.node is None),
+    )
+    return {
+        "status": "red" if not primary.active else "yellow" if active < wanted else "green",
+        "primary_active": primary.active,
+        **dict(zip(_COUNTS, counts, strict=True)),
+    }
+
+
+def _delayed(c: Coordinator, indices: list[IndexMetadata]) -> int:
+    away = [(index, shard) for index in indices for shard in index.shards if shard.away]
+    if not away:
+        return 0
+    plan = Allocation(c.state, time.time())
+    return sum(len(plan.awaited(index, shard)) for index, shard in away)
 
 
 def _report(c: Coordinator, indices: list[IndexMetadata], level: str) -> Json:
     by_index = {index.name: index_health(c, index) for index in indices}
     total = _summed(list(by_index.values()))
-    wanted = total["active_shards"] + total["unassigned_shards"]
+    wanted = sum(total[f"{state}_shards"] for state in ("active", "initializing", "unassigned"))
     report = {
         "cluster_name": c.cluster_name,
         "status": total["status"],
@@ -98,7 +127,7 @@ def _report(c: Coordinator, indices: list[IndexMetadata], level: str) -> Json:
         "number_of_nodes": len(c.nodes),
         "number_of_data_nodes": len(c.nodes),
         **total,
-        "delayed_unassigned_shards": 0,
+        "delayed_unassigned_shards": _delayed(c, indices),
         "number_of_pending_tasks": 0,
         "number_of_in_flight_fetch": 0,
         "task_max_waiting_in_queue_millis": 0,
@@ -112,20 +141,9 @@ def _report(c: Coordinator, indices: list[IndexMetadata], level: str) -> Json:
     return report if level == "cluster" else report | {"indices": by_index}
 
 
-def _counts(primaries: int, active: int, unassigned: int, unassigned_primaries: int) -> Json:
-    return {
-        "active_primary_shards": primaries,
-        "active_shards": active,
-        "relocating_shards": 0,
-        "initializing_shards": 0,
-        "unassigned_shards": unassigned,
-        "unassigned_primary_shards": unassigned_primaries,
-    }
-
-
 def _summed(parts: Sequence[Json]) -> Json:
     status = max((part["status"] for part in parts), key=_COLOURS.index, default="green")
-    return {"status": status, **{key: sum(p[key] for p in parts) for key in _counts(0, 0, 0, 0)}}
+    return {"status": status, **{key: sum(p[key] for p in parts) for key in _COUNTS}}
 
 
 def _has_nodes(report: Json, wanted: str | None) -> bool:
@@ -138,7 +156,7 @@ def _has_nodes(report: Json, wanted: str | None) -> bool:
 
 def _has_shards(report: Json, wanted: str | None) -> bool:
     if wanted == "all":
-        return not report["unassigned_shards"]
+        return not (report["unassigned_shards"] or report["initializing_shards"])
     return bool(report["active_shards"] >= _number(wanted or "0", "wait_for_active_shards"))
 
 

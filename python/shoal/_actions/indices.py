@@ -17,21 +17,27 @@ from shoal._actions.settings import describe_settings
 from shoal._actions.targets import Destination, write_destination
 from shoal._cluster.blocks import check_access
 from shoal._cluster.patterns import matches, split_list
-from shoal._cluster.state import ClusterState, IndexMetadata, Json
+from shoal._cluster.state import MAX_TOMBSTONES, ClusterState, IndexMetadata, Json
 from shoal._errors import BadRequest
 
 _FEATURES = ("aliases", "mappings", "settings")
-_MAX_TOMBSTONES = 500
 
 
-def create(c: Coordinator, name: str, body: Json | None = None) -> Json:
+def create(
+    c: Coordinator, name: str, body: Json | None = None, timeout: float | None = None
+) -> Json:
     new = NewIndex(c, name, bodies.parse(body, IndexBody, "the index's definition").layer())
-    c.start_copies(c.update(new.add_to).indices[new.name])
-    return {"acknowledged": True, "shards_acknowledged": True, "index": new.name}
+    started = c.start_copies(c.update(new.add_to).indices[new.name], timeout)
+    return {"acknowledged": True, "shards_acknowledged": started, "index": new.name}
 
 
 def destination(
-    c: Coordinator, name: str, *, require_alias: bool = False, create: bool = True
+    c: Coordinator,
+    name: str,
+    *,
+    require_alias: bool = False,
+    create: bool = True,
+    timeout: float | None = None,
 ) -> Destination:
     """Where a write to `name` goes. A missing index is made, if `create` and the settings allow."""
     found = write_destination(c.state, name)
@@ -42,7 +48,8 @@ def destination(
             raise index_not_found(c.state, resolve_date_math(name))
         found = _auto_create(c, name)
     if not found.started:
-        c.start_copies(found.index)
+        c.start_copies(found.index, timeout)
+        return write_destination(c.state, name) or found
     return found
 
 
@@ -99,7 +106,7 @@ def without_indices(state: ClusterState, doomed: Sequence[IndexMetadata]) -> Clu
         return state
     for index in doomed:
         check_access(index, "write_metadata")
-    kept = dict(list(state.tombstones.items())[-_MAX_TOMBSTONES:])
+    kept = dict(list(state.tombstones.items())[-MAX_TOMBSTONES:])
     state = replace(state, tombstones=kept | {index.uuid: index.name for index in doomed})
     return state.without_entries("indices", *(index.name for index in doomed))
 
@@ -141,8 +148,8 @@ def _auto_create(c: Coordinator, name: str) -> Destination:
         _check_auto_create(state, new.name)
         return new.add_to(state)
 
-    made = write_destination(c.update(change), new.name)
-    assert made
+    if (made := write_destination(c.update(change), new.name)) is None:
+        raise index_not_found(c.state, new.name, ": it was deleted during the write")
     return made
 
 

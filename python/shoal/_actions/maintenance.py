@@ -7,8 +7,9 @@ from typing import TypeVarTuple
 
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import DEFAULTS, IndicesOptions, resolve
-from shoal._actions.fan_out import on_primaries, shards_header
+from shoal._actions.fan_out import on_copies, shards_header
 from shoal._cluster.state import Json
+from shoal._cluster.wire import remote
 from shoal._errors import error_from_json, invalid_request
 from shoal._node.node import Node
 
@@ -16,7 +17,8 @@ Arguments = TypeVarTuple("Arguments")
 
 
 def refresh(c: Coordinator, expression: str, options: IndicesOptions = DEFAULTS) -> Json:
-    return _on_each(c, expression, options, _refresh)
+    """A copy that is about to start must not miss it."""
+    return _on_each(c, expression, options, _refresh, recovering=True)
 
 
 def flush(c: Coordinator, expression: str, options: IndicesOptions = DEFAULTS) -> Json:
@@ -53,18 +55,23 @@ def _on_each(
     options: IndicesOptions,
     handler: Callable[[Node, str, int, *Arguments], None],
     *arguments: *Arguments,
+    recovering: bool = False,
 ) -> Json:
     indices = resolve(c.state, expression, options)
-    return {"_shards": shards_header((i, on_primaries(c, i, handler, *arguments)) for i in indices)}
+    replies = ((i, on_copies(c, i, handler, *arguments, recovering=recovering)) for i in indices)
+    return {"_shards": shards_header(replies)}
 
 
+@remote
 def _refresh(node: Node, uuid: str, number: int) -> None:
-    node.shard(uuid, number).refresh()
+    node.index(uuid).copy(number).refresh()
 
 
+@remote
 def _flush(node: Node, uuid: str, number: int) -> None:
     node.shard(uuid, number).flush()
 
 
+@remote
 def _force_merge(node: Node, uuid: str, number: int, segments: int | None, expunge: bool) -> None:
     node.shard(uuid, number).force_merge(segments, only_expunge_deletes=expunge)

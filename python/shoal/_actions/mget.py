@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from msgspec import field
@@ -14,6 +15,9 @@ from shoal._actions.source_filter import SourceFilter
 from shoal._cluster.patterns import split_list
 from shoal._cluster.state import Json
 from shoal._errors import Error, invalid_request
+
+# So many gets are under way at a time, to overlap their round trips.
+_LANES_PER_NODE = 4
 
 
 class _Item(bodies.Body):
@@ -39,7 +43,14 @@ def mget(c: Coordinator, body: Json | None, defaults: Get) -> Json:
         raise invalid_request("list at least one document, under docs or ids")
     requests = [_request(place, item, defaults) for place, item in enumerate(items)]
     c.node.check_open()
-    return {"docs": [_answer(c, request) for request in requests]}
+    lanes = min(len(requests), _LANES_PER_NODE * len(c.state.members) or 1)
+    answers: list[Json] = [{}] * len(requests)
+
+    def read(lane: int) -> None:
+        answers[lane::lanes] = [_answer(c, request) for request in requests[lane::lanes]]
+
+    c.gather([partial(read, lane) for lane in range(lanes)])
+    return {"docs": answers}
 
 
 def _request(place: int, item: _Item, defaults: Get) -> Get:

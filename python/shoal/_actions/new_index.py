@@ -44,7 +44,8 @@ class NewIndex:
     def __init__(self, c: Coordinator, name: str, layer: Json) -> None:
         self.name = resolve_date_math(name)
         check_index_name(self.name)
-        self._node_id = c.node.id
+        # In a cluster the master chooses.
+        self._primary = "" if c.node.replicator else c.node.id
         self._layer = layer
         self._uuid = random_id()
         self._created = str(time.time_ns() // 1_000_000)
@@ -53,14 +54,14 @@ class NewIndex:
     def add_to(self, state: ClusterState) -> ClusterState:
         self._check_name_is_free(state)
         definition = compose([*layers_for(state, self.name), self._layer])
-        index = self._metadata(definition)
+        index = self._metadata(definition, len(state.members) or 1)
         _check_shard_limit(state, len(index.shards))
         state = state.with_indices(index)
         check_aliases(state, index.aliases)
         return state
 
-    def _metadata(self, definition: Definition) -> IndexMetadata:
-        settings = {"index.creation_date": self._created} | complete(definition.settings)
+    def _metadata(self, definition: Definition, nodes: int) -> IndexMetadata:
+        settings = {"index.creation_date": self._created} | complete(definition.settings, nodes)
         settings |= {"index.uuid": self._uuid, "index.provided_name": self._provided_name}
         schema = Schema(self.name, settings, definition.mappings)
         aliases = {
@@ -73,7 +74,7 @@ class NewIndex:
             uuid=self._uuid,
             settings=settings,
             mappings=schema.mappings(),
-            shards=(ShardRouting(self._node_id),) * int(str(settings["index.number_of_shards"])),
+            shards=(ShardRouting(self._primary),) * int(str(settings["index.number_of_shards"])),
             routing_shards=routing_shards(settings),
             aliases=aliases,
         )
@@ -91,11 +92,11 @@ class NewIndex:
             )
 
 
-def complete(settings: Settings) -> Settings:
+def complete(settings: Settings, nodes: int = 1) -> Settings:
     """Adds the settings that every index records."""
     shards = str(int(index_settings.value(settings, "index.number_of_shards")))
     major, minor, patch = map(int, _core.VERSION.split("."))
-    return index_settings.with_replicas(settings, nodes=1) | {
+    return index_settings.with_replicas(settings, nodes) | {
         "index.number_of_shards": shards,
         "index.version.created": str(major * 1_000_000 + minor * 10_000 + patch * 100 + 99),
         **{name: str(version) for name, version in index_settings.FORMATS.items()},
@@ -104,6 +105,7 @@ def complete(settings: Settings) -> Settings:
 
 def _check_shard_limit(state: ClusterState, more: int) -> None:
     limit = int(cluster_settings.value(state, "cluster.max_shards_per_node"))
+    limit *= len(state.members) or 1
     shards = sum(len(index.shards) for index in state.indices.values() if not index.closed)
     if shards + more > limit:
         raise BadRequest(

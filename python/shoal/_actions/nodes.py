@@ -7,8 +7,10 @@ import resource
 import shutil
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, TypeVarTuple
 
 from shoal import _core
 from shoal._actions import stats
@@ -16,7 +18,12 @@ from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import IndicesOptions
 from shoal._cluster.patterns import matches, split_list
 from shoal._cluster.state import Json
-from shoal._errors import BadRequest
+from shoal._cluster.wire import remote
+from shoal._errors import BadRequest, Error
+from shoal._node.node import Node
+
+Arguments = TypeVarTuple("Arguments")
+Answer = TypeVar("Answer")
 
 DIALECT_VERSION = "8.19.0"
 """The version of Elasticsearch that clients are told they are talking to."""
@@ -42,6 +49,8 @@ class Usage(NamedTuple):
     max_descriptors: int
     disk: int
     free_disk: int
+    pid: int
+    processors: int
 
 
 def usage(c: Coordinator) -> Usage:
@@ -65,14 +74,26 @@ def usage(c: Coordinator) -> Usage:
         resource.getrlimit(resource.RLIMIT_NOFILE)[0],
         disk.total,
         disk.free,
+        os.getpid(),
+        os.cpu_count() or 1,
     )
 
 
-def ip(c: Coordinator) -> str:
+def usages(c: Coordinator) -> dict[str, Usage]:
+    """Of each node that answers."""
+    answers = _ask(c, list(c.nodes), _usage)
+    return {id: used for id, used in answers.items() if not isinstance(used, Error)}
+
+
+def ip(c: Coordinator, node: str | None = None) -> str:
+    if member := c.state.members.get(node or c.node.id):
+        return member.host
     return c.http_address[0] if c.http_address else "127.0.0.1"
 
 
-def http_address(c: Coordinator) -> str | None:
+def http_address(c: Coordinator, node: str | None = None) -> str | None:
+    if member := c.state.members.get(node or c.node.id):
+        return member.http
     if c.http_address is None:
         return None
     host, port = c.http_address
@@ -81,7 +102,7 @@ def http_address(c: Coordinator) -> str | None:
 
 def greeting(c: Coordinator) -> Json:
     return {
-        "name": c.nodes[c.node.id],
+        "name": c.nodes.get(c.node.id),
         "cluster_name": c.cluster_name,
         "cluster_uuid": c.state.uuid,
         "version": {
@@ -102,12 +123,26 @@ def greeting(c: Coordinator) -> Json:
 
 
 def info(c: Coordinator, selector: str, metrics: str) -> Json:
-    system = os.uname()
+    return _listing(c, _ask(c, _selected(c, selector), _info, metrics))
+
+
+def statistics(c: Coordinator, selector: str, metrics: str, index_metrics: str | None) -> Json:
+    return _listing(c, _ask(c, _selected(c, selector), _statistics, metrics, index_metrics))
+
+
+@remote
+def _usage(node: Node) -> Usage:
+    return usage(Coordinator.of(node))
+
+
+@remote
+def _info(node: Node, metrics: str) -> Json:
+    c, system = Coordinator.of(node), os.uname()
     address = http_address(c)
     sections = {
         "settings": {
             "cluster": {"name": c.cluster_name},
-            "node": {"name": c.nodes[c.node.id]},
+            "node": {"name": c.nodes.get(c.node.id)},
             "path": {"data": str(c.node.folder.path)},
         },
         "os": {
@@ -121,15 +156,16 @@ def info(c: Coordinator, selector: str, metrics: str) -> Json:
         "http": address and {"bound_address": [address], "publish_address": address},
         "plugins": [],
     }
-    return _listing(c, selector, {"version": DIALECT_VERSION} | _chosen(sections, metrics))
+    return {"version": DIALECT_VERSION} | _chosen(sections, metrics)
 
 
-def statistics(c: Coordinator, selector: str, metrics: str, index_metrics: str | None) -> Json:
+@remote
+def _statistics(node: Node, metrics: str, index_metrics: str | None) -> Json:
+    c = Coordinator.of(node)
     used = usage(c)
-    counted = stats.stats(c, "", EVERY_OPEN_INDEX, metrics=index_metrics, level="cluster")
     free = {"free_in_bytes": used.free_disk, "available_in_bytes": used.free_disk}
     sections = {
-        "indices": counted["_all"]["total"],
+        "indices": stats.own(c, index_metrics),
         "os": {
             "cpu": {"load_average": dict(zip(("1m", "5m", "15m"), used.load, strict=True))},
             "mem": {
@@ -146,9 +182,7 @@ def statistics(c: Coordinator, selector: str, metrics: str, index_metrics: str |
         },
         "fs": {"total": {"total_in_bytes": used.disk, **free}},
     }
-    return _listing(
-        c, selector, {"timestamp": int(1000 * time.time())} | _chosen(sections, metrics)
-    )
+    return {"timestamp": int(1000 * time.time())} | _chosen(sections, metrics)
 
 
 def _chosen(sections: Json, metrics: str) -> Json:
@@ -158,13 +192,37 @@ def _chosen(sections: Json, metrics: str) -> Json:
     return {k: v for k, v in sections.items() if {k, "_all"} & wanted and v is not None}
 
 
-def _listing(c: Coordinator, selector: str, facts: Json) -> Json:
-    id, name = c.node.id, c.nodes[c.node.id]
-    names = (id, name, ip(c), "_all", "_local", "_master", *(f"{role}:true" for role in ROLES))
-    chosen = any(matches(item, n) for item in split_list(selector or "_all") for n in names)
-    node = {"name": name, "host": ip(c), "ip": ip(c), "roles": ROLES, "attributes": {}, **facts}
-    return {
-        "_nodes": {"total": int(chosen), "successful": int(chosen), "failed": 0},
-        "cluster_name": c.cluster_name,
-        "nodes": {id: node} if chosen else {},
-    }
+def _selected(c: Coordinator, selector: str) -> list[str]:
+    def is_chosen(id: str, name: str) -> bool:
+        names = [id, name, ip(c, id), "_all", *(f"{role}:true" for role in ROLES)]
+        names += ["_local"] * (id == c.node.id) + ["_master"] * (id == c.master)
+        return any(matches(item, n) for item in split_list(selector or "_all") for n in names)
+
+    return [id for id, name in c.nodes.items() if is_chosen(id, name)]
+
+
+def _ask(
+    c: Coordinator,
+    ids: list[str],
+    handler: Callable[[Node, *Arguments], Answer],
+    *arguments: *Arguments,
+) -> dict[str, Answer | Error]:
+    def call(id: str) -> Answer:
+        return c.transport.call(id, handler, *arguments)
+
+    return dict(zip(ids, c.gather([partial(call, id) for id in ids]), strict=True))
+
+
+def _listing(c: Coordinator, answers: dict[str, Json | Error]) -> Json:
+    nodes, failures = {}, []
+    for id, facts in answers.items():
+        if isinstance(facts, BadRequest):
+            raise facts
+        if isinstance(facts, Error):
+            failures.append(facts.to_json() | {"node_id": id})
+        else:
+            place = {"name": c.nodes.get(id), "host": ip(c, id), "ip": ip(c, id)}
+            nodes[id] = place | {"roles": ROLES, "attributes": {}, **facts}
+    header: Json = {"total": len(answers), "successful": len(nodes), "failed": len(failures)}
+    header |= {"failures": failures} if failures else {}
+    return {"_nodes": header, "cluster_name": c.cluster_name, "nodes": nodes}

@@ -75,7 +75,9 @@ def put(
             own = {
                 k: v for k, v in changes.items() if not preserve_existing or k not in index.settings
             }
-            if (updated := _updated(index, own, reopen=reopen)) is not index:
+            if (
+                updated := _updated(index, own, len(state.members) or 1, reopen=reopen)
+            ) is not index:
                 changed.append(updated)
         return state.with_indices(*changed) if changed else state
 
@@ -112,7 +114,7 @@ def _set_block(
     return names
 
 
-def _updated(index: IndexMetadata, changes: Changes, *, reopen: bool) -> IndexMetadata:
+def _updated(index: IndexMetadata, changes: Changes, nodes: int, *, reopen: bool) -> IndexMetadata:
     # A block must not stand in the way of its own lifting.
     if not all(name.startswith("index.blocks.") for name in changes):
         check_access(index, "write_metadata")
@@ -120,7 +122,7 @@ def _updated(index: IndexMetadata, changes: Changes, *, reopen: bool) -> IndexMe
     for name in FINAL:
         if name in changes and changes[name] != index.settings.get(name):
             raise BadRequest(f"[{name}] is fixed when an index is made; reindex into a new one")
-    settings = index_settings.with_replicas(applied(index.settings, changes) | fixed, nodes=1)
+    settings = index_settings.with_replicas(applied(index.settings, changes) | fixed, nodes)
     if settings == index.settings:
         return index
     if not (index.closed or reopen) and (static := _static_changes(index.settings, settings)):

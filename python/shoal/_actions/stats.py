@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 import msgspec
 
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import DEFAULTS, IndicesOptions, resolve
-from shoal._actions.fan_out import on_primaries, shards_header
+from shoal._actions.fan_out import Reply, on_copies, shards_header
 from shoal._actions.health import index_health
+from shoal._actions.placement import placements
 from shoal._cluster.patterns import split_list
 from shoal._cluster.state import IndexMetadata, Json
+from shoal._cluster.wire import remote
 from shoal._errors import BadRequest, Error
 from shoal._node.node import Node
 
@@ -36,7 +39,7 @@ class ShardInfo(msgspec.Struct, frozen=True):
     size: int | None = None
     """In bytes."""
     failure: str | None = None
-    """Why a primary is not serving."""
+    """Why the copy that was in this place is gone."""
 
 
 def stats(
@@ -50,36 +53,30 @@ def stats(
     if level not in ("cluster", "indices", "shards"):
         raise BadRequest(f"level is cluster, indices or shards, not [{level}]")
     sections = _sections(split_list(metrics or "_all"))
-    outcomes = [(i, on_primaries(c, i, _stats)) for i in resolve(c.state, expression, options)]
+    outcomes = [(i, on_copies(c, i, _stats)) for i in resolve(c.state, expression, options)]
     described: Json = {}
-    for index, shards in outcomes:
-        counted = {n: shard for n, shard in enumerate(shards) if not isinstance(shard, Error)}
-        total = _sum([{name: shard[name] for name in sections} for shard in counted.values()])
-        health = index_health(c, index)["status"]
-        entry = {"uuid": index.uuid, "health": health, "status": "open"}
-        described[index.name] = entry | {"primaries": total, "total": total}
+    for index, replies in outcomes:
+        counted = [(it, it.outcome) for it in replies if not isinstance(it.outcome, Error)]
+        picked = [(it.primary, {name: counts[name] for name in sections}) for it, counts in counted]
+        described[index.name] = {
+            "uuid": index.uuid,
+            "health": index_health(c, index)["status"],
+            "status": "open",
+            "primaries": _sum([counts for primary, counts in picked if primary]),
+            "total": _sum([counts for _, counts in picked]),
+        }
         if level == "shards":
-            described[index.name]["shards"] = {
-                str(n): [_routing(index, n) | {k: shard[k] for k in (*sections, *_OF_ONE_SHARD)}]
-                for n, shard in counted.items()
-            }
-    total = _sum([index["total"] for index in described.values()])
-    answer = {"_shards": shards_header(outcomes), "_all": {"primaries": total, "total": total}}
+            described[index.name]["shards"] = _by_shard(
+                replies, lambda it: {name: it[name] for name in (*sections, *_OF_ONE_SHARD)}
+            )
+    totals = {key: _sum([it[key] for it in described.values()]) for key in ("primaries", "total")}
+    answer = {"_shards": shards_header(outcomes), "_all": totals}
     return answer if level == "cluster" else answer | {"indices": described}
 
 
 def segments(c: Coordinator, expression: str = "", options: IndicesOptions = DEFAULTS) -> Json:
-    outcomes = [(i, on_primaries(c, i, _segments)) for i in resolve(c.state, expression, options)]
-    described = {
-        index.name: {
-            "shards": {
-                str(number): [_routing(index, number) | _counted(listed)]
-                for number, listed in enumerate(shards)
-                if not isinstance(listed, Error)
-            }
-        }
-        for index, shards in outcomes
-    }
+    outcomes = [(i, on_copies(c, i, _segments)) for i in resolve(c.state, expression, options)]
+    described = {i.name: {"shards": _by_shard(replies, _counted)} for i, replies in outcomes}
     return {"_shards": shards_header(outcomes), "indices": described}
 
 
@@ -92,30 +89,42 @@ def shards(
 
 def copies(c: Coordinator, index: IndexMetadata) -> Iterator[ShardInfo]:
     """A closed index counts as started, as in Elasticsearch, but has no numbers."""
-    unknown = [(None, None)] * len(index.shards)
-    for number, outcome in enumerate(unknown if index.closed else on_primaries(c, index, _size)):
-        if isinstance(outcome, Error):
-            yield ShardInfo(index.name, number, True, "UNASSIGNED", failure=outcome.reason)
-        else:
-            node = index.shards[number].primary
-            yield ShardInfo(index.name, number, True, "STARTED", node, *outcome)
-        for _ in range(index.replicas):
-            yield ShardInfo(index.name, number, False, "UNASSIGNED")
+    replies = [] if index.closed else on_copies(c, index, _size)
+    sizes = {(it.number, it.node): it.outcome for it in replies}
+    for it in placements(c, index):
+        size = sizes.get((it.number, it.node or ""))
+        docs, bytes = size if isinstance(size, tuple) else (None, None)
+        failure = it.absence.reason if it.absence else None
+        yield ShardInfo(index.name, it.number, it.primary, it.state, it.node, docs, bytes, failure)
 
 
+@remote
 def _stats(node: Node, uuid: str, number: int) -> Json:
     counts = msgspec.json.decode(node.shard(uuid, number).stats(), type=Json)
     return counts | {"search": {"open_contexts": node.contexts.holding(uuid)}}
 
 
-def _size(node: Node, uuid: str, number: int) -> tuple[int | None, int | None]:
-    node.index(uuid).check_serving(number)
+@remote
+def _size(node: Node, uuid: str, number: int) -> tuple[int, int]:
     counts = _stats(node, uuid, number)
     return counts["docs"]["count"], counts["store"]["size_in_bytes"]
 
 
+@remote
 def _segments(node: Node, uuid: str, number: int) -> Json:
     return msgspec.json.decode(node.shard(uuid, number).segments(), type=Json)
+
+
+def own(c: Coordinator, metrics: str | None) -> Json:
+    """The sum over the copies on this node."""
+    sections, parts = _sections(split_list(metrics or "_all")), []
+    for index in c.state.indices.values():
+        for it in () if index.closed else placements(c, index):
+            if it.node == c.node.id:
+                with suppress(Error):
+                    counts = _stats(c.node, index.uuid, it.number)
+                    parts.append({name: counts[name] for name in sections})
+    return _sum(parts)
 
 
 def _sections(metrics: list[str]) -> list[str]:
@@ -124,8 +133,13 @@ def _sections(metrics: list[str]) -> list[str]:
     return [section for name, section in _SECTIONS.items() if {name, "_all"} & set(metrics)]
 
 
-def _routing(index: IndexMetadata, number: int) -> Json:
-    return {"routing": {"state": "STARTED", "primary": True, "node": index.shards[number].primary}}
+def _by_shard(replies: list[Reply[Json]], shown: Callable[[Json], Json]) -> Json:
+    shards: Json = {}
+    for number, node, primary, outcome in replies:
+        if not isinstance(outcome, Error):
+            routing = {"routing": {"state": "STARTED", "primary": primary, "node": node}}
+            shards.setdefault(str(number), []).append(routing | shown(outcome))
+    return shards
 
 
 def _counted(listed: Json) -> Json:

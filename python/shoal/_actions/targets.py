@@ -18,12 +18,12 @@ from shoal._actions.names import resolve_date_math
 from shoal._cluster import index_settings
 from shoal._cluster.blocks import check_access
 from shoal._cluster.patterns import split_list
+from shoal._cluster.reading import PREFERENCES
 from shoal._cluster.routing import shard_number
 from shoal._cluster.state import ClusterState, IndexMetadata, Json
-from shoal._errors import BadRequest, Unavailable
+from shoal._errors import BadRequest
 
 _MEMO_SIZE = 4096
-_COPY_PREFERENCES = ("_local", "_only_local", "_primary", "_primary_first", "_replica_first")
 
 
 class Target(Struct, frozen=True):
@@ -70,19 +70,14 @@ class Destination(Struct, frozen=True):
             index=self.index.name,
         )
 
-    def check_active_shards(self, wanted: str | None) -> None:
+    def active_copies(self, wanted: str | None) -> int:
+        """How many copies of its shard a write waits for."""
         wanted = wanted or self.active_shards
         if wanted == "1":
-            return
+            return 1
         if wanted != "all" and not (wanted.isascii() and wanted.isdigit()):
             raise BadRequest(f"wait_for_active_shards takes a number or all, not [{wanted}]")
-        needed = self.copies if wanted == "all" else int(wanted)
-        active = min(len(shard.in_sync) or 1 for shard in self.index.shards)
-        if needed > active:
-            raise Unavailable(
-                f"the write wants {needed} active copies, but [{self.index.name}] has {active}",
-                type="unavailable_shards_exception",
-            )
+        return self.copies if wanted == "all" else int(wanted)
 
 
 def search_targets(
@@ -160,7 +155,7 @@ def write_index(state: ClusterState, alias: str) -> IndexMetadata:
 
 def preferred_shards(preference: str | None) -> set[int] | None:
     """The shards that a `preference` keeps. The rest of it picks among a shard's copies."""
-    if not preference or not preference.startswith("_") or preference in _COPY_PREFERENCES:
+    if not preference or not preference.startswith("_") or preference in PREFERENCES:
         return None
     if not preference.startswith("_shards:") or preference.count("_shards:") > 1:
         raise BadRequest(f"the preference [{preference}] is not supported")

@@ -30,6 +30,7 @@ class Update(msgspec.Struct, frozen=True):
     source: SourceFilter | None = None
     require_alias: bool = False
     wait_for_active_shards: str | None = None
+    timeout: float | None = None
 
 
 class _Asked(msgspec.Struct):
@@ -51,6 +52,7 @@ def update(c: Coordinator, request: Update) -> Written:
         if_primary_term=request.if_primary_term,
         refresh=request.refresh,
         wait_for_active_shards=request.wait_for_active_shards,
+        timeout=request.timeout,
     )
     check(write)
     wanted = _source_asked_in(request.body) or request.source

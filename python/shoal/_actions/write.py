@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal
 
 from msgspec import Raw, Struct
@@ -10,15 +11,21 @@ from msgspec.structs import replace
 from shoal import _core
 from shoal._actions import indices, mappings
 from shoal._actions.coordinator import Coordinator
+from shoal._actions.primaries import Address, replicated
+from shoal._actions.retries import Retries, check_active
 from shoal._actions.targets import Destination, write_destination
 from shoal._actions.visibility import Refresh, make_visible
-from shoal._cluster.state import Json
+from shoal._cluster.state import IndexMetadata, Json
+from shoal._cluster.transport import outcome
+from shoal._cluster.wire import remote
 from shoal._errors import Error, invalid_request
 from shoal._node.node import Node
 
 _MAX_ID_BYTES = 512
 _MAX_LONG = 2**63 - 1
 _VERSION_TYPES = ("internal", "external", "external_gt", "external_gte")
+
+_Done = tuple[str, int, int, int, bytes | None]
 
 
 class Write(Struct, frozen=True):
@@ -35,6 +42,8 @@ class Write(Struct, frozen=True):
     pipeline: str | None = None
     require_alias: bool = False
     wait_for_active_shards: str | None = None
+    timeout: float | None = None
+    """The seconds to wait for a primary, or for active copies."""
 
 
 class Written(Struct, frozen=True):
@@ -50,19 +59,25 @@ class Written(Struct, frozen=True):
     source: bytes | None = None
     """After an update, the source that was asked for."""
     routing: str | None = None
+    holders: int = 1
+    """How many copies hold the write."""
 
     @property
     def status(self) -> int:
         return {"created": 201, "not_found": 404}.get(self.result, 200)
 
     def to_json(self) -> Json:
-        wrote = self.result != "noop"
+        wrote, total = self.result != "noop", max(self.copies, self.holders)
         place = {"_seq_no": self.seq_no, "_primary_term": self.primary_term}
         answer: Json = {"_index": self.index, "_id": self.id, "_version": self.version}
         answer["result"] = self.result
         if self.forced_refresh:
             answer["forced_refresh"] = True
-        answer["_shards"] = {"total": self.copies * wrote, "successful": int(wrote), "failed": 0}
+        answer["_shards"] = {
+            "total": total * wrote,
+            "successful": self.holders * wrote,
+            "failed": 0,
+        }
         if self.seq_no >= 0:
             answer |= place
         if self.source is not None:
@@ -82,7 +97,11 @@ def write(c: Coordinator, request: Write) -> Written:
         # A versioned delete leaves a tombstone, which needs an index to be kept in.
         create = request.op != "delete" or request.version_type != "internal"
         place = indices.destination(
-            c, request.index, require_alias=request.require_alias, create=create
+            c,
+            request.index,
+            require_alias=request.require_alias,
+            create=create,
+            timeout=request.timeout,
         )
     return write_to(c, place, request)
 
@@ -92,14 +111,16 @@ def write_to(c: Coordinator, place: Destination, request: Write) -> Written:
     id = request.id or _core.shard.automatic_id()
     routing = place.routing(request.routing)
     number = place.shard(id, routing)
-    place.check_active_shards(request.wait_for_active_shards)
-    primary = index.shards[number].primary
+    needed = place.active_copies(request.wait_for_active_shards)
     try:
-        while True:
-            done = c.transport.call(primary, _write, index.uuid, number, request, id, routing)
-            if not isinstance(done, bytes):
-                break
-            index = mappings.add_fields(c, index, done)
+        if c.node.replicator is None and needed < 2:
+            holders = 1
+            while isinstance(
+                done := _write(c.node.shard(index.uuid, number), request, id, routing), bytes
+            ):
+                index = mappings.add_fields(c, index, done)
+        else:
+            done, holders = _send(c, index, number, needed, request, id, routing)
     except Error as error:
         raise error.about(index_uuid=index.uuid, shard=str(number), index=index.name) from None
     result, version, seq_no, term, source = done
@@ -107,8 +128,46 @@ def write_to(c: Coordinator, place: Destination, request: Write) -> Written:
     make_visible(c, index, number, refresh)
     forced = refresh == "true"
     return Written(
-        index.name, id, result, version, seq_no, term, place.copies, forced, source, routing
+        index.name,
+        id,
+        result,
+        version,
+        seq_no,
+        term,
+        place.copies,
+        forced,
+        source,
+        routing,
+        holders,
     )
+
+
+def _send(
+    c: Coordinator,
+    index: IndexMetadata,
+    number: int,
+    needed: int,
+    request: Write,
+    id: str,
+    routing: str | None,
+) -> tuple[_Done, int]:
+    """The write, as often as it takes to find the primary."""
+    retries = Retries(c, request.timeout, c.monotonic())
+    while True:
+        try:
+            check_active(index, number, needed)
+            primary, address = index.shards[number].primary, Address.of(index, number)
+            done, holders = c.transport.call(primary, _replicate, address, request, id, routing)
+            if isinstance(done, bytes):
+                index = mappings.add_fields(c, index, done)
+                continue
+        except Error as error:
+            index = retries.after(error, index, number)
+            if retries.doubt and not request.id:
+                request = replace(request, op="index")
+            continue
+        # With an automatic id, what it found was its own earlier try.
+        return (done if request.id else ("created", *done[1:])), holders
 
 
 def check(request: Write) -> None:
@@ -176,10 +235,25 @@ def _ingested(c: Coordinator, request: Write) -> Write | None:
     return request
 
 
-def _write(
-    node: Node, uuid: str, number: int, request: Write, id: str, routing: str | None
-) -> tuple[str, int, int, int, bytes | None] | bytes:
-    shard = node.shard(uuid, number)
+@remote
+def _replicate(
+    node: Node, address: Address, request: Write, id: str, routing: str | None
+) -> tuple[_Done | bytes, int]:
+    """A refusal, such as a conflict, also waits until what it rests on is replicated."""
+    results: list[_Done | bytes | Error] = []
+
+    def write(shards: dict[int, _core.shard.Shard]) -> None:
+        results.extend(outcome(partial(_write, it, request, id, routing)) for it in shards.values())
+
+    [holders] = replicated(node, [address], write)
+    if isinstance(holders, Error):
+        raise holders
+    if isinstance(results[0], Error):
+        raise results[0]
+    return results[0], holders
+
+
+def _write(shard: _core.shard.Shard, request: Write, id: str, routing: str | None) -> _Done | bytes:
     if request.version is None and request.if_seq_no is None:
         return shard.write(request.op, id, request.source, routing)
     return shard.write(

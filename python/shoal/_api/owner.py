@@ -23,8 +23,14 @@ _DRAIN_SECONDS = 10
 class Owner:
     """Raises `FolderLocked` if the folder has one already. A temporary folder goes at the close."""
 
-    def __init__(self, path: Path, *, temporary: bool = False) -> None:
-        self.coordinator = Coordinator.open(path)
+    def __init__(
+        self,
+        path: Path,
+        *,
+        temporary: bool = False,
+        open: Callable[[Path], Coordinator] = Coordinator.open,
+    ) -> None:
+        self.coordinator = open(path)
         self.backend = LocalBackend(self.coordinator)
         self._temporary = temporary
         self._service: Callable[[Peer], None] | None = None

@@ -7,6 +7,7 @@ import os
 import resource
 import signal
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import click
 
 from shoal._api import forwarding  # noqa: F401  It adds the route that `shoal.connect` calls.
 from shoal._api.owner import Owner
+from shoal._cli.cluster import ClusterFlags, cluster_options
 from shoal._cluster.units import parse_bytes
 from shoal._errors import BadRequest
 from shoal._server.limits import Limits
@@ -65,23 +67,31 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     type=click.IntRange(1),
     help="How many are answered at one time; more get 429.",
 )
+@cluster_options
 def command(data: Path, max_body_size: str, max_requests: int, **options: Any) -> None:
     """Serve a data folder over Elasticsearch's REST API, until SIGTERM or Ctrl-C.
 
-    The folder is made if it is missing.
+    The folder is made if it is missing. With --etcd the server is a node of a cluster.
     """
+    cluster = ClusterFlags(*(options.pop(name) for name in ClusterFlags._fields))
+    cluster.check()
     limits = Limits(body_bytes=parse_bytes(max_body_size), requests=max_requests)
     if limits.body_bytes <= 0:
         raise BadRequest(f"--max-body-size is a size such as 100mb, not [{max_body_size}]")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("shoal").setLevel(logging.DEBUG)
     _allow_many_files()
-    stop = _stop_requests()
     server = Server(Options(**options, limits=limits))
     with ExitStack() as closing:
         closing.callback(server.close)
-        owner = Owner(data)
+        if cluster.etcd:
+            host, port = server.address
+            join = partial(cluster.join, host=host, port=port, any_port=not options["port"])
+            owner = Owner(data, open=join)
+        else:
+            owner = Owner(data)
         closing.callback(owner.close)
+        stop = _stop_requests()
         closing.callback(server.close)
         click.echo(f"Serving {data} at {server.start(owner.coordinator)}")
         os.read(stop, 1)

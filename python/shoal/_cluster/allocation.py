@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from shoal._cluster import index_settings
 from shoal._cluster.patterns import matches
-from shoal._cluster.state import Absence, ClusterState, Copy, IndexMetadata, ShardRouting
+from shoal._cluster.state import Absence, ClusterState, Copy, IndexMetadata, Member, ShardRouting
 from shoal._cluster.units import parse_seconds
 
 RECOVERIES_PER_NODE = 4
@@ -21,8 +21,22 @@ MOVES_AT_ONCE = 4
 HISTORY_SECONDS = 12 * 3600
 """How long the other copies keep their translog for one that is away."""
 
+NODE_LEFT = "its node left or restarted"
+
 _LONGEST_RETRY_SECONDS = 60
+_NO_REPLICAS = ("primaries", "new_primaries", "none")
 _PREFIX = "cluster.routing."
+
+
+def with_members(state: ClusterState, members: dict[str, Member], now: float) -> ClusterState:
+    """The master's change: who is in the cluster, and what follows for the shards."""
+    if members != state.members:
+        state = replace(state, members=members)
+    for index in state.indices.values():
+        settings = index_settings.with_replicas(index.settings, len(members))
+        if settings != index.settings:
+            state = state.with_indices(replace(index, settings=settings))
+    return allocate(state, now)
 
 
 def allocate(state: ClusterState, now: float) -> ClusterState:
@@ -64,7 +78,7 @@ class Allocation:
         for node, copy in shard.copies.items():
             if node not in self._members or self._members[node].session != copy.session:
                 self._count(index, node, -(node != shard.leaving))
-                away = shard.away | {node: Absence(self._now, "its node left or restarted")}
+                away = shard.away | {node: Absence(self._now, NODE_LEFT)}
                 shard = replace(shard.without(node), away=away)
         if shard.primary and shard.primary not in shard.copies:
             # It comes from a cluster of one.
@@ -78,13 +92,16 @@ class Allocation:
             return shard
         if running := [node for node in shard.started if node in shard.in_sync]:
             return replace(shard, primary=running[0], term=shard.term + 1)
+        for stranded in [node for node in shard.copies if node not in shard.in_sync]:
+            self._count(index, stranded, -1)
+            shard = shard.without(stranded)
         if shard.in_sync:
             nodes = [n for n in shard.in_sync if n in self._members and self._rested(shard, n)]
         else:
-            nodes = self._takers(shard) if self._setting("allocation.enable") != "none" else []
+            nodes = [] if self.why_waiting(index, shard, primary=True) else self._takers(shard)
         if (node := self._emptiest(index, nodes)) is None:
             return shard
-        self._count(index, node, 1)
+        self._count(index, node, node not in shard.copies)
         copies = shard.copies | {node: Copy(self._members[node].session, self._ticket)}
         is_first = not (shard.in_sync or shard.away)
         return replace(shard, primary=node, term=shard.term + (not is_first), copies=copies)
@@ -136,19 +153,22 @@ class Allocation:
         if target is None or self._missing(index, shard) or self._is_busy(target):
             return shard
         uneven = self._load[source] - self._load[target] > 1
-        if source in self._open and not (uneven and self._setting("rebalance.enable") == "all"):
+        kinds = ("all", "primaries" if source == shard.primary else "replicas")
+        if source in self._open and not (uneven and self._setting("rebalance.enable") in kinds):
             return shard
         self._moves += 1
         self._count(index, source, -1)
         return replace(self._recover(index, shard, target), leaving=source)
 
-    def why_waiting(self, index: IndexMetadata, shard: ShardRouting) -> str | None:
-        """Why no replica of this shard can be built anywhere just now, if so."""
-        if not (shard.primary and shard.in_sync):
-            return "the primary has not started"
-        if index.closed:
+    def why_waiting(
+        self, index: IndexMetadata, shard: ShardRouting, *, primary: bool = False
+    ) -> str | None:
+        """Why no new copy of this shard can be made anywhere just now, if so."""
+        if not (primary or shard.primary):
+            return "the primary is unassigned"
+        if index.closed and not primary:
             return "the index is closed"
-        if self._setting("allocation.enable") != "all":
+        if self._setting("allocation.enable") in (("none",) if primary else _NO_REPLICAS):
             return f"{_PREFIX}allocation.enable forbids it"
         return None
 
@@ -170,14 +190,15 @@ class Allocation:
         return [node for node, absence in gone if absence.since > start]
 
     def _recover(self, index: IndexMetadata, shard: ShardRouting, node: str) -> ShardRouting:
-        """A node that is busy is counted as having the copy, and gets it in a later round."""
+        """A node that is busy is counted as having the copy, and gets it in a later round. A copy
+        of a shard that is new, or that is still in sync, is no work to speak of."""
         self._count(index, node, 1)
-        if self._is_busy(node):
+        if self._is_busy(node) and shard.in_sync and node not in shard.in_sync:
             return shard
         self._recoveries[node] += 1
         copy = Copy(self._members[node].session, self._ticket, recovering=True)
-        # Recovery may replace its files, so it must not be promoted meanwhile.
-        return replace(shard.out_of_sync(node), copies=shard.copies | {node: copy})
+        # It stays in sync if it is, since the primary's own files may yet prove to be damaged.
+        return replace(shard, copies=shard.copies | {node: copy})
 
     def _is_busy(self, node: str) -> bool:
         return self._recoveries[node] >= RECOVERIES_PER_NODE

@@ -64,6 +64,7 @@ _DYNAMIC = {
     "number_of_replicas": Setting("1", number(int, 0, 1024)),
     "auto_expand_replicas": Setting("false", _replica_range),
     "write.wait_for_active_shards": Setting("1", _active_shards),
+    "unassigned.node_left.delayed_timeout": Setting("1m", parse_seconds),
     "hidden": Setting("false", boolean),
     "default_pipeline": Setting("_none"),
     "final_pipeline": Setting("_none"),
@@ -120,7 +121,6 @@ _HINTS = {
     "merge.scheduler.max_merge_count": Setting(None, _positive),
     "merge.scheduler.auto_throttle": Setting(None, boolean),
     "routing.allocation.include._tier_preference": Setting(None),
-    "unassigned.node_left.delayed_timeout": Setting(None, parse_seconds),
 }
 """Checked and kept, but they tune machinery that shoal does not have, and change no result."""
 

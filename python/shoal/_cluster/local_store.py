@@ -66,6 +66,9 @@ class LocalStateStore:
         with self._lock:
             self._write(self._state, state)
 
+    def check_writable(self) -> None:
+        pass
+
     def close(self) -> None:
         with self._lock:
             self._journal.close()

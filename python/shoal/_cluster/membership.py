@@ -12,10 +12,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from msgspec.structs import replace
-
-from shoal._cluster import index_settings
-from shoal._cluster.allocation import allocate
+from shoal._cluster.allocation import with_members
 from shoal._cluster.etcd.client import Etcd
 from shoal._cluster.etcd.presence import LEASE_SECONDS, Presence
 from shoal._cluster.etcd.store import EtcdStateStore
@@ -30,17 +27,6 @@ _TICK_SECONDS = 1.0
 _PROBE_SECONDS = 0.25
 # A node that answers but cannot reach etcd acts on an ever older state.
 _UNLEASED_SECONDS = 3 * LEASE_SECONDS
-
-
-def with_members(state: ClusterState, members: dict[str, Member], now: float) -> ClusterState:
-    """The master's change: who is in the cluster, and what follows for the shards."""
-    if members != state.members:
-        state = replace(state, members=members)
-    for index in state.indices.values():
-        settings = index_settings.with_replicas(index.settings, len(members))
-        if settings != index.settings:
-            state = state.with_indices(replace(index, settings=settings))
-    return allocate(state, now)
 
 
 class Membership:
@@ -64,7 +50,7 @@ class Membership:
         self._etcd_changed = threading.Event()
         self._view_changed = threading.Event()
         transport.on_dead = presence.expel
-        self._repeat(presence.renew, LEASE_SECONDS / 5)
+        self._repeat(self._renew, LEASE_SECONDS / 5)
         self._repeat(self._look, _TICK_SECONDS, self._etcd_changed)
         self._repeat(self._govern, _TICK_SECONDS, self._view_changed)
         self._repeat(self._probe, _PROBE_SECONDS)
@@ -102,9 +88,19 @@ class Membership:
         for _ in etcd.changes(prefix):
             self._etcd_changed.set()
 
+    def _renew(self) -> None:
+        """A node that has halted must not be taken into a new cluster of the same name."""
+        self._store.check_writable()
+        self._presence.renew()
+        self._etcd_changed.set()
+
     def _look(self) -> None:
-        self._store.catch_up()
-        self._presence.read()
+        try:
+            self._store.catch_up()
+            self._presence.read()
+        except Error:
+            self._presence.master = ""
+            raise
         self._view_changed.set()
 
     def _probe(self) -> None:
@@ -115,7 +111,7 @@ class Membership:
         list(self._probes.map(self._transport.probe, watched))
 
     def _govern(self) -> None:
-        """A node whose lease has ended stays while it answers: etcd can lose every lease at once."""
+        """A node without a lease stays while it answers: etcd can lose every lease at once."""
         if self.master != self._id:
             return
         state, present = self._copies.announced, self._presence.present

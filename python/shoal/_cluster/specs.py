@@ -8,7 +8,7 @@ import msgspec
 
 from shoal._cluster import index_settings
 from shoal._cluster.settings import nest
-from shoal._cluster.state import ClusterState, IndexMetadata, Settings
+from shoal._cluster.state import ClusterState, IndexMetadata, Settings, ShardRouting
 from shoal._cluster.units import parse_bytes, parse_seconds
 from shoal._errors import UnsupportedFormat
 from shoal._node.node import Node
@@ -31,11 +31,12 @@ _SHARD_SETTINGS: dict[str, Callable[[str], object]] = {
 }
 
 
-def apply_state(node: Node, before: ClusterState, after: ClusterState) -> None:
+def apply_state(node: Node, before: ClusterState, after: ClusterState, session: str = "") -> None:
+    """`session` is that of this process in its cluster, if it is in one."""
     if after.indices is not before.indices:
         changed = [i for name, i in after.indices.items() if before.indices.get(name) is not i]
         deleted = after.tombstones.keys() - before.tombstones.keys()
-        node.apply([_spec(index, node.id) for index in changed], deleted)
+        node.apply([_spec(index, node.id, session) for index in changed], deleted)
 
 
 def native_settings(settings: Settings) -> bytes:
@@ -43,7 +44,7 @@ def native_settings(settings: Settings) -> bytes:
     return msgspec.json.encode(nest(settings, "index."))
 
 
-def _spec(index: IndexMetadata, node_id: str) -> IndexSpec:
+def _spec(index: IndexMetadata, node_id: str, session: str) -> IndexSpec:
     refusal = None
     try:
         index_settings.check_formats(index.name, index.settings)
@@ -54,20 +55,30 @@ def _spec(index: IndexMetadata, node_id: str) -> IndexSpec:
         index.uuid,
         mappings=msgspec.json.encode(index.mappings),
         settings=native_settings(index.settings),
-        shard_settings=b"{}" if refusal else _shard_settings(index.settings),
+        shard_settings=b"{}" if refusal else _shard_settings(index.settings, bool(session)),
         copies={
-            number: CopySpec(shard.term, is_new=not shard.in_sync)
+            number: copy
             for number, shard in enumerate(index.shards)
-            if shard.primary == node_id
+            if (copy := _copy(shard, node_id, session))
         },
         closed=index.closed,
         refusal=refusal,
     )
 
 
-def _shard_settings(settings: Settings) -> bytes:
+def _copy(shard: ShardRouting, node_id: str, session: str) -> CopySpec | None:
+    is_new = not shard.in_sync
+    if not session:
+        return CopySpec(shard.term, is_new) if shard.primary == node_id else None
+    if (copy := shard.copies.get(node_id)) is None or copy.session != session:
+        return None
+    return CopySpec(shard.term, is_new, copy.ticket, copy.recovering, node_id not in shard.in_sync)
+
+
+def _shard_settings(settings: Settings, replicated: bool) -> bytes:
     return msgspec.json.encode(
-        {
+        {"replicated": replicated}
+        | {
             name.rpartition(".")[2]: parse(index_settings.value(settings, f"index.{name}"))
             for name, parse in _SHARD_SETTINGS.items()
         }

@@ -16,6 +16,8 @@ Json = dict[str, Any]
 Settings = dict[str, str | list[str]]
 """Flat, with full names and text values: `{"index.refresh_interval": "1s"}`."""
 
+MAX_TOMBSTONES = 500
+
 
 class Alias(Struct, frozen=True, omit_defaults=True):
     filter: Json | None = None
@@ -34,6 +36,10 @@ class Member(Struct, frozen=True):
     transport: str
     http: str
     protocol: int
+
+    @property
+    def host(self) -> str:
+        return self.transport.rpartition(":")[0].strip("[]")
 
 
 class Copy(Struct, frozen=True, omit_defaults=True):
@@ -131,6 +137,9 @@ class ClusterState(Struct, frozen=True, dict=True):
     version: int = 0
     members: dict[str, Member] = {}
     """By node id. A cluster of one lists none."""
+    eras: dict[str, int] = {}
+    """Each version that was put into etcd from a node's disk, to found the cluster or to restore
+    it, with the version that it had there. A cluster of one has none."""
     indices: dict[str, IndexMetadata] = {}
     tombstones: dict[str, str] = {}
     """The names of deleted indices by uuid. Only a tombstone lets a node delete data."""

@@ -23,4 +23,7 @@ class StateStore(Protocol):
         """Applies `change` to the latest state, whole or not at all, and returns the outcome once
         it is durable and the listener has seen it."""
 
+    def check_writable(self) -> None:
+        """Raises if the state can no longer be trusted, so that no copy may change."""
+
     def close(self) -> None: ...

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Protocol, TypeVar, TypeVarTuple
 
+from shoal._errors import Error
 from shoal._node.node import Node
 
 Arguments = TypeVarTuple("Arguments")
@@ -32,3 +33,10 @@ class DirectTransport:
         self, node_id: str, handler: Callable[[Node, *Arguments], Answer], *arguments: *Arguments
     ) -> Answer:
         return handler(self._node, *arguments)
+
+
+def outcome(call: Callable[[], Answer]) -> Answer | Error:
+    try:
+        return call()
+    except Error as error:
+        return error

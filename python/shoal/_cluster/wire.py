@@ -7,6 +7,7 @@ request can neither name other code nor build other objects.
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from types import GenericAlias
@@ -17,6 +18,7 @@ from msgspec import Raw, Struct
 
 from shoal._cluster.state import Json
 from shoal._errors import BadRequest, Error, error_from_json
+from shoal._node.node import Node
 
 PROTOCOL = 1
 """Raised whenever a handler changes in a way that an older node would misread."""
@@ -26,10 +28,19 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 _HANDLERS: dict[str, Callable[..., Any]] = {}
 
 
+def _name(handler: Callable[..., Any]) -> str:
+    return f"{handler.__module__}:{handler.__name__}"
+
+
 def remote(handler: Handler) -> Handler:
     """Lets other nodes call a function, whose first argument is the `Node` that it runs on."""
     _HANDLERS[_name(handler)] = handler
     return handler
+
+
+@remote
+def ping(node: Node) -> None:
+    node.check_open()
 
 
 class Request(Struct, array_like=True):
@@ -43,7 +54,8 @@ class Request(Struct, array_like=True):
     def bind(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         module = self.handler.partition(":")[0]
         if self.handler not in _HANDLERS and module.startswith("shoal._actions."):
-            import_module(module)
+            with suppress(ModuleNotFoundError):
+                import_module(module)
         if (handler := _HANDLERS.get(self.handler)) is None:
             raise BadRequest(f"this node has no handler [{self.handler}]: upgrade it")
         return handler, _decoders(handler)[0].decode(self.arguments)
@@ -79,10 +91,6 @@ def decode_response(handler: Callable[..., Any], data: bytes) -> Any:
     if response.status != 200:
         raise error_from_json(msgspec.msgpack.decode(response.body, type=Json), response.status)
     return _decoders(handler)[1].decode(response.body)
-
-
-def _name(handler: Callable[..., Any]) -> str:
-    return f"{handler.__module__}:{handler.__name__}"
 
 
 @cache

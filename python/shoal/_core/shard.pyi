@@ -153,8 +153,11 @@ class Batch:
     def export_results(self) -> bytes: ...
     def import_results(self, positions: Sequence[int] | memoryview, results: bytes) -> None:
         """Takes the results of the items that were exported from these positions."""
-    def conflicts(self, positions: Sequence[int] | memoryview) -> memoryview:
-        """Those of the positions whose items were refused for a version conflict."""
+    def set_copies(self, positions: Sequence[int] | memoryview, count: int) -> None:
+        """How many copies hold the items that were written."""
+    def doubt(self, positions: Sequence[int] | memoryview) -> None:
+        """Readies items for another try, when the last one may have been applied. One with an
+        automatic id will replace its own document, and still count as having created it."""
     def __len__(self) -> int: ...
     def targets(self) -> list[tuple[str | None, bool | None, str | None, bool, bool, memoryview]]:
         """The items that have not failed, grouped by (index, require_alias, pipeline, whether they

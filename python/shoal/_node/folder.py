@@ -1,8 +1,9 @@
 """The data folder.
 
     node                    the folder's format and the node's id; written last, when all is ready
-    state                   the cluster state, while the node is a cluster of one
+    state                   the cluster state; in a cluster, the newest that the node has seen
     indices/UUID/NUMBER/    one shard copy
+    staging/                copies on their way to or from another node
 
 Only ids that shoal made appear in paths, never a name that a user chose.
 """
@@ -10,6 +11,7 @@ Only ids that shoal made appear in paths, never a name that a user chose.
 from __future__ import annotations
 
 import os
+import shutil
 from binascii import b2a_base64
 from collections.abc import Callable
 from pathlib import Path
@@ -70,6 +72,14 @@ class DataFolder:
 
     def shard(self, uuid: str, number: int) -> Path:
         return self.indices / uuid / str(number)
+
+    def staging(self, uuid: str, name: str) -> Path:
+        if "/" in uuid + name:
+            raise BadRequest(f"[{uuid}.{name}] is not the name of a folder")
+        return self.path / "staging" / f"{uuid}.{name}"
+
+    def clear_staging(self) -> None:
+        shutil.rmtree(self.path / "staging", ignore_errors=True)
 
     def _check_unused(self) -> None:
         """A state file with no change in it is all that a crash in `identify` can leave."""

@@ -24,6 +24,8 @@ class Node:
         self.runtime = _core.shard.Runtime()
         self.contexts = Contexts()
         self.closed = False
+        self.replicator: object = None
+        """In a cluster, what gives the copies their roles. Writes must go through it."""
         self._indices: dict[str, OpenIndex] = {}
         self._lock = threading.Lock()
 

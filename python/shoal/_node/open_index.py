@@ -5,19 +5,33 @@ from __future__ import annotations
 import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from shoal import _core
-from shoal._errors import Damaged, Error, IndexClosed, UnsupportedFormat, error_for
+from shoal._errors import (
+    Damaged,
+    Error,
+    IndexClosed,
+    ShardUnavailable,
+    UnsupportedFormat,
+    error_for,
+)
+from shoal._node.files import make_folder, reporting, sync_folder
 
 
 class CopySpec(Struct, frozen=True):
     term: int
     is_new: bool
     """No write to it was ever acknowledged, so it starts empty, whatever its folder holds."""
+    ticket: int = 0
+    """Changes when the copy is assigned anew, and is then opened anew."""
+    recovering: bool = False
+    """It is catching up with its primary, and answers no reads."""
+    is_spare: bool = False
+    """Nothing depends on what it holds, so without a folder it starts empty."""
 
 
 class IndexSpec(Struct, frozen=True):
@@ -48,6 +62,7 @@ class OpenIndex:
         self._shards: dict[int, _core.shard.Shard] = {}
         self._damage: dict[int, Error] = {}
         self._gone: Error | None = None
+        self._recovering = _recovering(spec)
 
     @property
     def mapping(self) -> _core.mapping.Mapping:
@@ -60,6 +75,12 @@ class OpenIndex:
         return mapping
 
     def shard(self, number: int) -> _core.shard.Shard:
+        if number in self._recovering:
+            raise ShardUnavailable(f"the copy of shard {number} on this node is recovering")
+        return self._shards.get(number) or self.copy(number)
+
+    def copy(self, number: int) -> _core.shard.Shard:
+        """The same, even while it is recovering."""
         if (shard := self._shards.get(number)) is None:
             with self._lock:
                 if self.spec.closed:
@@ -72,6 +93,36 @@ class OpenIndex:
     def check_serving(self, number: int) -> None:
         if failure := self.shard(number).failure:
             raise Error(failure, type="illegal_index_shard_state_exception", index=self.spec.name)
+
+    def failure(self, number: int) -> str | None:
+        """Why the copy is of no more use, if that is known without opening it."""
+        if shard := self._shards.get(number):
+            return shard.failure
+        damage = self._damage.get(number)
+        return damage.reason if damage else None
+
+    def roll_back(self, number: int, seq_no: int) -> None:
+        """Discards the operations after `seq_no`."""
+        with self._lock:
+            if shard := self._shards.pop(number, None):
+                shard.close(flush=False)
+            self._shards[number] = self._open(number, up_to=seq_no)
+
+    def install(self, number: int, files: Path) -> None:
+        """Makes that folder the copy. A crash leaves the old one, the new one or none."""
+        with self._lock, reporting("install", files):
+            self._check_assigned(number)
+            self._remove(number)
+            sync_folder(files)
+            make_folder(self._folder)
+            files.rename(self._folder / str(number))
+            sync_folder(self._folder)
+
+    def discard(self, number: int) -> None:
+        """Deletes the files of a copy, unless it has been assigned to this node again."""
+        with self._lock, reporting("delete from", self._folder):
+            if number not in self.spec.copies:
+                self._remove(number)
 
     @contextmanager
     def borrowed(self, number: int) -> Iterator[_core.shard.Shard]:
@@ -88,7 +139,10 @@ class OpenIndex:
 
     def follow(self, spec: IndexSpec) -> None:
         with self._lock:
-            before, self.spec = self.spec, spec
+            before, self.spec, self._recovering = self.spec, spec, _recovering(spec)
+            for number, was in before.copies.items():
+                if number not in spec.copies or spec.copies[number].ticket != was.ticket:
+                    self._drop(number)
             if (spec.mappings, spec.settings) != (before.mappings, before.settings):
                 self._mapping = None
                 for shard in self._shards.values():
@@ -105,18 +159,41 @@ class OpenIndex:
             self._gone = why
             self._close_copies(flush=flush)
 
-    def _open(self, number: int) -> _core.shard.Shard:
-        if error := self._gone or self._damage.get(number):
+    def _check_assigned(self, number: int) -> None:
+        if self._gone:
+            raise _again(self._gone)
+        if number not in self.spec.copies:
+            raise ShardUnavailable(f"shard {number} of [{self.spec.name}] is not on this node")
+
+    def _drop(self, number: int) -> None:
+        self._damage.pop(number, None)
+        if shard := self._shards.pop(number, None):
+            with suppress(Error):
+                shard.close(flush=False)
+
+    def _remove(self, number: int) -> None:
+        """The folder is renamed first, so that a crash never leaves half of a copy."""
+        self._drop(number)
+        path, doomed = self._folder / str(number), self._folder / f"{number}.removed"
+        shutil.rmtree(doomed, ignore_errors=True)
+        if path.exists():
+            path.rename(doomed)
+            sync_folder(self._folder)
+            shutil.rmtree(doomed, ignore_errors=True)
+
+    def _open(self, number: int, up_to: int | None = None) -> _core.shard.Shard:
+        self._check_assigned(number)
+        if error := self._damage.get(number):
             raise _again(error)
         copy, path = self.spec.copies[number], self._folder / str(number)
         arguments = (self._runtime, str(path), self.mapping, self.spec.shard_settings, copy.term)
         try:
-            if copy.is_new:
+            if copy.is_new or (copy.is_spare and not path.is_dir()):
                 shutil.rmtree(path, ignore_errors=True)
                 return _core.shard.Shard.create(*arguments)
             if not path.is_dir():
                 raise Damaged(f"{path} is missing; restore the folder from a backup")
-            return _core.shard.Shard.open(*arguments)
+            return _core.shard.Shard.open(*arguments, up_to=up_to)
         except (Damaged, UnsupportedFormat) as error:
             # Other faults, such as a full disk, may pass, so the next request tries again.
             self._damage[number] = _again(error.about(index=self.spec.name))
@@ -133,6 +210,10 @@ class OpenIndex:
                 errors.append(error)
         if errors:
             raise errors[0]
+
+
+def _recovering(spec: IndexSpec) -> set[int]:
+    return {number for number, copy in spec.copies.items() if copy.recovering}
 
 
 def _again(error: Error) -> Error:

@@ -53,10 +53,15 @@ class Server:
         except (OSError, UnicodeError) as error:
             raise Unavailable(f"cannot listen on {options.host}:{options.port}: {error}") from None
 
+    @property
+    def address(self) -> tuple[str, int]:
+        host, port = self._socket.getsockname()[:2]
+        return host, port
+
     def start(self, c: Coordinator) -> str:
         """Begins to answer, and returns the URL."""
         limits = self._options.limits
-        c.http_address = self._socket.getsockname()[:2]
+        c.http_address = self.address
         service = Service(partial(handle, c), self._guard, limits)
         self._listener = Listener(self._socket, service, limits.connections, self._tls)
         return f"{'https' if self._tls else 'http'}://{nodes.http_address(c)}"

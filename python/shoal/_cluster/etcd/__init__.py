@@ -1,4 +1,6 @@
-"""What a cluster keeps in etcd, under `/shoal/CLUSTER/`.
+"""What a cluster keeps in etcd.
+
+Under `/shoal/CLUSTER/`:
 
     head                 the cluster's uuid, and the version and nonce of its newest state
     log/VERSION          the change that made that version, or a whole state

@@ -26,6 +26,11 @@ CHANNEL_OPTIONS = (
     # Nodes and etcd are reached directly, whatever proxy the environment names.
     ("grpc.enable_http_proxy", 0),
 )
+_REFUSALS = (
+    grpc.StatusCode.INVALID_ARGUMENT,
+    grpc.StatusCode.PERMISSION_DENIED,
+    grpc.StatusCode.UNAUTHENTICATED,
+)
 _CALL_SECONDS = 1.5
 _WATCH_SECONDS = 30
 # Without this, a member that has lost its quorum keeps streams open and says nothing.
@@ -34,17 +39,19 @@ _NEEDS_LEADER = (("hasleader", "true"),)
 
 class EtcdOptions(Struct, frozen=True):
     endpoints: Sequence[str]
+    user: str = ""
+    password: str = ""
     ca: bytes | None = None
     certificate: bytes | None = None
     key: bytes | None = None
-    user: str | None = None
-    password: str | None = None
 
 
 class EtcdUnavailable(Unavailable):
     """No endpoint answered. A write may have been committed all the same."""
 
     type = "master_not_discovered_exception"
+    is_refusal = False
+    """Whether etcd is running, and rejects the credentials."""
 
 
 class Etcd:
@@ -107,7 +114,7 @@ class Etcd:
             channel.close()
 
     def _call(self, call: Callable[..., Answer]) -> Answer:
-        cause = "the node is closing"
+        cause, code = "the node is closing", None
         # One try more than there are endpoints, for a token that has expired.
         for _ in range(len(self._channels) + bool(self._options.user)):
             at = self._current
@@ -116,18 +123,25 @@ class Etcd:
                 metadata = _NEEDS_LEADER + self._authenticated(channel)
                 return call(channel, timeout=_CALL_SECONDS, metadata=metadata)
             except grpc.RpcError as error:
-                if error.code() == grpc.StatusCode.NOT_FOUND:
+                if (code := error.code()) == grpc.StatusCode.NOT_FOUND:
                     raise EtcdUnavailable(f"etcd has lost it: {error.details()}") from None
                 cause = f"{self._options.endpoints[at]}: {error.details()}"
                 self._current, self._token = (at + 1) % len(self._channels), ()
             except ValueError:
                 # gRPC's way of saying that the channel is closed.
                 break
-        raise EtcdUnavailable(f"etcd does not answer ({cause})")
+        is_refusal = code in _REFUSALS
+        failure = EtcdUnavailable(
+            f"etcd {'refuses' if is_refusal else 'does not answer'} ({cause})"
+        )
+        failure.is_refusal = is_refusal
+        raise failure
 
     def _authenticated(self, channel: grpc.Channel) -> Metadata:
         if self._options.user and not self._token:
-            request = pb.AuthenticateRequest(name=self._options.user, password=self._options.password)
+            request = pb.AuthenticateRequest(
+                name=self._options.user, password=self._options.password
+            )
             answer = stubs.AuthStub(channel).Authenticate(request, timeout=_CALL_SECONDS)
             self._token = (("token", answer.token),)
         return self._token

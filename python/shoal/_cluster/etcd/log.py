@@ -76,12 +76,16 @@ class StateLog:
             passed.append(known)
         return state, head, passed
 
-    def propose(self, before: ClusterState | None, head: Head | None, state: ClusterState) -> Proposal:
+    def propose(
+        self, before: ClusterState | None, head: Head | None, state: ClusterState
+    ) -> Proposal:
         """Without a state `before`, it replaces the whole log."""
         new = Head(state.uuid, state.version, random_id())
         whole = before is None or state.version % _SNAPSHOT_EVERY == 0
-        data = zlib.compress(difference(before, state) if before and not whole else snapshot(state), 1)
-        staged = []
+        data = zlib.compress(
+            difference(before, state) if before and not whole else snapshot(state), 1
+        )
+        staged: list[Any] = []
         if len(data) > _PART_BYTES:
             for start in range(0, len(data), _PART_BYTES):
                 key = f"{self._parts(new)}{len(staged):06}"
@@ -92,8 +96,10 @@ class StateLog:
             put(self._key("log", new.version), msgspec.msgpack.encode(entry)),
         ]
         if whole:
-            operations += (delete(self._key(it, 0), self._key(it, new.version)) for it in ("log", "parts"))
-        unchanged = holds(self._prefix + "head", head and msgspec.json.encode(head))
+            operations += (
+                delete(self._key(it, 0), self._key(it, new.version)) for it in ("log", "parts")
+            )
+        unchanged = holds(self._prefix + "head", msgspec.json.encode(head) if head else None)
         return Proposal(new, staged, [unchanged], operations)
 
     def send(self, proposal: Proposal) -> None:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from shoal._cluster.etcd.client import EtcdUnavailable
 from shoal._cluster.etcd.log import Diverged, Head, StateLog
 from shoal._cluster.local_store import LocalStateStore
-from shoal._cluster.state import ClusterState
+from shoal._cluster.state import MAX_TOMBSTONES, ClusterState
 from shoal._cluster.store import Change, Listener
 from shoal._errors import BadRequest, Error, Unavailable
 
@@ -45,22 +45,11 @@ class EtcdStateStore:
         """Founds the cluster with this folder's state, or joins the one that is there."""
         own = self._disk.state
         while (found := self._log.read(ClusterState(""), None))[1] is None:
-            if own.members:
+            if own.eras:
                 raise _halted()
-            self._log.send(self._log.propose(None, None, own))
+            self._log.send(self._log.propose(None, None, _new_era(own, own.version + 1)))
         state, head, _ = found
-        if state.uuid == own.uuid and _is_behind(state, own):
-            raise _halted()
-        if state.uuid != own.uuid and own.members:
-            raise BadRequest(
-                "this folder belongs to another cluster than the one of that name in etcd; "
-                "if etcd was wiped, start the node with the newest state with --restore-state"
-            )
-        if state.uuid != own.uuid and replace(own, version=0, tombstones={}) != ClusterState(own.uuid):
-            raise BadRequest(
-                "a folder that holds indices or templates can found a cluster but not join one: "
-                "start it first, under a cluster name that is not in use"
-            )
+        _check_belongs(own, state)
         self._disk.keep(state)
         self._state, self._head = state, head
 
@@ -69,14 +58,25 @@ class EtcdStateStore:
         ahead, past any that were given out after this node last heard."""
         found, head, _ = self._log.read(ClusterState(""), None)
         own = self._disk.state
+        if not own.eras:
+            raise BadRequest(
+                "this folder has never been in a cluster, so it has no state to restore"
+            )
+        if found.uuid != own.uuid and found.indices:
+            raise BadRequest("etcd holds another cluster of that name, which has indices")
         if found.uuid == own.uuid and not _is_behind(found, own):
-            raise BadRequest("etcd's state is as new as this folder's: start without --restore-state")
+            raise BadRequest(
+                "etcd's state is as new as this folder's: start without --restore-state"
+            )
+        leap = 1000 * (len(found.eras | own.eras))
         indices = {
-            name: replace(index, shards=tuple(replace(it, term=it.term + 1000) for it in index.shards))
+            name: replace(
+                index, shards=tuple(replace(it, term=it.term + leap) for it in index.shards)
+            )
             for name, index in own.indices.items()
         }
-        version = max(own.version, found.version) + 1_000_000
-        self._log.send(self._log.propose(None, head, replace(own, version=version, indices=indices)))
+        state = _new_era(replace(own, indices=indices), max(own.version, found.version) + 1_000_000)
+        self._log.send(self._log.propose(None, head, state))
 
     def watch(self, listener: Listener) -> None:
         with self._reading:
@@ -141,13 +141,46 @@ class EtcdStateStore:
                     raise
 
 
+def _new_era(state: ClusterState, version: int) -> ClusterState:
+    return replace(state, version=version, eras=state.eras | {str(version): state.version})
+
+
+def _check_belongs(own: ClusterState, state: ClusterState) -> None:
+    if state.uuid != own.uuid and own.eras:
+        raise BadRequest(
+            "this folder belongs to another cluster than the one of that name in etcd; "
+            "if etcd was wiped, start the node with the newest state with --restore-state"
+        )
+    if state.uuid != own.uuid:
+        if replace(own, version=0, tombstones={}) != ClusterState(own.uuid):
+            raise BadRequest(
+                "a folder that holds indices or templates can found a cluster but not join one: "
+                "start it first, under a cluster name that is not in use"
+            )
+    elif _is_behind(state, own):
+        raise _halted()
+    elif not own.eras and any(
+        it.term > 1
+        for uuid in own.by_uuid
+        if uuid in state.by_uuid
+        for it in state.by_uuid[uuid].shards
+    ):
+        raise BadRequest(
+            "this is an old copy of the folder that founded the cluster, and lacks the writes "
+            "since: start the node on an empty folder, or this one under another cluster name"
+        )
+
+
 def _is_behind(state: ClusterState, seen: ClusterState) -> bool:
     """Whether `state` cannot be a successor of one that this node has seen."""
     pairs = ((state.by_uuid.get(uuid), index) for uuid, index in seen.by_uuid.items())
+    # A restored state lacks whatever came after the one that it was made from.
+    if any(origin < seen.version < int(first) for first, origin in state.eras.items()):
+        return True
     return state.version < seen.version or any(
         any(now.term < then.term for now, then in zip(new.shards, old.shards, strict=True))
         if new
-        else old.uuid not in state.tombstones
+        else old.uuid not in state.tombstones and len(state.tombstones) < MAX_TOMBSTONES
         for new, old in pairs
         if new is not old
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from contextlib import suppress
 from functools import partial
 
@@ -15,6 +16,8 @@ from shoal._cluster.threads import Threads
 from shoal._cluster.transport import Transport
 from shoal._errors import Error, ShardUnavailable
 from shoal._node.node import Node
+
+_log = logging.getLogger("shoal.cluster")
 
 _CATCH_UP_SECONDS = 10
 
@@ -33,6 +36,7 @@ class Copies:
         self.threads = threads
         self.announced = self._applied = ClusterState("")
         self._session = session
+        self._closed = False
         self._changed = threads.condition()
         self._slots: dict[_Key, Slot] = {}
         self._primaries: dict[_Key, Primary] = {}
@@ -58,9 +62,11 @@ class Copies:
             self._applied = state
             self._changed.notify_all()
 
-    def primary(self, uuid: str, number: int) -> Primary:
+    def primary(self, uuid: str, number: int, term: int) -> Primary:
+        """A write counts only in the term that it was sent in, however late it arrives."""
         self.store.check_writable()
-        if primary := self._primaries.get((uuid, number)):
+        primary = self._primaries.get((uuid, number))
+        if primary and primary.term == term:
             return primary
         raise ShardUnavailable(f"this node does not hold the primary of shard {number}")
 
@@ -93,10 +99,12 @@ class Copies:
             with suppress(Error):
                 failure = self.node.index(slot.index.uuid).failure(slot.number)
                 if failure and copy and copy.session == self._session:
+                    _log.warning("the copy of %s here failed: %s", slot, failure)
                     slot.fail(slot.routing.term, self.node.id, copy.ticket, failure)
 
     def close(self) -> None:
-        for primary in self._primaries.values():
+        self._closed = True
+        for primary in list(self._primaries.values()):
             with primary.slot.changed:
                 primary.end()
                 primary.slot.changed.notify_all()
@@ -118,7 +126,11 @@ class Copies:
                 slot.index = index
                 if primary := self._primaries.get(key):
                     primary.follow()
-                elif is_held and routing.primary == self.node.id and not index.closed:
+                elif (
+                    is_held
+                    and routing.primary == self.node.id
+                    and not (index.closed or self._closed)
+                ):
                     self._primaries[key] = Primary(slot)
                 slot.changed.notify_all()
         if self._is_spare(index, number) and self.node.folder.shard(*key).exists():

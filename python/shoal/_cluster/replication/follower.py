@@ -27,13 +27,16 @@ Answer = TypeVar("Answer")
 _log = logging.getLogger("shoal.cluster")
 
 CHUNK_BYTES = 4 << 20
+_FEW_OPERATIONS = 100
 _RETRY_SECONDS = 0.25
 
 
 class Follower:
     """Its fields are guarded by the slot's condition."""
 
-    def __init__(self, slot: Slot, shard: _core.shard.Shard, term: int, node: str, copy: Copy) -> None:
+    def __init__(
+        self, slot: Slot, shard: _core.shard.Shard, term: int, node: str, copy: Copy
+    ) -> None:
         self._slot = slot
         self._shard = shard
         self._term = term
@@ -51,6 +54,7 @@ class Follower:
         self._told_checkpoint = -1
         self._sending = False
         self._idle = False
+        self._complaint = ""
 
     def wake(self, *, idle: bool = False) -> None:
         """Starts sending if there is anything to send, with the condition held. When `idle`, a
@@ -63,9 +67,11 @@ class Follower:
     def _has_work(self) -> bool:
         if self.dropped:
             return False
+        if not self.agreed or self._recovering:
+            return True
         newest, _, checkpoint = self._shard.checkpoints()
         behind = self.synced < self.matched or self._told_checkpoint < checkpoint
-        return not self.agreed or self.matched < newest or self._recovering or (self._idle and behind)
+        return self.matched < newest or (self._idle and behind)
 
     def _send(self) -> None:
         while True:
@@ -86,8 +92,11 @@ class Follower:
     def _fail(self, error: Error) -> None:
         """If etcd does not confirm the removal, the copy is tried again, and may yet answer."""
         slot = self._slot
-        if not self.dropped:
-            _log.warning("the copy of %s on %s failed: %s", slot, self._node, error)
+        # A primary that cannot read its own log gives way, and must not take a sound copy along.
+        if not self.dropped and not self._shard.failure:
+            if error.reason != self._complaint:
+                _log.warning("the copy of %s on %s failed: %s", slot, self._node, error)
+            self._complaint = error.reason
             with suppress(Error):
                 slot.fail(self._term, self._node, self.ticket, error.reason)
         with slot.changed:
@@ -100,8 +109,10 @@ class Follower:
         if not terms or terms[-1][0] != self._term:
             terms.append((self._term, first))
         point = self._call(replica.agree, terms)
-        if point is None or self._shard.read_log(point, 1) is None:
-            if not self._recovering or self.joining:
+        # Files are quicker than the whole log, which would have to be indexed again.
+        is_empty = point == -1 and first > _FEW_OPERATIONS and self._recovering
+        if point is None or is_empty or self._shard.read_log(point, 1) is None:
+            if not self._recovering:
                 raise ShardUnavailable("its history has parted too far from the primary's")
             point = self._send_files()
         with self._slot.changed:
@@ -109,6 +120,11 @@ class Follower:
 
     def _send_files(self) -> int:
         slot = self._slot
+        # A copy must not be promoted while its files are replaced.
+        if self._node in slot.routing.in_sync:
+            slot.change(self._term, lambda it: it.out_of_sync(self._node) if it.primary else it)
+        if self._node in slot.routing.in_sync:
+            raise ShardUnavailable("the primary has changed")
         name = f"{slot.number}.to-{self._node}-{self._term}-{self.ticket}"
         folder = slot.around.node.folder.staging(slot.index.uuid, name)
         try:
@@ -142,6 +158,7 @@ class Follower:
 
     def _join_when_caught_up(self) -> None:
         if self._joins_at is not None and self.matched >= self._joins_at:
+            self._call(replica.refresh)
             self._recovering = False
             # Apart from the sending, so that writes go on while etcd is down.
             self._slot.around.threads.spawn(self._join)
@@ -153,7 +170,7 @@ class Follower:
                 return routing
             return replace(
                 routing,
-                in_sync=(*routing.in_sync, self._node),
+                in_sync=tuple(dict.fromkeys((*routing.in_sync, self._node))),
                 copies=routing.copies | {self._node: replace(copy, recovering=False)},
                 away={node: it for node, it in routing.away.items() if node != self._node},
             )
@@ -173,5 +190,7 @@ class Follower:
             raise ShardUnavailable("the copy is no longer assigned")
         # Read after the operations were, so that it covers the mapping which they were parsed by.
         index = around.announced.by_uuid.get(slot.index.uuid, slot.index)
-        order = replica.Order(index.uuid, slot.number, self._term, self.ticket, index.mapping_version)
+        order = replica.Order(
+            index.uuid, slot.number, self._term, self.ticket, index.mapping_version
+        )
         return around.transport.call(self._node, handler, order, *arguments)

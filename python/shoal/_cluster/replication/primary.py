@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -56,39 +57,58 @@ class Primary:
         for follower in self._followers.values():
             follower.dropped = True
 
-    def admit(self) -> _core.shard.Shard:
+    def admit(self, mapping_version: int) -> _core.shard.Shard:
         """Lets one write in. Call `ship` when it has been applied, and then `acknowledge`."""
         slot = self.slot
+
+        def is_ready() -> bool:
+            return self._is_serving() and slot.index.mapping_version >= mapping_version
+
         with slot.changed:
-            slot.changed.wait_for(lambda: self.ended or self._is_serving(), _START_SECONDS)
-            if self.ended or slot.routing.successor or not self._shard or not self._is_serving():
+            slot.changed.wait_for(lambda: self.ended or is_ready(), _START_SECONDS)
+            if self.ended or slot.routing.successor or not self._shard or not is_ready():
                 raise ShardUnavailable(f"this node is not serving the primary of {slot}")
+            if failure := self._shard.failure:
+                raise ShardUnavailable(f"the primary of {slot} has failed: {failure}")
             slot.writers += 1
             self._unacknowledged += 1
             return self._shard
 
-    def ship(self, shard: _core.shard.Shard) -> int:
-        """Starts replicating all that the write can have seen, and returns where that ends. An
-        answer that changed nothing, such as a conflict, rests on those operations too."""
-        with self.slot.changed:
+    def ship(self, shard: _core.shard.Shard) -> int | None:
+        """Starts replicating all that the write can have seen, and returns where that ends, unless
+        the copy has closed. An answer that changed nothing, such as a conflict, rests on those
+        operations too."""
+        with self.slot.changed, suppress(Error):
             self.slot.writers -= 1
             self.slot.changed.notify_all()
             for follower in self._followers.values():
                 follower.wake()
-        return shard.checkpoints()[0]
+            return shard.checkpoints()[0]
+        return None
 
-    def acknowledge(self, seq_no: int) -> int:
+    def acknowledge(self, shard: _core.shard.Shard, seq_no: int | None) -> int:
         """Waits until each copy that could be promoted holds `seq_no`; returns how many do."""
         slot = self.slot
-        with slot.changed:
-            try:
-                slot.changed.wait_for(lambda: self.ended or self._is_held(seq_no), ACKNOWLEDGE_SECONDS)
-                if self.ended or not self._is_held(seq_no):
-                    why = "its primary changed" if self.ended else "a replica and etcd are silent"
-                    raise OutcomeUnknown(f"a write to {slot} may or may not be kept: {why}")
+        try:
+            if seq_no is None:
+                raise ShardUnavailable("its primary has closed")
+            slot.sync(shard)
+            with slot.changed:
+                slot.changed.wait_for(
+                    lambda: self.ended or self._is_held(seq_no), ACKNOWLEDGE_SECONDS
+                )
+                if self.ended:
+                    raise ShardUnavailable("its primary has changed")
+                if not self._is_held(seq_no):
+                    raise ShardUnavailable(
+                        "a replica is silent, and etcd has not confirmed its removal"
+                    )
                 self._advance()
                 return 1 + sum(it.matched >= seq_no for it in self._followers.values())
-            finally:
+        except Error as error:
+            raise OutcomeUnknown(f"a write to {slot} may or may not be kept: {error}") from None
+        finally:
+            with slot.changed:
                 self._unacknowledged -= 1
                 slot.changed.notify_all()
 
@@ -107,8 +127,8 @@ class Primary:
     def _required(self) -> list[Follower | None]:
         """The other copies that are in sync or may be by now. An absent one has no follower."""
         joining = (node for node, follower in self._followers.items() if follower.joining)
-        nodes = {*self.slot.routing.in_sync, *joining} - {self._id}
-        return [self._followers.get(node) for node in nodes]
+        nodes = (*self.slot.routing.in_sync, *joining)
+        return [self._followers.get(node) for node in nodes if node != self._id]
 
     def _is_held(self, seq_no: int) -> bool:
         required = self._required()
@@ -154,6 +174,7 @@ class Primary:
                 shard = slot.shard()
                 shard.set_term(self.term)
         except Error as error:
+            _log.warning("the primary of %s failed: %s", slot, error)
             slot.fail(self.term, self._id, self.ticket, error.reason)
             return
         if not slot.routing.in_sync:

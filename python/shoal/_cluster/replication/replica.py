@@ -48,7 +48,7 @@ def agree(node: Node, order: Order, terms: Terms) -> int | None:
             if point < newest:
                 node.index(order.uuid).roll_back(order.number, point)
         except Error:
-            if slot.routing.copies[node.id].recovering:
+            if _is_recovering(slot):
                 return None
             raise
         return point
@@ -63,6 +63,13 @@ def append(node: Node, order: Order, records: bytes, global_checkpoint: int) -> 
         _, synced, known = shard.checkpoints()
         slot.advance(shard, max(known, min(global_checkpoint, synced)))
         return synced
+
+
+@remote
+def refresh(node: Node, order: Order) -> None:
+    """Before its first read, a copy shows all that a refresh has shown on the others."""
+    with _obeying(node, order) as slot:
+        slot.shard().refresh()
 
 
 @remote
@@ -97,8 +104,13 @@ def install(node: Node, order: Order) -> int:
         return slot.shard().checkpoints()[0]
 
 
+def _is_recovering(slot: Slot) -> bool:
+    copy = slot.routing.copies.get(slot.around.node.id)
+    return copy is not None and copy.recovering
+
+
 def _staging(node: Node, slot: Slot, order: Order) -> Path:
-    if not slot.routing.copies[node.id].recovering or slot.installed == (order.term, order.ticket):
+    if not _is_recovering(slot) or slot.installed == (order.term, order.ticket):
         raise ShardUnavailable(f"the copy of {slot} here is not waiting for files")
     return node.folder.staging(order.uuid, f"{order.number}.in-{order.term}-{order.ticket}")
 

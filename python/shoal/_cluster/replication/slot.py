@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import Protocol
 
 from shoal import _core
+from shoal._cluster import index_settings
 from shoal._cluster.state import ClusterState, IndexMetadata, ShardRouting
 from shoal._cluster.store import StateStore
 from shoal._cluster.threads import Threads
 from shoal._cluster.transport import Transport
+from shoal._errors import Error
 from shoal._node.node import Node
 
 
@@ -55,14 +57,24 @@ class Slot:
             self._history = global_checkpoint
         shard.set_checkpoints(global_checkpoint, self._history)
 
+    def sync(self, shard: _core.shard.Shard) -> None:
+        """Makes the copy's writes as durable as the index's settings ask."""
+        if (
+            index_settings.value(self.index.settings, "index.translog.durability").lower()
+            != "async"
+        ):
+            shard.sync()
+        elif failure := shard.failure:
+            raise Error(failure)
+
     def change(self, term: int, change: Callable[[ShardRouting], ShardRouting]) -> None:
-        """Changes the shard's routing, unless its term has moved on. Either way this node has
-        seen the outcome when it returns."""
+        """Changes the shard's routing, unless its term has moved on or its index is closed.
+        Either way this node has seen the outcome when it returns."""
         uuid = self.index.uuid
 
         def in_term(state: ClusterState) -> ClusterState:
             index = state.by_uuid.get(uuid)
-            if index is None or index.shards[self.number].term != term:
+            if index is None or index.closed or index.shards[self.number].term != term:
                 return state
             return state.with_routing(uuid, self.number, change(index.shards[self.number]))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shoal._actions import by_query
+from shoal._actions import by_query, task_lookup
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.reindex import reindex
 from shoal._cluster.state import Json
@@ -49,7 +49,7 @@ def reindex_(c: Coordinator, r: Request) -> Response:
 def rethrottle(c: Coordinator, r: Request) -> Json:
     if "requests_per_second" not in r.params:
         raise BadRequest("give the new requests_per_second")
-    return c.tasks.rethrottle(r.parts["id"], _rate(r))
+    return task_lookup.rethrottle(c, r.parts["id"], _rate(r))
 
 
 def _sorted(r: Request) -> Json:

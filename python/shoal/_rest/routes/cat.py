@@ -9,13 +9,24 @@ from shoal._actions import nodes, stats
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import IndicesOptions, resolve
 from shoal._actions.health import index_health
+from shoal._cluster.allocation import NODE_LEFT
 from shoal._cluster.patterns import matches_any, split_list
 from shoal._cluster.state import IndexMetadata, Json
 from shoal._rest.messages import TEXT, Request, Response
 from shoal._rest.router import INDICES, route
 from shoal._rest.table import TABLE_PARAMS, Column, Row, render
 
-_TABLES = ("aliases", "count", "health", "indices", "nodes", "segments", "shards", "templates")
+_TABLES = (
+    "aliases",
+    "count",
+    "health",
+    "indices",
+    "master",
+    "nodes",
+    "segments",
+    "shards",
+    "templates",
+)
 _INDEX = Column("index", "i idx", "the index")
 _SHARD = Column("shard", "s sh", "the shard's number")
 _PRIREP = Column("prirep", "p pr primaryOrReplica", "p for a primary, r for a replica")
@@ -58,7 +69,7 @@ _SHARDS = (
     _INDEX,
     _SHARD,
     _PRIREP,
-    Column("state", "st", "STARTED or UNASSIGNED"),
+    Column("state", "st", "STARTED, RELOCATING, INITIALIZING or UNASSIGNED"),
     Column("docs", "d dc", "live documents", "number"),
     Column("store", "sto", "disk space", "bytes"),
     _IP,
@@ -121,9 +132,9 @@ def shards(c: Coordinator, r: Request) -> Response:
             "state": copy.state,
             "docs": copy.docs,
             "store": copy.size,
-            "ip": copy.node and nodes.ip(c),
+            "ip": copy.node and nodes.ip(c, copy.node),
             "id": copy.node,
-            "node": copy.node and c.nodes[copy.node],
+            "node": copy.node and c.nodes.get(copy.node),
             "unassigned.reason": _why_unassigned(copy),
             "unassigned.details": copy.failure,
         }
@@ -139,7 +150,7 @@ def segments(c: Coordinator, r: Request) -> Response:
             "index": index,
             "shard": int(number),
             "prirep": "p" if copy["routing"]["primary"] else "r",
-            "ip": nodes.ip(c),
+            "ip": nodes.ip(c, copy["routing"]["node"]),
             "id": copy["routing"]["node"],
             "segment": name,
             "generation": segment["generation"],
@@ -216,6 +227,8 @@ def _index_row(c: Coordinator, index: IndexMetadata) -> Row:
 def _why_unassigned(copy: stats.ShardInfo) -> str | None:
     if copy.node:
         return None
+    if copy.failure == NODE_LEFT:
+        return "NODE_LEFT"
     return "ALLOCATION_FAILED" if copy.failure else "INDEX_CREATED"
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from shoal._actions import nodes
@@ -34,6 +33,12 @@ _HEALTH = {
     "max_task_wait_time": Column("max_task_wait_time", "mtwt", "the longest such wait", "number"),
     "percent": Column("active_shards_percent", "asp", "the share of copies that serve", "number"),
 }
+_MASTER = (
+    Column("id", "", "the master's id"),
+    Column("host", "h", "its host"),
+    Column("ip", "", "its address"),
+    Column("node", "n", "its name"),
+)
 _NODES = (
     Column("id", "nodeId", "the node's id", shown=False),
     Column("pid", "p", "its process", shown=False),
@@ -82,12 +87,25 @@ def health_(c: Coordinator, r: Request) -> Response:
 
 @route("GET", "/_cat/nodes", params=f"{TABLE_PARAMS} full_id")
 def nodes_(c: Coordinator, r: Request) -> Response:
-    used = nodes.usage(c)
-    row = {
-        "id": c.node.id if r.flag("full_id") else c.node.id[:4],
-        "pid": os.getpid(),
-        "ip": nodes.ip(c),
-        "http_address": nodes.http_address(c) or "-",
+    full_id = r.flag("full_id")
+    rows = [_node_row(c, id, used, full_id) for id, used in nodes.usages(c).items()]
+    return render(r, _NODES, rows)
+
+
+@route("GET", "/_cat/master", params=TABLE_PARAMS)
+def master(c: Coordinator, r: Request) -> Response:
+    row = dict.fromkeys((column.name for column in _MASTER), "-")
+    if name := c.nodes.get(id := c.master):
+        row = {"id": id, "host": nodes.ip(c, id), "ip": nodes.ip(c, id), "node": name}
+    return render(r, _MASTER, [row])
+
+
+def _node_row(c: Coordinator, id: str, used: nodes.Usage, full_id: bool) -> Json:
+    return {
+        "id": id if full_id else id[:4],
+        "pid": used.pid,
+        "ip": nodes.ip(c, id),
+        "http_address": nodes.http_address(c, id) or "-",
         "version": nodes.DIALECT_VERSION,
         "disk.total": used.disk,
         "disk.used": used.disk - used.free_disk,
@@ -96,14 +114,13 @@ def nodes_(c: Coordinator, r: Request) -> Response:
         **_share("heap", used.resident, used.memory),
         **_share("ram", used.memory - used.free_memory, used.memory),
         **_share("file_desc", used.descriptors, used.max_descriptors),
-        "cpu": min(int(100 * used.cpu_seconds / used.uptime_seconds / (os.cpu_count() or 1)), 100),
+        "cpu": min(int(100 * used.cpu_seconds / used.uptime_seconds / used.processors), 100),
         **dict(zip(("load_1m", "load_5m", "load_15m"), used.load, strict=True)),
         "uptime": int(1000 * used.uptime_seconds),
         "node.role": "".join(role[0] for role in nodes.ROLES),
-        "master": "*",
-        "name": c.nodes[c.node.id],
+        "master": "*" if id == c.master else "-",
+        "name": c.nodes.get(id),
     }
-    return render(r, _NODES, [row])
 
 
 def _share(name: str, current: int, most: int) -> Json:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shoal._actions import cluster_settings, cluster_state, nodes
+from shoal._actions import cluster_settings, cluster_state, nodes, placement, task_lookup
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.health import health
 from shoal._cluster.patterns import split_list
@@ -10,6 +10,7 @@ from shoal._cluster.state import Json
 from shoal._rest.messages import Request, Response, answer
 from shoal._rest.router import INDICES, MASTER, route
 
+_PASSING = ("relocating_shards", "initializing_shards")
 _PRIORITIES = ("languid", "low", "normal", "high", "urgent", "immediate")
 
 
@@ -25,7 +26,7 @@ def info(c: Coordinator, r: Request) -> Json:
     "wait_for_events wait_for_no_relocating_shards wait_for_no_initializing_shards",
 )
 def health_(c: Coordinator, r: Request) -> Response:
-    """A change is complete when its request is answered, so no event or moving shard is pending."""
+    """A change is complete when its request is answered, so no event is pending."""
     r.choice("wait_for_events", _PRIORITIES)
     report = health(
         c,
@@ -35,9 +36,15 @@ def health_(c: Coordinator, r: Request) -> Response:
         wait_for_status=r.text("wait_for_status"),
         wait_for_nodes=r.text("wait_for_nodes"),
         wait_for_active_shards=r.text("wait_for_active_shards"),
+        wait_for_no=[count for count in _PASSING if r.flag(f"wait_for_no_{count}")],
         timeout=r.seconds("timeout"),
     )
     return answer(report, 408 if report["timed_out"] else 200)
+
+
+@route("GET POST", "/_cluster/allocation/explain", params="master_timeout", body=True)
+def explain_allocation(c: Coordinator, r: Request) -> Json:
+    return placement.explain(c, r.json())
 
 
 @route(
@@ -87,23 +94,20 @@ def nodes_stats(c: Coordinator, r: Request) -> Json:
 
 @route("GET", "/_tasks", params="actions detailed timeout group_by=nodes wait_for_completion=false")
 def list_tasks(c: Coordinator, r: Request) -> Json:
-    return c.tasks.list(r.text("actions"))
+    return task_lookup.running(c, r.text("actions"))
 
 
 @route("GET", "/_tasks/{id}", params="wait_for_completion timeout")
 def get_task(c: Coordinator, r: Request) -> Json:
     timeout = r.seconds("timeout")
-    return c.tasks.get(
-        r.parts["id"],
-        wait_for_completion=r.flag("wait_for_completion"),
-        timeout=30 if timeout is None else timeout,
-    )
+    wait = r.flag("wait_for_completion")
+    return task_lookup.get(c, r.parts["id"], wait, 30 if timeout is None else timeout)
 
 
 @route("POST", "/_tasks/{id}/_cancel", params="wait_for_completion")
 def cancel_task(c: Coordinator, r: Request) -> Json:
     wait = r.flag("wait_for_completion")
-    cancelled = c.tasks.cancel(r.parts["id"])
+    cancelled = task_lookup.cancel(c, r.parts["id"])
     if wait:
-        c.tasks.get(r.parts["id"], wait_for_completion=True)
+        task_lookup.get(c, r.parts["id"], True, 30)
     return cancelled

@@ -64,6 +64,7 @@ def update_(c: Coordinator, r: Request) -> Response:
         source_filter(r),
         r.flag("require_alias"),
         r.text("wait_for_active_shards"),
+        r.seconds("timeout"),
     )
     return _written(update(c, request))
 
@@ -84,6 +85,7 @@ def bulk_(c: Coordinator, r: Request) -> bytes:
         r.flag("require_alias"),
         source_filter(r),
         r.text("wait_for_active_shards"),
+        r.seconds("timeout"),
     )
     return bulk(c, request)
 
@@ -152,6 +154,7 @@ def _write(r: Request, op: Literal["index", "create", "delete"]) -> Write:
         r.text("pipeline"),
         r.flag("require_alias"),
         r.text("wait_for_active_shards"),
+        r.seconds("timeout"),
     )
 
 

@@ -10,7 +10,7 @@ from shoal._actions.analyze import analyze
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import IndicesOptions, find, resolve
 from shoal._cluster.patterns import matches_any, split_list
-from shoal._cluster.state import Json
+from shoal._cluster.state import ClusterState, Json
 from shoal._errors import invalid_request
 from shoal._rest.messages import Request, Response
 from shoal._rest.router import INDICES, MASTER, route
@@ -33,12 +33,14 @@ def with_active_shards(c: Coordinator, r: Request) -> Callable[[Json, str], Json
     def corrected(done: Json, expression: str) -> Json:
         if wanted != "all" and not count:
             return done
-        found = resolve(c.state, expression, IndicesOptions(True), closed="allow")
-        enough = all(
-            len(shard.in_sync) >= (count or 1 + index.replicas)
-            for index in found
-            for shard in index.shards
-        )
+
+        def has_enough(state: ClusterState) -> bool:
+            found = resolve(state, expression, IndicesOptions(True), closed="allow")
+            shards = ((index, shard) for index in found for shard in index.shards)
+            return all(len(it.started) >= (count or 1 + index.replicas) for index, it in shards)
+
+        timeout = r.seconds("timeout")
+        enough = c.await_state(has_enough, 30 if timeout is None else timeout)
         return done | {"shards_acknowledged": enough}
 
     return corrected
@@ -47,7 +49,7 @@ def with_active_shards(c: Coordinator, r: Request) -> Callable[[Json, str], Json
 @route("PUT", "/{index}", params=f"{MASTER} wait_for_active_shards", body=True)
 def create(c: Coordinator, r: Request) -> Json:
     wait = with_active_shards(c, r)
-    done = indices.create(c, r.index, r.json())
+    done = indices.create(c, r.index, r.json(), r.seconds("timeout"))
     return wait(done, done["index"])
 
 

@@ -81,8 +81,12 @@ impl PyBatch {
         self.briefly(py, |batch| Ok(batch.import_results(positions.within(batch)?, results)?))
     }
 
-    fn conflicts(&self, py: Python<'_>, positions: Positions) -> PyResult<Positions> {
-        self.briefly(py, |batch| positions.within(batch).map(|at| Positions(batch.conflicts(at))))
+    fn set_copies(&self, py: Python<'_>, positions: Positions, count: u16) -> PyResult<()> {
+        self.briefly(py, |batch| positions.within(batch).map(|at| batch.set_copies(at, count)))
+    }
+
+    fn doubt(&self, py: Python<'_>, positions: Positions) -> PyResult<()> {
+        self.briefly(py, |batch| positions.within(batch).map(|at| batch.doubt(at)))
     }
 
     fn __len__(&self, py: Python<'_>) -> PyResult<usize> {

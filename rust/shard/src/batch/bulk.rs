@@ -128,7 +128,7 @@ impl Batch {
         let source_option = in_body.as_ref().or(options.source.as_ref());
         let source_filter = source_option.map(SourceFilter::from_json).transpose()?;
         let extras = (condition != Condition::None || source_filter.is_some())
-            .then(|| Box::new(Extras { condition, source_filter, replaced_body: None }));
+            .then(|| Box::new(Extras { condition, source_filter, ..Extras::default() }));
         let entry = Entry {
             action,
             automatic_id: options.id.is_none(),

@@ -71,7 +71,7 @@ impl Batch {
             let end = end.ok_or_else(|| unreadable("it is cut short"))?;
             let source_filter = item.wants_source.then(SourceFilter::default);
             let has_extras = item.wants_source || item.condition != Condition::None;
-            let extras = Extras { condition: item.condition, source_filter, replaced_body: None };
+            let extras = Extras { condition: item.condition, source_filter, ..Extras::default() };
             let entry = Entry {
                 action: item.action,
                 automatic_id: item.automatic_id,
@@ -93,7 +93,7 @@ impl Batch {
         let settled = |state: &State| match state {
             State::Pending => Settled::Pending,
             State::Dropped => Settled::Dropped,
-            State::Done(outcome) => Settled::Done(outcome.clone()),
+            State::Done(outcome, _) => Settled::Done(outcome.clone()),
             State::Failed(refusal) => Settled::Failed(refusal.status, refusal.error.to_string()),
         };
         let results: Vec<_> = self.states.iter().map(settled).collect();
@@ -121,9 +121,24 @@ impl Batch {
         Ok(())
     }
 
-    /// Those of the positions whose items were refused for a version conflict.
-    pub fn conflicts(&self, positions: &[u32]) -> Vec<u32> {
-        let is_conflict = |&at: &u32| matches!(&self.states[at as usize], State::Failed(refusal) if refusal.status == 409);
-        positions.iter().copied().filter(is_conflict).collect()
+    /// Records how many copies hold the items that were written.
+    pub fn set_copies(&mut self, positions: &[u32], count: u16) {
+        for &position in positions {
+            if let State::Done(_, copies) = &mut self.states[position as usize] {
+                *copies = count;
+            }
+        }
+    }
+
+    /// Readies items for another try, when the last one may have been applied. One with an
+    /// automatic id will then replace its own document, and still count as having created it.
+    pub fn doubt(&mut self, positions: &[u32]) {
+        for &position in positions {
+            self.states[position as usize] = State::Pending;
+            let entry = &mut self.entries[position as usize];
+            if entry.automatic_id {
+                entry.extras.get_or_insert_default().replaces_itself = true;
+            }
+        }
     }
 }

@@ -54,13 +54,15 @@ struct Extras {
     condition: Condition,
     source_filter: Option<SourceFilter>,
     replaced_body: Option<Vec<u8>>,
+    /// See [`Batch::doubt`].
+    replaces_itself: bool,
 }
 
 enum State {
     Pending,
     Dropped,
-    /// Its source is there only if it was asked for.
-    Done(Outcome),
+    /// With the number of copies that hold it. Its source is there only if it was asked for.
+    Done(Outcome, u16),
     Failed(Arc<Refusal>),
 }
 
@@ -150,8 +152,9 @@ impl Batch {
         let entry = &self.entries[position as usize];
         let extras = entry.extras.as_deref();
         let replaced = extras.and_then(|extras| extras.replaced_body.as_deref());
+        let replaces_itself = extras.is_some_and(|extras| extras.replaces_itself);
         Operation {
-            action: entry.action,
+            action: if replaces_itself { Action::Index } else { entry.action },
             id: &self.names[entry.id.clone()],
             routing: Some(&self.names[entry.routing.clone()]).filter(|it| !it.is_empty()),
             body: replaced.unwrap_or_else(|| &(*self.data).as_ref()[entry.body.clone()]),

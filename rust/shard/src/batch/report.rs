@@ -32,14 +32,21 @@ impl Json {
         self.value(r#","_primary_term":"#, stamp.primary_term)
     }
 
-    fn outcome(&mut self, item: &Item, outcome: &Outcome, copies: u32, forced_refresh: bool) {
+    /// `copies` is how many there should be, and how many hold the write.
+    fn outcome(
+        &mut self,
+        item: &Item,
+        outcome: &Outcome,
+        copies: (u32, u32),
+        forced_refresh: bool,
+    ) {
         let Outcome { effect, stamp, ref source } = *outcome;
         self.value(r#","_version":"#, stamp.version).value(r#","result":"#, effect.name());
         if forced_refresh && effect != Effect::Noop {
             self.raw(r#","forced_refresh":true"#);
         }
         // Unlike an update on its own, a no-op in a bulk counts its shard's copies.
-        self.shards(copies, 1).place(",", stamp);
+        self.shards(copies.0.max(copies.1), copies.1).place(",", stamp);
         if let Some(source) = source {
             self.place(r#","get":{"#, stamp);
             if let Some(routing) = item.operation.routing {
@@ -68,7 +75,7 @@ impl Json {
 
 impl Batch {
     pub fn succeeded(&self) -> usize {
-        self.states.iter().filter(|it| matches!(it, State::Done(_) | State::Dropped)).count()
+        self.states.iter().filter(|it| matches!(it, State::Done(..) | State::Dropped)).count()
     }
 
     /// The items that have failed, in order.
@@ -86,14 +93,15 @@ impl Batch {
         json.raw("[");
         for (position, (entry, state)) in (0..).zip(self.entries.iter().zip(&self.states)) {
             let item = self.item(position);
-            let has_id = !item.automatic_id || matches!(state, State::Done(_));
+            let has_id = !item.automatic_id || matches!(state, State::Done(..));
             json.raw(if position == 0 { "{\"" } else { ",{\"" }).raw(entry.action.name());
             json.value(r#"":{"_index":"#, item.index);
             json.value(r#","_id":"#, has_id.then_some(item.operation.id));
             match state {
-                State::Done(outcome) => {
+                State::Done(outcome, holding) => {
                     let copies = entry.index.and_then(|index| copies[index as usize]);
-                    json.outcome(&item, outcome, copies.unwrap_or(1), forced_refresh);
+                    let copies = (copies.unwrap_or(1), u32::from(*holding));
+                    json.outcome(&item, outcome, copies, forced_refresh);
                 }
                 State::Dropped => {
                     json.raw(r#","_version":-3,"result":"noop""#)

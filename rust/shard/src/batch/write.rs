@@ -7,7 +7,7 @@ use shoal_mapping::SourceFilter;
 
 use super::{Batch, State};
 use crate::shard::Stop;
-use crate::{Outcome, Result, Runtime, Shard};
+use crate::{Effect, Outcome, Result, Runtime, Shard};
 
 /// A shard stopped at a document that needs new fields.
 pub struct Stopped {
@@ -63,7 +63,7 @@ impl Batch {
         });
         if let Err(error) = if sync { shard.0.sync_as_set() } else { shard.0.ensure_sound() } {
             let refusal = Arc::new((&error).into());
-            for state in states.iter_mut().filter(|state| matches!(state, State::Done(_))) {
+            for state in states.iter_mut().filter(|state| matches!(state, State::Done(..))) {
                 *state = State::Failed(Arc::clone(&refusal));
             }
         }
@@ -84,7 +84,10 @@ impl Batch {
             Ok(Outcome { effect, stamp, source }) => {
                 let source =
                     source.and_then(|source| Some(self.source_filter_of(position)?.apply(&source)));
-                State::Done(Outcome { effect, stamp, source })
+                let extras = self.entries[position as usize].extras.as_ref();
+                let is_new = extras.is_some_and(|extras| extras.replaces_itself);
+                let effect = if is_new { Effect::Created } else { effect };
+                State::Done(Outcome { effect, stamp, source }, 1)
             }
         }
     }

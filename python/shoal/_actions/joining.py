@@ -1,0 +1,120 @@
+"""A node of a real cluster: its state is in etcd, and it reaches the others by gRPC."""
+
+from __future__ import annotations
+
+import logging
+import re
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from shoal._actions.clustered import ClusterCoordinator
+from shoal._cluster import wire
+from shoal._cluster.etcd.client import Etcd, EtcdOptions, EtcdUnavailable
+from shoal._cluster.etcd.log import StateLog
+from shoal._cluster.etcd.presence import Presence
+from shoal._cluster.etcd.store import EtcdStateStore
+from shoal._cluster.local_store import LocalStateStore
+from shoal._cluster.membership import Membership
+from shoal._cluster.network import NetworkTransport, Security
+from shoal._cluster.state import ClusterState, Member
+from shoal._cluster.threads import Threads
+from shoal._errors import BadRequest, Unavailable
+from shoal._node.folder import DataFolder, random_id
+from shoal._node.node import Node
+
+_log = logging.getLogger("shoal.cluster")
+
+_JOIN_SECONDS = 60
+
+
+class ClusterOptions(NamedTuple):
+    etcd: EtcdOptions
+    cluster: str
+    name: str
+    host: str
+    """The address to listen on."""
+    publish_host: str
+    """The one that other nodes dial."""
+    transport_port: int
+    http_port: int
+    security: Security
+    restore_state: bool = False
+
+
+class JoinedCoordinator(ClusterCoordinator):
+    """Returns once the master has taken the node in."""
+
+    def __init__(self, path: Path, options: ClusterOptions) -> None:
+        if not re.fullmatch(r"[\w.-]{1,100}", options.cluster):
+            raise BadRequest("a cluster's name has up to 100 letters, digits, dots and dashes")
+        self.cluster_name = options.cluster
+        with ExitStack() as closing:
+            self._join(path, options, closing)
+            self._closing = closing.pop_all()
+
+    @property
+    def master(self) -> str:
+        return self._membership.master
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def _join(self, path: Path, options: ClusterOptions, closing: ExitStack) -> None:
+        """`closing` gets the steps of leaving, the last one first."""
+        prefix, session, threads = f"/shoal/{options.cluster}/", random_id(), Threads()
+        closing.callback(threads.close)
+        etcd = Etcd(options.etcd)
+        closing.callback(etcd.close)
+        folder = DataFolder(path)
+        closing.callback(folder.lock.release)
+        node = Node(folder, folder.identify(lambda file: LocalStateStore.create(file, random_id())))
+        closing.callback(node.close)
+        folder.clear_staging()
+        transport = NetworkTransport(node, session, options.security)
+        port = transport.listen(_address(options.host, options.transport_port))
+        closing.callback(transport.close)
+        own, http = (_address(options.publish_host, it) for it in (port, options.http_port))
+        member = Member(options.name, session, own, http, wire.PROTOCOL)
+        presence = Presence(etcd, prefix, node.id, member)
+        store = EtcdStateStore(StateLog(etcd, prefix), LocalStateStore(folder.state_file))
+        _await_etcd(presence)
+        presence.check_welcome(transport.greet)
+        if options.restore_state:
+            store.restore()
+        store.join()
+        super().__init__(node, session, store, transport, threads)
+        closing.callback(super().close)
+        self._membership = Membership(etcd, prefix, presence, store, transport, self.copies)
+        # With its port shut and its lease gone, the others replace its primaries at once.
+        closing.callback(presence.leave)
+        closing.callback(transport.close)
+        closing.callback(self.copies.close)
+        closing.callback(self._membership.close)
+        closing.callback(self.tasks.close)
+
+        def has_joined(state: ClusterState) -> bool:
+            return state.members.get(node.id) == member
+
+        if not self.await_state(has_joined, _JOIN_SECONDS):
+            raise Unavailable(f"no master of [{options.cluster}] has taken this node in")
+
+
+def _await_etcd(presence: Presence) -> None:
+    """etcd may be starting at the same time."""
+    deadline, warned = time.monotonic() + _JOIN_SECONDS, False
+    while True:
+        try:
+            return presence.read()
+        except EtcdUnavailable as error:
+            if time.monotonic() > deadline or error.is_refusal:
+                raise
+            if not warned:
+                _log.warning("waiting up to %s s: %s", _JOIN_SECONDS, error)
+            warned = True
+            time.sleep(0.2)
+
+
+def _address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -1,0 +1,72 @@
+"""Which folders and which nodes a cluster takes in."""
+
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import shoal
+from bench.engines.cluster import until
+
+BOOKS = [{"id": n, "title": f"volume {n % 7}"} for n in range(300)]
+
+
+def embedded(path):
+    with shoal.open(path) as db:
+        books = db.create_index("books", settings={"number_of_shards": 2})
+        books.bulk(BOOKS, id_field="id")
+        books.delete("0")
+        db.request("PUT", "/books/_alias/shelf")
+
+
+def test_an_embedded_folder_grows_into_a_cluster(own_cluster, tmp_path):
+    embedded(tmp_path / "n1")
+    shutil.copytree(tmp_path / "n1", tmp_path / "old")
+    own_cluster.start("n1")
+    own_cluster.start("n2")
+    own_cluster.settle()
+    assert own_cluster["n2"].db["shelf"].put({"title": "new"}, id="1").version == 2
+    assert own_cluster["n1"].stop(signal.SIGTERM) == 0
+    own_cluster.settle("yellow")
+    shelf = own_cluster["n2"].db["shelf"]
+    shelf.refresh()
+    assert (shelf.count(), shelf.get("0"), shelf.get("1").source) == (299, None, {"title": "new"})
+
+    with pytest.raises(shoal.BadRequest, match="belongs to a cluster"):
+        shoal.open(tmp_path / "n1")
+    with pytest.raises(ChildProcessError, match="old copy"):
+        own_cluster.start("old")
+    embedded(tmp_path / "stranger")
+    with pytest.raises(ChildProcessError, match="can found a cluster but not join one"):
+        own_cluster.start("stranger")
+    shutil.copytree(
+        tmp_path / "n2",
+        tmp_path / "twin",
+        ignore=lambda _, names: [it for it in names if "sock" in it],
+    )
+    with pytest.raises(ChildProcessError, match="copy of this folder"):
+        own_cluster.start("twin")
+    until(lambda: own_cluster["n2"].db.health()["number_of_nodes"] == 1, "them to stay out")
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ("--cluster demo", "--cluster goes with --etcd"),
+        ("--etcd 127.0.0.1:1", "http://HOST:PORT"),
+        ("--etcd http://127.0.0.1:1 --cluster a/b", "a cluster's name"),
+        ("--etcd http://127.0.0.1:1 --cluster-secret short", "at least 16"),
+        ("--etcd http://127.0.0.1:1 --etcd-user root", "NAME:PASSWORD"),
+        (f"--etcd http://127.0.0.1:1 --transport-ca {__file__}", "go together"),
+        (f"--etcd http://127.0.0.1:1 --etcd-ca {__file__}", "https://"),
+    ],
+)
+def test_bad_options_get_one_line(tmp_path, options, complaint):
+    command = [sys.executable, "-m", "shoal", "serve", tmp_path / "data", "--port", "0"]
+    done = subprocess.run([*command, *options.split()], capture_output=True, text=True, timeout=60)
+    assert done.returncode
+    assert complaint in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert not (tmp_path / "data").exists()
