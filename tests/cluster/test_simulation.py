@@ -111,7 +111,12 @@ def test_the_second_primary_dies_during_its_resync(world):
     first, second, third = create(world, replicas=2)
     write(world, [1])
     world.cuts.add((first, third))
-    world.background.spawn(lambda: pytest.raises(shoal.OutcomeUnknown, world.request, first, "PUT", "/i/_doc/2", {}))
+
+    def half_replicated():
+        with pytest.raises(shoal.OutcomeUnknown):
+            world.request(first, "PUT", "/i/_doc/2", {})
+
+    world.background.spawn(half_replicated)
     world.sleep(1)
     world.on_step = lambda step, sender, _: world.background.spawn(lambda: world.kill(sender))
     world.kill(first)

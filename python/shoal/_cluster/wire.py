@@ -53,7 +53,7 @@ class Request(Struct, array_like=True):
 
     def bind(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         module = self.handler.partition(":")[0]
-        if self.handler not in _HANDLERS and module.startswith("shoal._actions."):
+        if self.handler not in _HANDLERS and module.startswith(("shoal._actions.", "shoal._sql.")):
             with suppress(ModuleNotFoundError):
                 import_module(module)
         if (handler := _HANDLERS.get(self.handler)) is None:
