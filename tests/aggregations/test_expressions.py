@@ -30,7 +30,7 @@ CASES = [
     ({"field": "unknown"}, [None] * 4),
     ({"add": [{"field": "unknown"}, 1]}, [None] * 4),
     ({"source": "note"}, ["red tea", "tea", "rice", "salt"]),
-    ({"concat": [{"source": "_id"}, {"source": "tags"}]}, ["1a", "2b", None, "4c"]),
+    ({"concat": [{"source": "_id"}, {"first_source": "tags"}]}, ["1a", "2b", None, "4c"]),
     ({"first_value": "tags"}, ["a", "b", None, "c"]),
     ({"matches": {"match": {"note": "tea"}}}, [True, True, False, False]),
     ({"case": [{"eq": [UNITS, 2]}, {"field": "tags"}]}, [None, "b", None, None]),
@@ -79,6 +79,7 @@ def test_metrics_skip_nulls(sales):
         ({"add": [SHOP, 1]}, "[Text]"),
         ({"date_part": [SHOP, AT]}, "plain string"),
         ({"field": "tags"}, "several values"),
+        ({"source": "tags"}, "several values"),
         ({"multiply": [UNITS, 2**62]}, "out of the range"),
         ({"cast": [SHOP, "long"]}, "cannot be cast"),
         ({"repeat": [SHOP, 10**12]}, "longer than"),
@@ -94,6 +95,14 @@ def test_a_filter_meets_only_what_other_clauses_leave(sales):
     assert sales.count({"bool": {"filter": [tagged, {"term": {"shop": "west"}}]}}) == 1
     with pytest.raises(shoal.BadRequest, match="several values"):
         sales.search({"bool": {"filter": [tagged, {"term": {"id": 1}}]}}, routing="1")
+
+
+def test_a_source_that_is_not_kept_fails_only_if_it_is_read(db):
+    index = db.create_index("lean", mappings={"_source": {"excludes": ["note"]}})
+    index.put({"id": 1, "note": "tea", "shop": "east"}, refresh=True)
+    assert evaluate(index, {"coalesce": [{"source": "shop"}, {"source": "note"}]}) == ["east"]
+    with pytest.raises(shoal.BadRequest, match="leaves it out"):
+        evaluate(index, {"source": "note"})
 
 
 def test_a_sort_takes_its_type_from_the_indices_that_have_the_field(db):

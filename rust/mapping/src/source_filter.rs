@@ -55,6 +55,12 @@ impl SourceFilter {
         !self.disabled && self.includes.is_empty() && self.excludes.is_empty()
     }
 
+    /// Whether the value at `path` is wanted.
+    pub fn keeps(&self, path: &str) -> bool {
+        let included = self.includes.is_empty() || covers(&self.includes, path);
+        !self.disabled && included && !covers(&self.excludes, path)
+    }
+
     /// The wanted part of a source.
     pub fn apply(&self, source: &[u8]) -> Vec<u8> {
         self.apply_at("", source)

@@ -42,19 +42,25 @@ pub struct ExpressionQuery {
     pub failure: Failure,
 }
 
-/// A field whose first value is read from the stored source.
+/// A field that is read from the stored source.
 #[derive(Clone)]
-pub struct SourceField(pub Arc<shoal_mapping::Field>);
+pub struct SourceField {
+    pub field: Arc<shoal_mapping::Field>,
+    /// Whether the first of several values stands for them.
+    pub lenient: bool,
+    /// If the source is not kept, no row can be read.
+    pub kept: bool,
+}
 
 impl PartialEq for SourceField {
     fn eq(&self, other: &Self) -> bool {
-        self.0.name == other.0.name
+        (&self.field.name, self.lenient) == (&other.field.name, other.lenient)
     }
 }
 
 impl fmt::Debug for SourceField {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.name)
+        f.write_str(&self.field.name)
     }
 }
 
@@ -71,7 +77,8 @@ impl Tree {
         Self::parse_at(json, 0, &mut |name, body| match (name, body) {
             ("field", Value::String(field)) => Self::field(field, false, context).map(Some),
             ("first_value", Value::String(field)) => Self::field(field, true, context).map(Some),
-            ("source", Value::String(field)) => Self::source(field, context).map(Some),
+            ("source", Value::String(field)) => Self::source(field, false, context).map(Some),
+            ("first_source", Value::String(field)) => Self::source(field, true, context).map(Some),
             ("matches", query) => Ok(Some(Self::Matches(keep(query)?))),
             _ => Ok(None),
         })
@@ -83,7 +90,7 @@ impl Tree {
             ("column", Some(place)) if place < types.len() as u64 => {
                 Ok(Some(Self::Column(place as usize, types[place as usize].clone())))
             }
-            ("column" | "field" | "first_value" | "source" | "matches", _) => {
+            ("column" | "field" | "first_value" | "source" | "first_source" | "matches", _) => {
                 Err(Error::Argument(format!("these rows have no [{name}] {body}")))
             }
             _ => Ok(None),
@@ -113,14 +120,17 @@ impl Tree {
         Ok(Self::Call(name.clone(), arguments.collect::<Result<_>>()?))
     }
 
-    fn source(name: &str, context: &Context) -> Result<Self> {
+    fn source(name: &str, lenient: bool, context: &Context) -> Result<Self> {
         match context.mapping.field(name) {
             _ if name == "_id" => Ok(Self::Id),
             None => Ok(Self::Unmapped),
             Some(field) if field.nested_path.is_some() => Err(Error::Argument(format!(
                 "an [expression] cannot read the [source] of [{name}], which is nested"
             ))),
-            Some(field) => Ok(Self::Source(SourceField(Arc::new(field.clone())))),
+            Some(field) => {
+                let kept = context.mapping.keeps_source_of(field);
+                Ok(Self::Source(SourceField { field: Arc::new(field.clone()), lenient, kept }))
+            }
         }
     }
 

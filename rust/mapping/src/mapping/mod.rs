@@ -143,6 +143,11 @@ impl Mapping {
         !self.kept_source.is_disabled()
     }
 
+    /// Whether the stored source has all the values of `field`.
+    pub fn keeps_source_of(&self, field: &Field) -> bool {
+        field.source_paths.iter().all(|path| self.kept_source.keeps(path))
+    }
+
     pub fn routing_required(&self) -> bool {
         self.routing_required
     }

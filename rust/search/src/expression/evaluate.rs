@@ -3,13 +3,14 @@
 use serde_json::Value;
 use shoal_index::{SegmentReader, StoreReader};
 use shoal_mapping::{decode_f64, decode_i64, encode_i64};
+use shoal_query::expression::SourceField;
 use shoal_query::scalar_text;
 
 use super::kernel::{Memo, Vector};
 use super::{Expression, Operation, Type};
 use crate::columnar::{ColumnReader, Filter, Rows, Strings, Values, double_code};
 use crate::error::refuse;
-use crate::{Result, Weight};
+use crate::{Error, Result, Weight};
 
 pub struct Evaluator<'a> {
     expression: &'a Expression,
@@ -114,7 +115,7 @@ impl<'a> Evaluator<'a> {
                 None => out.valid.fill(false),
             },
             Operation::Field(name, lenient) => self.read_field(name, *lenient, block, strings)?,
-            Operation::Stored(field) => self.read_stored(field.as_deref(), block, strings)?,
+            Operation::Stored(field) => self.read_stored(field.as_ref(), block, strings)?,
             Operation::Column(_) => {
                 out.cells.clone_from(&self.supplied.cells);
                 out.valid.iter_mut().zip(&self.supplied.valid).for_each(|(it, has)| *it &= has);
@@ -193,19 +194,29 @@ impl<'a> Evaluator<'a> {
 
     fn read_stored(
         &mut self,
-        field: Option<&shoal_mapping::Field>,
+        field: Option<&SourceField>,
         block: Rows,
         strings: &mut Strings,
     ) -> Result<()> {
         let (reader, store) = self.store.as_mut().expect("a segment was entered");
         let rows = self.out.cells.iter_mut().zip(&mut self.out.valid).zip(block.docs);
         for ((cell, valid), &doc) in rows.filter(|row| *row.0.1) {
-            let Some(field) = field else {
+            let Some(SourceField { field, lenient, kept }) = field else {
                 *cell = strings.intern(reader.segment().doc_id(doc)?.as_bytes())?;
                 continue;
             };
+            if !kept {
+                refuse!(
+                    "cannot read [{}] from a document, since the index's [_source] leaves it out",
+                    field.name
+                );
+            }
             let source: Value = serde_json::from_slice(store.get_ref(doc)?.0).unwrap_or_default();
-            match field.source_values(&source, "").into_iter().find_map(scalar_text) {
+            let mut texts = field.source_values(&source, "").into_iter().filter_map(scalar_text);
+            match texts.next() {
+                Some(_) if !lenient && texts.next().is_some() => {
+                    return Err(several_values(&field.name, "first_source"));
+                }
                 Some(text) => *cell = strings.intern(text.as_bytes())?,
                 None => *valid = false,
             }
@@ -237,15 +248,20 @@ impl<'a> Evaluator<'a> {
         for (&row, &cell) in values.rows.iter().zip(&values.codes).rev() {
             let row = row as usize;
             if std::mem::replace(&mut present[row], true) && out.valid[row] && !lenient {
-                refuse!(
-                    "an [expression] met a document with several values in [{name}]: read it with [first_value]"
-                );
+                return Err(several_values(name, "first_value"));
             }
             out.cells[row] = cell;
         }
         out.valid.iter_mut().zip(present).for_each(|(valid, present)| *valid &= present);
         Ok(())
     }
+}
+
+fn several_values(field: &str, lenient: &str) -> Error {
+    Error::illegal_argument(format!(
+        "[{field}] has several values in a document: read it with [{lenient}], or in SQL set \
+         [field_multi_value_leniency]"
+    ))
 }
 
 /// Copies the rows of `from` that are not NULL.

@@ -20,7 +20,7 @@ pub use given::evaluate;
 use kernel::{Kernel, Out, Row};
 use serde_json::Value;
 use shoal_mapping::FieldType;
-use shoal_query::expression::Tree;
+use shoal_query::expression::{SourceField, Tree};
 
 use crate::Result;
 use crate::error::refuse;
@@ -62,8 +62,8 @@ enum Operation {
     Literal(Out),
     /// With whether the least of several values stands for them. If not, they are an error.
     Field(Arc<str>, bool),
-    /// A field's first value in the stored source, or else the document's id.
-    Stored(Option<Arc<shoal_mapping::Field>>),
+    /// A field's value in the stored source, or else the document's id.
+    Stored(Option<SourceField>),
     /// By its place among the columns that the evaluator is supplied with.
     Column(usize),
     /// By its place among the filters that the evaluator is given.
@@ -97,7 +97,7 @@ impl Expression {
                 Self::node(Type::of(kind), Operation::Field(name.clone(), *lenient), Vec::new())
             }
             Tree::Source(field) => {
-                Self::node(Type::Text, Operation::Stored(Some(field.0.clone())), Vec::new())
+                Self::node(Type::Text, Operation::Stored(Some(field.clone())), Vec::new())
             }
             Tree::Id => Self::node(Type::Text, Operation::Stored(None), Vec::new()),
             Tree::Column(place, kind) => {
