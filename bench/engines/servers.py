@@ -100,7 +100,7 @@ def shoal_server(folder: Path) -> Iterator[Server]:
 def opensearch_server(folder: Path, heap: str) -> Iterator[Server]:
     home, port = opensearch_home(), _free_port()
     (home / "plugins").mkdir(exist_ok=True)
-    config = shutil.copytree(home / "config", folder / "config")
+    config = shutil.copytree(home / "config", folder / "config", dirs_exist_ok=True)
     # The collector's log would be written inside the installation.
     options = (config / "jvm.options").read_text().splitlines(keepends=True)
     (config / "jvm.options").write_text("".join(it for it in options if "gc.log" not in it))
