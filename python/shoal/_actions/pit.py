@@ -2,33 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import msgspec
 
 from shoal._actions import bodies
 from shoal._actions import keep_alive as life
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import DEFAULTS
-from shoal._actions.searchers import (
-    PLAIN,
-    SearchOptions,
-    as_bytes,
-    open_searcher,
-    resolve,
-    run,
-    shards_header,
-)
+from shoal._actions.frozen import Frozen, freeze, home, new_id, released
+from shoal._actions.searchers import PLAIN, SearchOptions, as_bytes, open_searcher, resolve
+from shoal._actions.spread import Spread
 from shoal._cluster.state import Json
-from shoal._core.search import Searcher
+from shoal._cluster.wire import remote
 from shoal._errors import invalid_request
-from shoal._node.contexts import Context, context_missing
-from shoal._node.folder import random_id
+from shoal._node.contexts import context_missing
+from shoal._node.node import Node
 
 
-@dataclass
-class _PointInTime(Context):
-    searcher: Searcher
+class _PointInTime(Frozen):
+    pass
 
 
 class _Opening(bodies.Body):
@@ -54,10 +45,13 @@ def open_pit(
     if (query := bodies.parse(body, _Opening, "the point in time").index_filter) is not None:
         possible = searcher.can_match(as_bytes({"query": query}))
         targets = tuple(target for target, kept in zip(targets, possible, strict=True) if kept)
-        searcher, _ = open_searcher(c.node, targets, options.allow_partial)
-    id, uuids = random_id(), frozenset(target.index.uuid for target in targets)
-    life.keep(c, id, _PointInTime(uuids, searcher.shard_count, seconds, searcher.frozen()))
-    return {"id": id, "_shards": shards_header(searcher.shard_count)}
+        searcher, _ = open_searcher(c, targets, options)
+    id, uuids = new_id(c), frozenset(target.index.uuid for target in targets)
+    searcher, total = freeze(searcher, seconds, options.allow_partial), searcher.shard_count
+    _PointInTime(uuids, total, seconds, searcher).keep(c, id)
+    failed = searcher.missing if isinstance(searcher, Spread) else 0
+    shards = {"total": total, "successful": total - failed, "skipped": 0, "failed": failed}
+    return {"id": id, "_shards": shards}
 
 
 def search_pit(
@@ -77,14 +71,24 @@ def search_pit(
     }
     if clash := next((name for name, given in clashes.items() if given), None):
         raise invalid_request(f"a point in time has its shards already, so leave out {clash}")
-    c.node.check_open()
     seconds = None if reference.keep_alive is None else life.seconds(c, reference.keep_alive)
-    held = c.node.contexts.use(reference.id, seconds)
-    if not isinstance(held, _PointInTime):
-        raise context_missing(reference.id)
-    return run(held.searcher, body, options.mode(c.state, pit_id=reference.id))
+    return c.transport.call(home(c, reference.id), _search, reference.id, seconds, body, options)
 
 
 def close_pit(c: Coordinator, id: str) -> Json:
-    freed = c.node.contexts.free(lambda key, held: key == id and isinstance(held, _PointInTime))
-    return {"succeeded": True, "num_freed": sum(held.shard_count for held in freed)}
+    return {"succeeded": True, "num_freed": c.transport.call(home(c, id), _close, id)}
+
+
+@remote
+def _search(
+    node: Node, id: str, keep_alive: float | None, body: bytes, options: SearchOptions
+) -> bytes:
+    state, held = Coordinator.of(node).state, node.contexts.use(id, keep_alive)
+    if not isinstance(held, _PointInTime):
+        raise context_missing(id)
+    return held.run(body, options.mode(state, pit_id=id))
+
+
+@remote
+def _close(node: Node, id: str) -> int:
+    return released(node.contexts.free(lambda k, held: k == id and isinstance(held, _PointInTime)))

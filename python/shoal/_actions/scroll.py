@@ -5,23 +5,24 @@ from __future__ import annotations
 import threading
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
 from shoal._actions import keep_alive as life
 from shoal._actions.coordinator import Coordinator
-from shoal._actions.searchers import SearchOptions, resolve, run, top_level
+from shoal._actions.frozen import Frozen, freeze, home, new_id, released
+from shoal._actions.searchers import SearchOptions, resolve, top_level
 from shoal._cluster.state import Json
-from shoal._core.search import Searcher
-from shoal._errors import invalid_request
-from shoal._node.contexts import Context, context_missing
-from shoal._node.folder import random_id
+from shoal._cluster.wire import remote
+from shoal._errors import Error, invalid_request
+from shoal._node.contexts import context_missing
+from shoal._node.node import Node
 
 
 @dataclass
-class _Scroll(Context):
-    searcher: Searcher
+class _Scroll(Frozen):
     body: bytes
     options: SearchOptions
     turning: threading.Lock = field(default_factory=threading.Lock)
@@ -29,16 +30,21 @@ class _Scroll(Context):
 
 def open_scroll(c: Coordinator, expression: str, body: bytes, options: SearchOptions) -> bytes:
     """The first page. Only it has the aggregations."""
-    keep_alive = life.seconds(c, options.scroll or "")
+    seconds, id = life.seconds(c, options.scroll or ""), new_id(c)
     searcher, _, targets, _ = resolve(c, expression, options)
-    searcher, id = searcher.frozen(), random_id()
-    page = run(searcher, body, options.mode(c.state, scroll_id=id))
     parts = top_level(body, "the search")
-    rest = msgspec.json.encode(
-        {k: v for k, v in parts.items() if k not in ("aggs", "aggregations")}
-    )
+    rest = {key: value for key, value in parts.items() if key not in ("aggs", "aggregations")}
     uuids = frozenset(target.index.uuid for target in targets)
-    life.keep(c, id, _Scroll(uuids, searcher.shard_count, keep_alive, searcher, rest, options))
+    searcher = freeze(searcher, seconds, options.allow_partial)
+    held = _Scroll(
+        uuids, searcher.shard_count, seconds, searcher, msgspec.json.encode(rest), options
+    )
+    try:
+        page = held.run(body, options.mode(c.state, scroll_id=id))
+    except Error:
+        held.release()
+        raise
+    held.keep(c, id)
     return page
 
 
@@ -48,22 +54,34 @@ def scroll(
     """The next page, which has no hits once all have been given."""
     if not scroll_id:
         raise invalid_request("give the [scroll_id] of the last page")
-    c.node.check_open()
     seconds = None if keep_alive is None else life.seconds(c, keep_alive)
-    held = c.node.contexts.use(scroll_id, seconds)
-    if not isinstance(held, _Scroll):
-        raise context_missing(scroll_id)
-    mode = replace(held.options, total_as_int=total_as_int).mode(c.state, scroll_id=scroll_id)
-    with held.turning:
-        return run(held.searcher, held.body, mode)
+    return c.transport.call(home(c, scroll_id), _next_page, scroll_id, seconds, total_as_int)
 
 
 def clear(c: Coordinator, ids: Collection[str]) -> Json:
     """`_all` stands for every scroll. What is counted as freed is shards."""
     if not ids:
         raise invalid_request("give the [scroll_id] to clear, or _all")
+    nodes = c.nodes if "_all" in ids else {home(c, id) for id in ids}
+    outcomes = c.gather([partial(c.transport.call, node, _clear, list(ids)) for node in nodes])
+    freed = [count for count in outcomes if not isinstance(count, Error)]
+    return {"succeeded": len(freed) == len(outcomes), "num_freed": sum(freed)}
+
+
+@remote
+def _next_page(node: Node, id: str, keep_alive: float | None, total_as_int: bool) -> bytes:
+    state, held = Coordinator.of(node).state, node.contexts.use(id, keep_alive)
+    if not isinstance(held, _Scroll):
+        raise context_missing(id)
+    mode = replace(held.options, total_as_int=total_as_int).mode(state, scroll_id=id)
+    with held.turning:
+        return held.run(held.body, mode)
+
+
+@remote
+def _clear(node: Node, ids: list[str]) -> int:
     named = set(ids)
-    freed = c.node.contexts.free(
+    freed = node.contexts.free(
         lambda id, context: isinstance(context, _Scroll) and (id in named or "_all" in named)
     )
-    return {"succeeded": True, "num_freed": sum(context.shard_count for context in freed)}
+    return released(freed)

@@ -16,11 +16,11 @@ from shoal._actions.searchers import (
     Body,
     SearchOptions,
     as_bytes,
-    merged,
     resolve,
     run,
     top_level,
 )
+from shoal._actions.spread import Spread, merged
 
 
 def search(c: Coordinator, expression: str, body: Body, options: SearchOptions = PLAIN) -> bytes:
@@ -44,7 +44,7 @@ def search_brief(
     """With nothing fetched: the total, the best score, and the hits' ids, scores and indices."""
     searcher, mode, _, slow = resolve(c, expression, options)
     began = perf_counter()
-    if searcher.shard_count < 2:
+    if searcher.shard_count < 2 or isinstance(searcher, Spread):
         found = searcher.brief(body, mode)
     else:
         ranked = searcher.query(body, mode)

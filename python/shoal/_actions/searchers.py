@@ -11,13 +11,12 @@ from msgspec import Struct
 from shoal._actions import cluster_settings, slow_log
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import DEFAULTS, IndicesOptions
+from shoal._actions.spread import Spread, merged
 from shoal._actions.targets import Target, remember, search_targets
 from shoal._cluster.state import ClusterState, Json
-from shoal._core.search import Mode, Ranked, Searcher
+from shoal._core.search import Mode, Searcher
 from shoal._core.shard import Shard
 from shoal._errors import BadRequest, Error
-from shoal._kernels.merge import merge
-from shoal._node.node import Node
 
 Body = bytes | Json | None
 _SEARCH_TYPES = (None, "query_then_fetch", "dfs_query_then_fetch")
@@ -65,7 +64,7 @@ PLAIN = SearchOptions()
 
 
 class Resolved(NamedTuple):
-    searcher: Searcher
+    searcher: Searcher | Spread
     mode: Mode
     targets: tuple[Target, ...]
     slow: slow_log.Thresholds
@@ -80,7 +79,7 @@ def resolve(c: Coordinator, expression: str, options: SearchOptions) -> Resolved
         targets = search_targets(
             state, expression, options.indices, options.routing, options.preference
         )
-        searcher, whole = open_searcher(c.node, targets, options.allow_partial)
+        searcher, whole = open_searcher(c, targets, options)
         resolved = Resolved(searcher, mode, targets, slow_log.thresholds(targets))
         if whole:
             remember(state, key, expression, resolved)
@@ -88,10 +87,12 @@ def resolve(c: Coordinator, expression: str, options: SearchOptions) -> Resolved
 
 
 def open_searcher(
-    node: Node, targets: Sequence[Target], allow_partial: bool
-) -> tuple[Searcher, bool]:
+    c: Coordinator, targets: Sequence[Target], options: SearchOptions
+) -> tuple[Searcher | Spread, bool]:
     """The searcher, and whether it has all its shards."""
-    indices = []
+    if c.state.members:
+        return Spread(c, targets, options.preference), True
+    node, indices = c.node, []
     errors: list[Error] = []
     for target in targets:
         index, held = target.index, node.index(target.index.uuid)
@@ -106,22 +107,17 @@ def open_searcher(
         aliases = list(index.aliases)
         indices.append((index.name, aliases, held.mapping, held.spec.settings, filter, shards))
     searcher = Searcher(node.runtime, node.id, indices)
-    if errors and (not allow_partial or len(errors) == searcher.shard_count):
+    if errors and (not options.allow_partial or len(errors) == searcher.shard_count):
         raise errors[0]
     return searcher, not errors
 
 
-def run(searcher: Searcher, body: bytes, mode: Mode) -> bytes:
+def run(searcher: Searcher | Spread, body: bytes, mode: Mode) -> bytes:
     """Query, then fetch: the answer of `_search`."""
-    if searcher.shard_count < 2:
+    if searcher.shard_count < 2 or isinstance(searcher, Spread):
         return searcher.answer(body, mode)
     ranked = searcher.query(body, mode)
     return ranked.answer(merged(ranked))
-
-
-def merged(ranked: Ranked) -> memoryview:
-    keys, offsets, starts, wanted = ranked.lists()
-    return merge(keys, memoryview(offsets).cast("Q"), memoryview(starts).cast("I"), wanted)
 
 
 def as_bytes(body: Body) -> bytes:
@@ -136,10 +132,6 @@ def top_level(body: Body, what: str) -> dict[str, msgspec.Raw]:
         return _decode_top_level(as_bytes(body).strip() or b"{}")
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         raise BadRequest(f"cannot read {what}: {error}", type="x_content_parse_exception") from None
-
-
-def shards_header(count: int) -> Json:
-    return {"total": count, "successful": count, "skipped": 0, "failed": 0}
 
 
 _decode_top_level = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode

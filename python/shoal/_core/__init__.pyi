@@ -4,7 +4,16 @@ from typing import Final, Literal
 
 from . import analysis, expression, kernels, mapping, search, shard
 
-__all__ = ["BUILD_PROFILE", "VERSION", "analysis", "expression", "kernels", "mapping", "search", "shard"]
+__all__ = [
+    "BUILD_PROFILE",
+    "VERSION",
+    "analysis",
+    "expression",
+    "kernels",
+    "mapping",
+    "search",
+    "shard",
+]
 
 VERSION: Final[str]
 BUILD_PROFILE: Final[Literal["debug", "release"]]
