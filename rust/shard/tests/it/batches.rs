@@ -1,0 +1,45 @@
+//! Batches that are written on another node.
+
+use std::collections::HashMap;
+
+use fastrand::Rng;
+use shoal_shard::{Batch, Runtime, Settings};
+
+use crate::for_seeds;
+use crate::subject::Subject;
+
+fn write(batch: &mut Batch, subject: &Subject, positions: &[u32]) {
+    assert!(
+        Runtime::inline(1 << 20).write(batch, &[(subject.shard(), positions)], true).is_empty()
+    );
+}
+
+#[test]
+fn an_exported_batch_gives_the_answer_of_a_local_one() {
+    for_seeds(5, |seed| {
+        let mut rng = Rng::with_seed(seed);
+        let [here, there] = [(); 2].map(|()| Subject::create(Settings::default()));
+        let mut body: String =
+            (0..80).map(|_| here.model.random_request(&mut rng).bulk_lines()).collect();
+        body += "{\"update\":{\"_id\":\"a\",\"routing\":\"r\",\"_source\":\"n\"}}\n";
+        body += "{\"doc\":{\"n\":1,\"text\":\"unseen\"},\"doc_as_upsert\":true}\n";
+        let [mut local, mut remote] = [(); 2].map(|()| Batch::from_bulk(body.clone()).unwrap());
+        let positions: Vec<_> = (0..=80).filter(|at| at % 5 != 1).collect();
+        write(&mut local, &here, &positions);
+
+        let exported = remote.export(&positions);
+        assert!(Batch::from_export(exported[..exported.len() - 1].to_vec()).is_err());
+        let mut arrived = Batch::from_export(exported).unwrap();
+        write(&mut arrived, &there, &Vec::from_iter(0..positions.len() as u32));
+        assert!(remote.import_results(&positions[1..], &arrived.export_results()).is_err());
+        remote.import_results(&positions, &arrived.export_results()).unwrap();
+
+        let answer = |batch: &Batch| String::from_utf8(batch.items_json(&HashMap::new(), false));
+        assert_eq!(answer(&remote), answer(&local));
+        assert!(
+            answer(&remote).unwrap().contains(r#""_routing":"r","found":true,"_source":{"n":1}"#)
+        );
+        let conflicts = local.failures().filter(|(_, it)| it.status == 409).map(|(at, _)| at);
+        assert_eq!(remote.conflicts(&positions), conflicts.collect::<Vec<_>>());
+    });
+}
