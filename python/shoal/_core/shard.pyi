@@ -77,19 +77,21 @@ class Shard:
         if_primary_term: int | None = None,
         version: int | None = None,
         version_type: str | None = None,
+        sync: bool = True,
     ) -> tuple[str, int, int, int, bytes | None] | bytes:
         """One write, as durable as the settings ask. `body` is the source, or an `_update` body.
 
         Gives (result, version, seq_no, primary_term, the whole source after an update), where
         result is created, updated, deleted, not_found or noop. Or gives the mapping update that
         must be committed before calling again. Updates are atomic, so they never need a retry.
+        Without `sync`, call `sync(as_set=True)` before acknowledging it.
         """
     def get(
         self, id: str, *, realtime: bool = True, stored_fields: Sequence[str] | None = None
     ) -> tuple[bytes | None, int, int, int, str | None, bytes | None] | None:
         """(source, version, seq_no, primary_term, routing, the stored fields as a JSON object)."""
-    def sync(self) -> None:
-        """Makes every write so far durable, whatever the settings."""
+    def sync(self, *, as_set: bool = False) -> None:
+        """Makes every write so far durable or, with `as_set`, as durable as the settings ask."""
     def refresh(self) -> None: ...
     @property
     def max_seq_no(self) -> int:

@@ -26,11 +26,6 @@ impl SegmentFile {
     pub fn name(&self) -> FileName {
         FileName::Segment(self.number)
     }
-
-    pub fn sync(&self) -> Result<()> {
-        let file = self.folder.open(self.name())?;
-        file.sync().map_err(|error| self.folder.error("sync", self.name(), error))
-    }
 }
 
 impl Drop for SegmentFile {
@@ -71,6 +66,12 @@ pub(crate) struct OpenSegment {
     pub file: Arc<SegmentFile>,
     pub bytes: Arc<dyn MappedFile>,
     pub reader: Arc<SegmentReader>,
+    /// Whether the disk had no room for it, so that `bytes` are not those of a file.
+    in_memory: bool,
+}
+
+impl MappedFile for Vec<u8> {
+    fn release(&self) {}
 }
 
 impl OpenSegment {
@@ -90,6 +91,21 @@ impl OpenSegment {
         Ok((Self::map(file, RoaringBitmap::new())?, made))
     }
 
+    /// A segment whose file is written only when it is committed.
+    pub fn in_memory(folder: &Folder, number: u64, bytes: Vec<u8>) -> Result<Self> {
+        let file = SegmentFile { folder: folder.clone(), number, committed: false.into() };
+        Ok(Self { in_memory: true, ..Self::new(file, Arc::new(bytes), RoaringBitmap::new())? })
+    }
+
+    pub fn make_durable(&self) -> Result<()> {
+        let (folder, name) = (&self.file.folder, self.file.name());
+        if self.in_memory {
+            let written = folder.write(name, (*self.bytes).as_ref());
+            return written.map(drop).inspect_err(|_| folder.discard(name));
+        }
+        folder.open(name)?.sync().map_err(|error| folder.error("sync", name, error))
+    }
+
     pub fn open(folder: &Folder, entry: &CommittedSegment) -> Result<Self> {
         let file = SegmentFile::committed(folder, entry.number);
         let opened = Self::map(file, entry.read_deletions(folder)?)?;
@@ -103,9 +119,13 @@ impl OpenSegment {
 
     fn map(file: SegmentFile, deleted: RoaringBitmap) -> Result<Self> {
         let bytes = file.folder.map(file.name())?;
+        Self::new(file, bytes, deleted)
+    }
+
+    fn new(file: SegmentFile, bytes: Arc<dyn MappedFile>, deleted: RoaringBitmap) -> Result<Self> {
         let segment = Segment::open(file.folder.path_of(file.name()), bytes.clone())?;
         let reader = Arc::new(SegmentReader::new(Arc::new(segment), deleted)?);
-        Ok(Self { file: Arc::new(file), bytes, reader })
+        Ok(Self { file: Arc::new(file), bytes, reader, in_memory: false })
     }
 
     pub fn segment(&self) -> &Segment {

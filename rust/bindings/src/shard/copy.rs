@@ -111,7 +111,7 @@ impl PyShard {
 
     #[pyo3(signature = (
         op, id, body=b"".as_slice(), routing=None, *,
-        if_seq_no=None, if_primary_term=None, version=None, version_type=None,
+        if_seq_no=None, if_primary_term=None, version=None, version_type=None, sync=true,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn write(
@@ -125,11 +125,13 @@ impl PyShard {
         if_primary_term: Option<u64>,
         version: Option<u64>,
         version_type: Option<&str>,
+        sync: bool,
     ) -> PyResult<Answer> {
         let action = action(op)?;
         self.run(py, |shard| {
             let condition = Condition::new(if_seq_no, if_primary_term, version, version_type)?;
-            Ok(match shard.write(Operation { action, id, routing, body, condition })? {
+            let write = if sync { Shard::write } else { Shard::write_unsynced };
+            Ok(match write(shard, Operation { action, id, routing, body, condition })? {
                 Written::NeedsMapping(update) => Answer::NeedsMapping(update.to_string().into()),
                 Written::Done(Outcome { effect, stamp, source }) => Answer::Done(
                     effect.name(),
@@ -159,8 +161,9 @@ impl PyShard {
         })
     }
 
-    fn sync(&self, py: Python<'_>) -> PyResult<()> {
-        self.run(py, Shard::sync)
+    #[pyo3(signature = (*, as_set=false))]
+    fn sync(&self, py: Python<'_>, as_set: bool) -> PyResult<()> {
+        self.run(py, if as_set { Shard::sync_as_set } else { Shard::sync })
     }
 
     fn refresh(&self, py: Python<'_>) -> PyResult<()> {

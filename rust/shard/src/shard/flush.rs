@@ -151,7 +151,7 @@ impl Core {
         let (last, next) = (self.last_commit.load_full(), &commits[commits.len() - 1]);
         for (open, entry) in segments.list.iter().zip(&next.segments) {
             if !last.needs(open.file.name()) {
-                open.file.sync()?;
+                open.make_durable()?;
             }
             if entry.deletions == Some(next.generation) {
                 entry.write_deletions(&self.folder, open.reader.deleted())?;

@@ -151,7 +151,6 @@ impl Drop for Shard {
 }
 
 impl Core {
-    /// On a full disk the replayed writes stay in memory: gets see them, and searches will.
     fn recover(self: &Arc<Self>, commit: &Commit) -> Result<()> {
         let backlog = self.writer()?.translog.excerpt(commit.max_seq_no, u64::MAX)?;
         let name = FileName::Translog(commit.oldest_translog);
@@ -166,7 +165,7 @@ impl Core {
         })?;
         replay(&mut records)?;
         self.recovering.store(false, SeqCst);
-        unless_full(self.refresh())?;
+        self.refresh()?;
         let has_backlog = self.writer()?.translog.written_seq_no() > commit.max_seq_no;
         if has_backlog || self.primary_term.load(SeqCst) > commit.primary_term {
             unless_full(self.flush())?;
@@ -185,7 +184,7 @@ pub(super) fn ensure_unused(folder: &Folder) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn unless_full(result: Result<()>) -> Result<()> {
+fn unless_full(result: Result<()>) -> Result<()> {
     match result {
         Err(Error::DiskFull { .. }) => Ok(()),
         result => result,

@@ -3,6 +3,7 @@
 //! Sealed buffers are inverted side by side, by the pool or by whoever needs one done, and are
 //! published strictly in order.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -11,11 +12,11 @@ use parking_lot::Mutex;
 use shoal_index::{Inverter, SegmentBuilder};
 
 use super::{Buffers, Core, Shard};
-use crate::Result;
 use crate::buffer::Buffer;
 use crate::ids::random_id;
 use crate::runtime::Lane;
 use crate::segments::{OpenSegment, Segments};
+use crate::{Error, Result};
 
 pub(super) struct Sealed {
     pub buffer: Buffer,
@@ -164,12 +165,22 @@ impl Core {
         if let Progress::Waiting = progress {
             let (number, codec) =
                 (self.next_segment.fetch_add(1, Relaxed), self.settings.load().codec);
-            let (segment, ()) = OpenSegment::write(&self.folder, number, &[], |sink| {
+            let fill = |sink: &mut dyn Write| {
                 let mut inverter = Inverter::new(SegmentBuilder::new(random_id(), codec, sink)?);
                 sealed.buffer.invert(&mut inverter)?;
                 inverter.finish().map(drop)
-            })?;
-            *progress = Progress::Inverted(segment);
+            };
+            let written = OpenSegment::write(&self.folder, number, &[], |mut sink| fill(&mut sink));
+            *progress = Progress::Inverted(match written {
+                // Searches must still find what was acknowledged. Little more can come after it,
+                // as the translog has no room either.
+                Err(Error::DiskFull { .. }) => {
+                    let mut bytes = Vec::new();
+                    fill(&mut bytes)?;
+                    OpenSegment::in_memory(&self.folder, number, bytes)?
+                }
+                written => written?.0,
+            });
         }
         Ok(())
     }

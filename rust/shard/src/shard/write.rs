@@ -10,7 +10,6 @@ use serde_json::Value;
 use shoal_index::DocMeta;
 use shoal_mapping::{Mapping, Parsed, ParsedDocs};
 
-use super::lifecycle::unless_full;
 use super::{Core, Shard, Writer, now_millis};
 use crate::buffer::Content;
 use crate::segments::Segments;
@@ -83,15 +82,27 @@ impl<'a> Chunk<'a> {
 impl Shard {
     /// One write, as durable as the settings ask.
     pub fn write(&self, operation: Operation) -> Result<Written> {
+        let written = self.write_unsynced(operation)?;
+        // After a no-op too: the write that it found may not be durable yet.
+        if let Written::Done(_) = written {
+            self.sync_as_set()?;
+        }
+        Ok(written)
+    }
+
+    /// One write, which may be acknowledged once [`sync_as_set`](Self::sync_as_set) has succeeded.
+    pub fn write_unsynced(&self, operation: Operation) -> Result<Written> {
         let mut result = None;
         let stop = self.0.write_all(1, |_| operation, |_, outcome| result = Some(outcome))?;
         if let Some(Stop(_, update)) = stop {
             return Ok(Written::NeedsMapping(update));
         }
-        let outcome = result.expect("an operation that did not stop has a result")?;
-        // A no-op too: the write that it found may not be durable yet.
-        self.0.sync_as_set()?;
-        Ok(Written::Done(outcome))
+        result.expect("an operation that did not stop has a result").map(Written::Done)
+    }
+
+    /// Makes every write so far as durable as the settings ask.
+    pub fn sync_as_set(&self) -> Result<()> {
+        self.0.sync_as_set()
     }
 
     /// Makes every write so far durable, whatever the settings.
@@ -159,11 +170,6 @@ impl Core {
 
     pub(super) fn hold_back(self: &Arc<Self>) -> Result<()> {
         self.ensure_writable()?;
-        if self.recovering.load(Relaxed) {
-            // What is in the log has been accepted, and cannot be refused for want of room.
-            let is_over = self.memory.buffered() > 3 * self.runtime.buffer_size();
-            return if is_over { unless_full(self.free_memory()) } else { Ok(()) };
-        }
         self.runtime.make_room()?;
         self.wait_for_merges();
         Ok(())

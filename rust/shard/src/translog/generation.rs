@@ -82,6 +82,25 @@ impl<'a> Reader<'a> {
         (*self.file).as_ref().len() as u64
     }
 
+    /// Writes the header again, and the records up to `end` that it does not vouch for. A sync
+    /// that failed before this opening may have left them in the kernel's cache alone, marked as
+    /// written, where no later sync would find them.
+    pub fn rewrite_unvouched(self, end: Mark) -> Result<Box<dyn OpenFile>> {
+        const PIECE: u64 = 4 << 20;
+        let Self { folder, file: mapped, header } = self;
+        drop(mapped);
+        let (name, mut piece) = (header.name(), Vec::new());
+        let file = folder.open(name)?;
+        let tail = (header.synced_length..end.length).step_by(PIECE as usize);
+        for (start, end) in tail.map(|at| (at, end.length.min(at + PIECE))).chain([(0, START)]) {
+            piece.resize((end - start) as usize, 0);
+            let copied =
+                file.read_at(&mut piece, start).and_then(|()| file.write_at(&piece, start));
+            copied.map_err(|error| folder.error("write", name, error))?;
+        }
+        Ok(file)
+    }
+
     /// Gives `visit` each sound record and its end, in order, and tells where the last ends.
     pub fn read(&self, mut visit: impl FnMut(Record, Mark)) -> Result<Mark> {
         let (header, bytes) = (self.header, (*self.file).as_ref());

@@ -1,6 +1,6 @@
 //! Reading the whole log: to open it, to replay it, or to check it.
 
-use super::generation::{self, Generation, Mark, START};
+use super::generation::{self, Generation, START};
 use super::history::Outline;
 use super::{Excerpt, Record, Translog, unsound};
 use crate::commit::Commit;
@@ -11,7 +11,8 @@ impl Translog {
     /// Checks the log that goes with `commit`, and then makes all of it durable.
     pub fn open(folder: &Folder, commit: &Commit) -> Result<Self> {
         let (mut outlines, mut terms) = (Vec::<Outline>::new(), commit.terms.clone());
-        let last = loop {
+        let mut before = None;
+        let (reader, end) = loop {
             let number = commit.oldest_translog + outlines.len() as u64;
             let reader = generation::Reader::open(folder, commit.copy_id, number)?;
             let mut outline = Outline::new(number, reader.header.follows);
@@ -27,25 +28,25 @@ impl Translog {
             }
             outlines.push(outline);
             if !reader.header.continued {
-                break (reader.header, end, reader.file_length());
+                break (reader, end);
             }
+            before = Some((reader, end));
         };
-        let (header, end, file_length): (_, Mark, _) = last;
+        let (header, torn) = (reader.header, reader.file_length() > START);
         let name = FileName::Translog(header.generation);
         if end.seq_no < commit.max_seq_no {
             return Err(unsound(folder, name, end.length));
         }
         // The process may have died between writing the header that leads here and syncing it.
-        if let [.., before, _] = &outlines[..] {
-            let name = FileName::Translog(before.number);
-            folder.open(name)?.sync().map_err(|error| folder.error("sync", name, error))?;
+        if let Some((reader, end)) = before {
+            let name = FileName::Translog(reader.header.generation);
+            let synced = reader.rewrite_unvouched(end)?.sync();
+            synced.map_err(|error| folder.error("sync", name, error))?;
         }
-        let current = Generation::new(folder, folder.open(name)?, header, end);
+        let file = if torn { reader.rewrite_unvouched(end)? } else { folder.open(name)? };
+        let current = Generation::new(folder, file, header, end);
         current.settle(false)?;
-        Ok(Self {
-            torn: file_length > START,
-            ..Self::new(folder, commit, current, outlines, terms)
-        })
+        Ok(Self { torn, ..Self::new(folder, commit, current, outlines, terms) })
     }
 
     /// Makes the log that follows `commit` from another's records, up to `last`, durably.

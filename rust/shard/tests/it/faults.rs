@@ -1,7 +1,7 @@
 //! Random work against the model, with a fault at each call to the disk in turn.
 
 use fastrand::Rng;
-use shoal_shard::{Settings, Shard};
+use shoal_shard::Settings;
 
 use crate::disk::{Disk, Fault};
 use crate::subject::{Step, Subject, random_settings};
@@ -125,6 +125,7 @@ fn a_full_disk_refuses_writes_until_there_is_room() {
                 subject.open().unwrap();
                 subject.compare_gets().unwrap();
             }
+            subject.compare_searches().unwrap();
             subject.disk.set_fault(None);
             work(&mut subject, &mut rng, 3).unwrap();
             subject.compare_searches().unwrap();
@@ -168,14 +169,11 @@ fn recovery_may_itself_be_interrupted_at_any_call() {
 fn a_backup_is_whole_and_durable_or_does_not_open() {
     for_seeds(4, |seed| {
         let (mut subject, mut rng) = start(seed);
-        subject
-            .shard()
-            .set_settings(Settings { replicated: rng.bool(), ..subject.settings.clone() });
         work(&mut subject, &mut rng, STEPS).unwrap();
         let mut back_up = |fault| {
             let disk = Disk::default();
             disk.set_fault(fault);
-            let made = Shard::backup(subject.shard(), disk.directory());
+            let made = subject.shard().backup(disk.directory());
             let calls = disk.calls();
             let mut backup = Subject::closed(disk, subject.model.clone(), subject.settings.clone());
             backup.cut_power(&mut rng);
@@ -194,6 +192,7 @@ fn a_backup_is_whole_and_durable_or_does_not_open() {
 fn files_level_off_under_endless_updates() {
     for_seeds(2, |seed| {
         let (mut subject, mut rng) = start(seed);
+        subject.shard().set_settings(Settings { replicated: false, ..subject.settings.clone() });
         for _ in 0..10 {
             work(&mut subject, &mut rng, 50).unwrap();
             subject.shard().refresh().unwrap();

@@ -23,6 +23,7 @@ pub fn random_settings(rng: &mut Rng) -> Settings {
         gc_deletes: rng.bool().then(Default::default),
         durability: if rng.u8(..4) == 0 { Durability::Async } else { Durability::Request },
         flush_threshold_size: if rng.bool() { 8 << 10 } else { u64::MAX },
+        replicated: rng.u8(..3) == 0,
         segments_per_tier: 2.0,
         max_merge_at_once: rng.usize(2..5),
         ..Settings::default()
@@ -45,7 +46,7 @@ pub struct Subject {
 
 impl Subject {
     pub fn create(settings: Settings) -> Self {
-        let forgets_deletes = settings.gc_deletes.is_some();
+        let forgets_deletes = settings.gc_deletes.is_some_and(|age| age.is_zero());
         let model = Model { log: Vec::new(), term: 1, forgets_deletes };
         let mut it = Self::closed(Disk::default(), model, settings.clone());
         let shard = Shard::create(&it.runtime, it.disk.directory(), MAPPING.clone(), settings, 1);
