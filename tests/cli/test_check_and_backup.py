@@ -1,8 +1,10 @@
+import tarfile
 import threading
 
 import pytest
 
 import shoal
+from shoal._api import archive
 from shoal._cluster import index_settings
 
 
@@ -93,3 +95,20 @@ def test_a_backup_under_writes_holds_all_that_came_before_it(run, data, tmp_path
             held = [n for n in sent if n in kept]
             assert held == sent[: len(held)]
         assert things.count(f"field{kept[-1]}:1") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "cut"),
+    [
+        ("../outside", tarfile.REGTYPE, 0),
+        ("link", tarfile.SYMTYPE, 0),
+        ("node", tarfile.REGTYPE, 9),
+    ],
+)
+def test_a_bad_archive_leaves_nothing(tmp_path, name, kind, cut):
+    entry = tarfile.TarInfo(name)
+    entry.type, entry.size = kind, cut
+    content = tarfile.TarInfo("indices/a/0/file").tobuf() + entry.tobuf()
+    with pytest.raises(shoal.Error, match="not sound"):
+        archive.receive(tmp_path / "copy", lambda file: file.write(content))
+    assert list(tmp_path.rglob("*")) == [tmp_path / "copy"]

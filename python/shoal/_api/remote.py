@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from shoal._api import forwarding
 from shoal._api.channel import Channel, ContactLost
-from shoal._errors import BadRequest, Error, OutcomeUnknown, OutOfReach, Unavailable
-from shoal._node.files import make_folder, reporting, sync, sync_folder
+from shoal._errors import Error, OutcomeUnknown, OutOfReach, Unavailable
 from shoal._rest.calls import interpret, prepare
 from shoal._rest.messages import Response
 
@@ -41,21 +40,12 @@ class RemoteBackend:
         return interpret(method, self._exchange(not reads, scrolls, method, target, data))
 
     def backup(self, destination: Path) -> None:
-        import tarfile
-        from tempfile import TemporaryFile
+        from shoal._api.archive import receive
 
-        with reporting("write to", destination):
-            if destination.exists() and any(destination.iterdir()):
-                raise BadRequest(f"{destination} is not empty; back up to a new folder")
-            make_folder(destination)
-            with TemporaryFile(dir=destination) as archive:
-                response = self._exchange(False, False, "POST", "/_shoal/backup", sink=archive)
-                interpret("POST", response)
-                archive.seek(0)
-                with tarfile.open(fileobj=archive) as entries:
-                    for entry in entries:
-                        entries.extract(entry, destination, filter="data")
-                        _sync_upwards(destination / entry.name, destination)
+        def download(archive: IO[bytes]) -> None:
+            interpret("POST", self._exchange(False, False, "POST", "/_shoal/backup", sink=archive))
+
+        receive(destination, download)
 
     def close(self) -> None:
         self._closed = True
@@ -85,10 +75,3 @@ class RemoteBackend:
                 ) from lost.cause
             kind = Unavailable if lost.delivered and scrolls else OutOfReach
             raise kind(f"cannot reach {self._where}: {lost}") from lost.cause
-
-
-def _sync_upwards(file: Path, top: Path) -> None:
-    with file.open("rb") as written:
-        sync(written.fileno())
-    for parent in file.relative_to(top).parents:
-        sync_folder(top / parent)
