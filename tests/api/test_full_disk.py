@@ -67,3 +67,12 @@ def test_writes_are_refused_and_then_resume(disk):
     with shoal.open(folder / "data") as db:
         assert all(db["things"].get(id) for id in kept)
         assert db["large"].count() == 0
+
+
+def test_an_index_whose_shards_cannot_be_made_is_taken_back(tmp_path):
+    with shoal.open(tmp_path) as db:
+        (tmp_path / "indices").touch()
+        with pytest.raises(shoal.Error, match="indices"):
+            db.create_index("things")
+        (tmp_path / "indices").unlink()
+        assert db.create_index("things").count() == 0

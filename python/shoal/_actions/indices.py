@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -18,7 +19,7 @@ from shoal._actions.targets import Destination, write_destination
 from shoal._cluster.blocks import check_access
 from shoal._cluster.patterns import matches, split_list
 from shoal._cluster.state import MAX_TOMBSTONES, ClusterState, IndexMetadata, Json
-from shoal._errors import BadRequest
+from shoal._errors import BadRequest, Error
 
 _FEATURES = ("aliases", "mappings", "settings")
 
@@ -27,8 +28,22 @@ def create(
     c: Coordinator, name: str, body: Json | None = None, timeout: float | None = None
 ) -> Json:
     new = NewIndex(c, name, bodies.parse(body, IndexBody, "the index's definition").layer())
-    started = c.start_copies(c.update(new.add_to).indices[new.name], timeout)
+    index = c.update(new.add_to).indices[new.name]
+    try:
+        started = c.start_copies(index, timeout)
+    except Error:
+        # As on a full disk. The index is taken back, so that the request can be made again.
+        with suppress(Error):
+            c.update(lambda state: _without_unstarted(state, index))
+        raise
     return {"acknowledged": True, "shards_acknowledged": started, "index": new.name}
+
+
+def _without_unstarted(state: ClusterState, index: IndexMetadata) -> ClusterState:
+    latest = state.indices.get(index.name)
+    if not latest or latest.uuid != index.uuid or any(shard.in_sync for shard in latest.shards):
+        return state
+    return without_indices(state, [latest])
 
 
 def destination(
