@@ -169,7 +169,11 @@ class Listener:
         if waiting:
             oldest = min(waiting, key=waiting.__getitem__)
             oldest.waiting_since = None
-            oldest.stop_reading()
+            if oldest.idle:
+                # The client must see the end at once, or it may send a write that nobody reads.
+                oldest.cut()
+            else:
+                oldest.stop_reading()
         return bool(waiting)
 
     def _snapshot(self) -> list[Peer]:
