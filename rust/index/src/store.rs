@@ -33,7 +33,7 @@ impl Compression {
     /// A block ends at this many bytes. A fetch decodes a whole block for one document.
     fn block_size(self) -> usize {
         match self {
-            Self::Lz4 => 16 << 10,
+            Self::Lz4 => 8 << 10,
             Self::Zstd => 64 << 10,
         }
     }
