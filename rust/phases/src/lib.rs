@@ -4,7 +4,7 @@
 //! [`Search::query`] runs the query phase, in which each shard ranks its own best hits; the caller
 //! merges those lists by their byte keys; and [`Search::fetch`] loads only the winners.
 //!
-//! Several shards run on the rayon pool that the caller is in. One shard runs on the calling thread.
+//! Shards run on the calling thread, helped by the idle threads of the pool of the [`Scope`].
 
 mod aggregate;
 mod answer;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde_json::Value;
 use shoal_index::Snapshot;
 use shoal_mapping::Mapping;
+use shoal_pool::Pool;
 use shoal_query::{Context, Parser, Query, scalar_text};
 
 use crate::{Error, Result};
@@ -16,6 +16,7 @@ pub struct Scope {
     pub node: Arc<str>,
     pub indices: Vec<IndexScope>,
     pub shards: Vec<ShardScope>,
+    pub pool: Pool,
 }
 
 #[derive(Clone)]
@@ -109,10 +110,7 @@ impl IndexScope {
 impl Scope {
     /// Calls `work` with the place of each shard, in parallel if there are several.
     pub(crate) fn each_shard<T: Send>(&self, work: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
-        match self.shards.len() {
-            count @ (0 | 1) => (0..count).map(work).collect(),
-            count => (0..count).into_par_iter().map(work).collect(),
-        }
+        self.pool.map(0..self.shards.len(), work)
     }
 }
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
 use parking_lot::{Condvar, Mutex};
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use shoal_pool::Pool;
 
 use crate::shard::Core;
 use crate::{Error, Result};
@@ -35,7 +35,7 @@ pub struct Runtime {
 
 pub(crate) struct Shared {
     /// One for each [`Lane`]. Without them, work is done by the thread that brings it about.
-    pools: ArcSwapOption<[ThreadPool; 3]>,
+    pools: ArcSwapOption<[Arc<ThreadPool>; 3]>,
     threads: usize,
     budget: usize,
     /// The bytes in all buffers, and in those of them that are still being filled.
@@ -56,7 +56,7 @@ impl Runtime {
         let pool = |name: &'static str, size| {
             let builder = ThreadPoolBuilder::new().num_threads(size).stack_size(8 << 20);
             let builder = builder.thread_name(move |at| format!("shoal-{name}-{at}"));
-            builder.build().map_err(|error| failed(std::io::Error::other(error)))
+            builder.build().map(Arc::new).map_err(|error| failed(std::io::Error::other(error)))
         };
         let merges = (threads / 2).clamp(2, 4);
         let pools = [pool("compute", threads)?, pool("merge", merges)?, pool("disk", 2)?];
@@ -79,12 +79,9 @@ impl Runtime {
         self.shared.threads
     }
 
-    /// Runs `work` on the pool, which any parallel iterators within it then use.
-    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        match self.shared.pools.load_full() {
-            Some(pools) => pools[Lane::Compute as usize].install(work),
-            None => work(),
-        }
+    /// The threads that help requests.
+    pub fn pool(&self) -> Pool {
+        self.shared.pool()
     }
 
     /// Ends the threads, once they have done what they were given.
@@ -105,7 +102,7 @@ impl Drop for Runtime {
 }
 
 impl Shared {
-    fn new(pools: Option<[ThreadPool; 3]>, threads: usize, budget: usize) -> Arc<Self> {
+    fn new(pools: Option<[Arc<ThreadPool>; 3]>, threads: usize, budget: usize) -> Arc<Self> {
         let (buffered, unsealed, shards, alarm) = Default::default();
         let pools = ArcSwapOption::from_pointee(pools);
         Arc::new(Self { pools, threads, budget, buffered, unsealed, shards, alarm })
@@ -123,14 +120,14 @@ impl Shared {
         }
     }
 
-    /// Maps `items` in order, on the pool if there are several.
+    fn pool(&self) -> Pool {
+        let pools = self.pools.load();
+        pools.as_ref().map(|pools| Pool::new(&pools[Lane::Compute as usize])).unwrap_or_default()
+    }
+
+    /// Maps `items` in order, with the help of idle threads.
     pub fn map<T: Send, U: Send>(&self, items: Vec<T>, map: impl Fn(T) -> U + Sync) -> Vec<U> {
-        match self.pools.load_full().filter(|_| items.len() > 1) {
-            Some(pools) => {
-                pools[Lane::Compute as usize].install(|| items.into_par_iter().map(&map).collect())
-            }
-            None => items.into_iter().map(map).collect(),
-        }
+        self.pool().map(items.into_iter(), map)
     }
 
     pub fn register(&self, shard: &Arc<Core>) {

@@ -23,8 +23,7 @@ impl Ranked {
 
     fn answer<'py>(&self, py: Python<'py>, order: Vec<u32>) -> PyResult<Bound<'py, PyBytes>> {
         let (searcher, mode) = (self.searcher.get(), self.mode.get());
-        let answer =
-            detached(py, || searcher.in_pool(|| searcher.finish(&self.search, &order, mode)))?;
+        let answer = detached(py, || searcher.finish(&self.search, &order, mode))?;
         Ok(PyBytes::new(py, &answer))
     }
 

@@ -6,7 +6,6 @@ use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyString, PyTuple};
-use rayon::prelude::*;
 use shoal_phases::{
     Error, IndexScope, IndexSettings, Position, Request, Run, Scope, Search, ShardScope, spread,
 };
@@ -104,7 +103,7 @@ impl Searcher {
 
     fn query(this: Py<Self>, py: Python<'_>, body: &[u8], mode: Py<Mode>) -> PyResult<Ranked> {
         let searcher = this.get();
-        let search = detached(py, || searcher.in_pool(|| searcher.search(body, mode.get())))?;
+        let search = detached(py, || searcher.search(body, mode.get()))?;
         Ok(Ranked { searcher: this, mode, search })
     }
 
@@ -118,7 +117,7 @@ impl Searcher {
             let search = self.search(body, mode)?;
             self.finish(&search, &search.merge(), mode)
         };
-        Ok(PyBytes::new(py, &detached(py, || self.in_pool(both_phases))?))
+        Ok(PyBytes::new(py, &detached(py, both_phases)?))
     }
 
     fn brief<'py>(
@@ -127,7 +126,7 @@ impl Searcher {
         body: &[u8],
         mode: &Mode,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let search = detached(py, || self.in_pool(|| self.search(body, mode)))?;
+        let search = detached(py, || self.search(body, mode))?;
         brief(py, self, || search.brief(&search.merge()))
     }
 
@@ -163,23 +162,20 @@ impl Searcher {
     }
 
     fn rank(
-        this: Py<Self>,
+        &self,
         py: Python<'_>,
         tasks: Vec<PyBackedBytes>,
     ) -> PyResult<(Vec<Vec<u8>>, Option<Unfetched>)> {
-        let searcher = this.get();
-        let rank = |task: &[u8]| Ok(spread::Share::rank(task, searcher.scope()?)?);
-        let ranked = detached(py, || searcher.each(&tasks, rank))?;
+        let rank = |task: &[u8]| Ok(spread::Share::rank(task, self.scope()?)?);
+        let ranked = detached(py, || self.each(&tasks, rank))?;
         let (results, shares): (_, Vec<_>) = ranked.into_iter().unzip();
         let waits = shares.iter().any(Option::is_some);
-        Ok((results, waits.then(|| Unfetched { searcher: this, shares })))
+        Ok((results, waits.then_some(Unfetched { shares })))
     }
 
     fn values(&self, py: Python<'_>, field: &str, body: &[u8]) -> PyResult<Vec<u8>> {
         detached(py, || {
-            let values = self.in_pool(|| {
-                Ok(shoal_phases::integer_values(body, field, &self.scope()?, now())?)
-            })?;
+            let values = shoal_phases::integer_values(body, field, &self.scope()?, now())?;
             let mut bytes = Vec::with_capacity(values.serialized_size());
             values.serialize_into(&mut bytes).expect("memory takes any write");
             Ok(bytes)
@@ -208,15 +204,6 @@ impl Searcher {
 }
 
 impl Searcher {
-    /// Runs `work` where its shards can run in parallel: for one shard, that is here.
-    pub(super) fn in_pool<T: Send>(
-        &self,
-        work: impl FnOnce() -> Result<T, Failure> + Send,
-    ) -> Result<T, Failure> {
-        let runtime = self.runtime.get().inner()?;
-        if self.shard_count() > 1 { runtime.install(work) } else { work() }
-    }
-
     /// Fetches and writes the answer, and moves a scroll past it.
     pub(super) fn finish(
         &self,
@@ -258,19 +245,13 @@ impl Searcher {
         requests: &[PyBackedBytes],
         work: impl Fn(&[u8]) -> Result<T, Failure> + Sync,
     ) -> Result<Vec<T>, Failure> {
-        match requests {
-            [only] => Ok(vec![self.in_pool(|| work(only))?]),
-            _ => self
-                .runtime
-                .get()
-                .inner()?
-                .install(|| requests.par_iter().map(|it| work(it)).collect()),
-        }
+        let pool = self.runtime.get().inner()?.pool();
+        pool.map(requests.iter(), |it| work(it)).into_iter().collect()
     }
 
     fn scope(&self) -> Result<Scope, Failure> {
         let (View::Live { scope, .. } | View::Frozen { scope, .. }) = &self.view;
-        let mut scope = scope.clone();
+        let mut scope = Scope { pool: self.runtime.get().inner()?.pool(), ..scope.clone() };
         if let View::Live { copies, .. } = &self.view {
             for (shard, copy) in scope.shards.iter_mut().zip(copies) {
                 if let Some(copy) = copy {

@@ -86,7 +86,6 @@ impl Gathering {
 
 #[pyclass(module = "shoal._core.search", frozen)]
 pub struct Unfetched {
-    pub searcher: Py<Searcher>,
     /// By task.
     pub shares: Vec<Option<Share>>,
 }
@@ -97,7 +96,6 @@ impl Unfetched {
         let fetch = |(share, wanted): (&Option<Share>, &PyBackedBytes)| {
             Ok(share.as_ref().map(|share| share.fetch(wanted)).transpose()?)
         };
-        let all = || self.shares.iter().zip(&wanted).map(fetch).collect();
-        detached(py, || self.searcher.get().in_pool(all))
+        detached(py, || self.shares.iter().zip(&wanted).map(fetch).collect())
     }
 }
