@@ -204,3 +204,29 @@ def test_text_that_is_not_indexed_is_still_read(db):
     notes.bulk([{"s": "one"}, {"s": "two"}, {}])
     notes.refresh()
     assert db.sql("SELECT s FROM t WHERE s LIKE 'o%' OR s IS NULL").rows == [["one"], [None]]
+
+
+def test_text_that_cannot_be_read_whole_is_an_error(db):
+    db.create_index("t", mappings={"properties": {"s": {"type": "text"}}})
+    db["t"].put({"s": ["one", "two"]}, refresh=True)
+    statement = "SELECT COUNT(*) FROM t WHERE s LIKE 'o%'"
+    assert db.sql(statement, field_multi_value_leniency=True).rows == [[1]]
+    with pytest.raises(shoal.BadRequest, match="several values"):
+        db.sql(statement)
+    db.create_index(
+        "u", mappings={"_source": {"enabled": False}, "properties": {"s": {"type": "text"}}}
+    )
+    db["u"].put({"s": "one"}, refresh=True)
+    with pytest.raises(shoal.BadRequest, match="source"):
+        db.sql("SELECT COUNT(*) FROM u WHERE s LIKE 'o%'")
+
+
+def test_whole_numbers_keep_every_digit(db):
+    large = 2**62 + 1
+    db["t"].bulk([{"n": large}, {"n": 2}, {"n": large - 2, "last": True}])
+    db["t"].refresh()
+    assert db.sql("SELECT MAX(n) FROM t").rows == [[large]]
+    assert db.sql("SELECT SUM(n), AVG(n) > 2 FROM t WHERE last IS NULL").rows == [[large + 2, True]]
+    assert db.sql("SELECT AVG(n) > 2, MIN(n) FROM t").rows == [[True, 2]]
+    with pytest.raises(shoal.BadRequest):
+        db.sql("SELECT SUM(n) FROM t")

@@ -16,7 +16,7 @@ import pytest
 from elasticsearch import Elasticsearch
 
 import shoal
-from shoal._sql import execution, statements
+from shoal._sql import execution, groups, statements
 
 
 def post(db, path="/_sql", **body):
@@ -112,6 +112,14 @@ def test_results_are_not_cut_at_the_limits_of_one_search(db):
     assert db.sql("SELECT n, MAX(s) FROM t GROUP BY n").rows == [[n, f"s{n}"] for n in range(200)]
     assert db.sql("SELECT n FROM t GROUP BY n ORDER BY SUM(n) DESC LIMIT 2").rows == [[199], [198]]
     assert open_contexts(db) == 0
+
+
+def test_too_many_groups_to_sort_are_refused(books, monkeypatch):
+    monkeypatch.setattr(groups, "MOST_HELD", 2)
+    statement = "SELECT title FROM books GROUP BY title ORDER BY MAX(pages)"
+    assert books.sql(f"{statement} LIMIT 2").rows == [["Solaris"], ["Dune"]]
+    with pytest.raises(shoal.BadRequest, match="add a LIMIT"):
+        books.sql(statement)
 
 
 def test_a_statement_is_parsed_once_and_compiled_again_when_the_mapping_changes(db, monkeypatch):

@@ -71,6 +71,8 @@ def _read(prompting: bool) -> Iterator[str]:
 
 
 def _pages(db: shoal.Database, statement: str, zone: str) -> Iterator[dict[str, Any]]:
+    if any("\ud800" <= character <= "\udfff" for character in statement):
+        raise shoal.BadRequest("the statement is not UTF-8")
     # A pager may keep the next page waiting.
     body = {"query": statement, "time_zone": zone, "fetch_size": 10_000, "page_timeout": "30m"}
     page = db.request("POST", "/_sql", body)

@@ -111,7 +111,7 @@ def _read(field: Field, lenient: bool) -> Any:
         return {"source": "_id"}
     if field.type == "text":
         # The sub-field lacks values that are too long, or older than it is.
-        stored: Any = {"source": field.name}
+        stored: Any = {"first_source" if lenient else "source": field.name}
         if field.searchable:
             stored = {"case": [{"matches": {"exists": {"field": field.name}}}, stored]}
         read = {"coalesce": [{how: field.exact}, stored]} if field.exact else stored

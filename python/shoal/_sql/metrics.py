@@ -92,29 +92,28 @@ class Metrics:
         return self._basic_reader(function, value, wanted.type)
 
     def _basic_reader(self, function: str, value: Term, type: str) -> Reader:
-        together, restore = self._basic[value], _restorer(function, type)
+        together, restore = self._basic[value], _restorer(type)
+        # Doubles hold every integer only up to 2^53.
+        exact = {"exact": True} if value.family == "long" else {}
+        # An exact `stats` fails if its sum overflows, so it is shared only where that is wanted.
+        shared = "SUM" in together or (len(together) > 1 and not exact)
         # The sum of no values is 0 to the engine and NULL to SQL, so it needs their count.
-        if value.family != "keyword" and (function == "SUM" or len(together) > 1):
-            name, statistic = self._add("stats", value), function.lower()
+        if value.family != "keyword" and shared:
+            name, statistic = self._add("stats", value, **exact), function.lower()
             if function == "SUM":
                 return lambda it: restore(it[name]["sum"]) if it[name]["count"] else None
         else:
             kind = "value_count" if function == "COUNT" else function.lower()
-            name, statistic = self._add(kind, value), "value"
+            options = exact if function in ("MIN", "MAX") else {}
+            name, statistic = self._add(kind, value, **options), "value"
         return lambda bucket: None if (it := bucket[name][statistic]) is None else restore(it)
 
 
-def _restorer(function: str, type: str) -> Callable[[Any], Any]:
-    """The engine's statistics are doubles, whatever they are of."""
-
-    def whole(number: float) -> int:
-        if abs(number) >= 2**53 and isinstance(number, float):
-            raise invalid(f"{function} is exact only below 2^53; CAST its argument AS DOUBLE")
-        return int(number)
-
+def _restorer(type: str) -> Callable[[Any], Any]:
+    """The engine's statistics do not know their SQL type."""
     if type in ("double", "scaled_float"):
         return _finite
-    return {"float": shortest_float, "half_float": shortest_float, "boolean": bool}.get(type, whole)
+    return {"float": shortest_float, "half_float": shortest_float, "boolean": bool}.get(type, int)
 
 
 def _finite(number: Any) -> Any:
