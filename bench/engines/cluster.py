@@ -114,8 +114,8 @@ class Node(Program):
         if not (greeting := self.process.stdout.readline()):
             self.stop()
             raise ChildProcessError(self.log.read_text())
-        self.url = greeting.split()[-1].decode()
-        self.db = shoal.connect(self.url, timeout=PATIENCE_SECONDS)
+        url = greeting.split()[-1].decode()
+        self.db, self.url = shoal.connect(url, timeout=PATIENCE_SECONDS), url
 
     def start(self, *options: str) -> None:
         self.launch(*options)
@@ -124,6 +124,7 @@ class Node(Program):
     def stop(self, number: int = signal.SIGKILL) -> int | None:
         status = super().stop(number)
         if self.url:
+            self.url = ""
             self.db.close()
         return status
 
@@ -176,7 +177,7 @@ class Cluster:
 
     @property
     def running(self) -> dict[str, Node]:
-        return {name: node for name, node in self.nodes.items() if node.process}
+        return {name: node for name, node in list(self.nodes.items()) if node.url}
 
     def copies(self, index: str) -> list[dict[str, Any]]:
         node = next(iter(self.running.values()))

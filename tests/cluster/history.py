@@ -96,7 +96,7 @@ class History:
             return random.choice(["index", "create"]), key, token, source
         op, key = (
             random.choice(["index", "update", "delete"]),
-            owned.pop(random.randrange(len(owned))),
+            owned.pop(random.choice([-1, random.randrange(len(owned))])),
         )
         return op, key, token, {"doc": source, "doc_as_upsert": True} if op == "update" else source
 

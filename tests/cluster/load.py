@@ -48,7 +48,7 @@ def under_load(cluster, **settings):
             load.goes_on()
         finally:
             load.stopped = True
-    for client in clients:
-        client.result()
+            for client in clients:
+                client.result()
     cluster.settle()
     load.check({name: node.request for name, node in cluster.running.items()})

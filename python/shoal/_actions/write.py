@@ -243,7 +243,9 @@ def _replicate(
     results: list[_Done | bytes | Error] = []
 
     def write(shards: dict[int, _core.shard.Shard]) -> None:
-        results.extend(outcome(partial(_write, it, request, id, routing)) for it in shards.values())
+        results.extend(
+            outcome(partial(_write, it, request, id, routing, False)) for it in shards.values()
+        )
 
     [holders] = replicated(node, [address], write)
     if isinstance(holders, Error):
@@ -253,8 +255,10 @@ def _replicate(
     return results[0], holders
 
 
-def _write(shard: _core.shard.Shard, request: Write, id: str, routing: str | None) -> _Done | bytes:
-    if request.version is None and request.if_seq_no is None:
+def _write(
+    shard: _core.shard.Shard, request: Write, id: str, routing: str | None, sync: bool = True
+) -> _Done | bytes:
+    if sync and request.version is None and request.if_seq_no is None:
         return shard.write(request.op, id, request.source, routing)
     return shard.write(
         request.op,
@@ -265,4 +269,5 @@ def _write(shard: _core.shard.Shard, request: Write, id: str, routing: str | Non
         if_primary_term=request.if_primary_term,
         version=request.version,
         version_type=None if request.version is None else request.version_type,
+        sync=sync,
     )

@@ -6,8 +6,8 @@ nodes, and the nodes nearer to holding equally many copies.
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from itertools import compress
 
 from msgspec.structs import replace
 
@@ -42,13 +42,18 @@ def with_members(state: ClusterState, members: dict[str, Member], now: float) ->
 def allocate(state: ClusterState, now: float) -> ClusterState:
     """Returns its argument if there is nothing to do."""
     plan = Allocation(state, now)
-    for step in (plan.drop_lost, plan.find_primary, plan.fill, plan.trim, plan.move):
-        for name, index in state.indices.items():
-            plan.shards[name] = tuple(step(index, shard) for shard in plan.shards[name])
+    shards = {name: list(index.shards) for name, index in state.indices.items()}
+    places = [(i, n) for i in state.indices.values() for n in range(len(i.shards))]
+    troubled = [(i, n) for i, n in places if not plan.is_settled(i, i.shards[n])]
+    for step in (plan.drop_lost, plan.find_primary, plan.fill, plan.trim):
+        for index, number in troubled:
+            shards[index.name][number] = step(index, shards[index.name][number])
+    for index, number in places if plan.is_uneven() else ():
+        shards[index.name][number] = plan.move(index, shards[index.name][number])
     changed = [
-        replace(index, shards=plan.shards[name])
+        replace(index, shards=tuple(shards[name]))
         for name, index in state.indices.items()
-        if plan.shards[name] != index.shards
+        if tuple(shards[name]) != index.shards
     ]
     return state.with_indices(*changed) if changed else state
 
@@ -57,22 +62,39 @@ class Allocation:
     """One round. Each step takes a shard's routing and gives the next."""
 
     def __init__(self, state: ClusterState, now: float) -> None:
-        self.shards = {name: index.shards for name, index in state.indices.items()}
         self._members = state.members
         self._ticket = state.version + 1
         self._now = now
         self._settings = state.persistent_settings | state.transient_settings
         self._open = [node for node in sorted(state.members) if not self._is_excluded(node)]
         self._load: Counter[str] = Counter()
-        self._index_load: Counter[tuple[str, str]] = Counter()
+        self._index_load: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._recoveries: Counter[str] = Counter()
         self._moves = 0
         for index in state.indices.values():
+            held = [node for it in index.shards for node in it.copies if node != it.leaving]
+            self._load.update(held)
+            self._index_load[index.uuid].update(held)
             for shard in index.shards:
                 self._moves += bool(shard.leaving)
                 for node, copy in shard.copies.items():
-                    self._count(index, node, node != shard.leaving)
-                    self._recoveries[node] += copy.recovering
+                    if copy.recovering:
+                        self._recoveries[node] += 1
+
+    def is_settled(self, index: IndexMetadata, shard: ShardRouting) -> bool:
+        """Whether only a move could change it. Most shards are, in most rounds."""
+        if shard.leaving or shard.away or not shard.primary:
+            return False
+        for node, copy in shard.copies.items():
+            member = self._members.get(node)
+            if copy.recovering or member is None or member.session != copy.session:
+                return False
+        return len(shard.copies) == len(shard.in_sync) == 1 + index.replicas
+
+    def is_uneven(self) -> bool:
+        """Whether any move could be called for."""
+        loads = [self._load[node] for node in self._open] or [0]
+        return max(loads) - min(loads) > 1 or sum(loads) < self._load.total()
 
     def drop_lost(self, index: IndexMetadata, shard: ShardRouting) -> ShardRouting:
         for node, copy in shard.copies.items():
@@ -145,12 +167,11 @@ class Allocation:
 
     def move(self, index: IndexMetadata, shard: ShardRouting) -> ShardRouting:
         """Builds one more copy, to replace one on a node that is being drained or is too full."""
-        settled = len(shard.started) == len(shard.copies) and not shard.leaving
-        if self._moves >= MOVES_AT_ONCE or not settled or self.why_waiting(index, shard):
+        if self._moves >= MOVES_AT_ONCE or not self.is_settled(index, shard):
             return shard
         source = max(shard.copies, key=lambda node: (node not in self._open, self._load[node]))
         target = self._emptiest(index, self._takers(shard))
-        if target is None or self._missing(index, shard) or self._is_busy(target):
+        if target is None or self._is_busy(target) or self.why_waiting(index, shard):
             return shard
         uneven = self._load[source] - self._load[target] > 1
         kinds = ("all", "primaries" if source == shard.primary else "replicas")
@@ -207,7 +228,8 @@ class Allocation:
         return 1 + index.replicas + bool(shard.leaving) - len(shard.copies)
 
     def _takers(self, shard: ShardRouting) -> list[str]:
-        return [n for n in self._open if n not in shard.copies and self._rested(shard, n)]
+        barred = {*shard.copies, *(node for node in shard.away if not self._rested(shard, node))}
+        return [node for node in self._open if node not in barred]
 
     def _rested(self, shard: ShardRouting, node: str) -> bool:
         """The wait after a copy fails doubles each time, from half a second."""
@@ -216,15 +238,15 @@ class Allocation:
         wait = min(2 ** min(absence.failures, 16) / 4, _LONGEST_RETRY_SECONDS)
         return bool(self._now >= absence.since + wait)
 
-    def _emptiest(self, index: IndexMetadata, nodes: Iterable[str]) -> str | None:
-        def load(node: str) -> tuple[int, int]:
-            return self._load[node], self._index_load[index.uuid, node]
-
-        return min(nodes, key=load, default=None)
+    def _emptiest(self, index: IndexMetadata, nodes: list[str]) -> str | None:
+        """Of those with the fewest copies, the one with the fewest of this index."""
+        loads = list(map(self._load.__getitem__, nodes))
+        fewest = compress(nodes, map(min(loads, default=0).__eq__, loads))
+        return min(fewest, key=self._index_load[index.uuid].__getitem__, default=None)
 
     def _count(self, index: IndexMetadata, node: str, copies: int) -> None:
         self._load[node] += copies
-        self._index_load[index.uuid, node] += copies
+        self._index_load[index.uuid][node] += copies
 
     def _setting(self, name: str, default: str = "all") -> str:
         return str(self._settings.get(_PREFIX + name, default))

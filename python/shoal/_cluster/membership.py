@@ -124,11 +124,13 @@ class Membership:
             if answered and now < self._unleased[member] + _UNLEASED_SECONDS:
                 members[id] = member
 
+        planned = with_members(state, members, time.time())
+
         def change(latest: ClusterState) -> ClusterState:
             # Another master has been at work, so what this one saw may be out of date.
             if latest.members != state.members:
                 return latest
-            return with_members(latest, members, time.time())
+            return planned if latest is state else with_members(latest, members, time.time())
 
-        if change(state) is not state:
+        if planned is not state:
             self._store.update(change)

@@ -13,6 +13,7 @@ from itertools import islice
 
 from shoal._actions import keep_alive as life
 from shoal._actions.coordinator import Coordinator
+from shoal._cluster.wire import remote
 from shoal._errors import BadRequest, NotFound
 from shoal._node.contexts import Context
 from shoal._node.folder import random_id
@@ -74,6 +75,7 @@ def close(c: Coordinator, cursor: str) -> bool:
     return node in c.nodes and c.transport.call(node, _close, id)
 
 
+@remote
 def _turn(node: Node, id: str, number: int) -> Table:
     try:
         held = node.contexts.use(id, None)
@@ -91,6 +93,7 @@ def _turn(node: Node, id: str, number: int) -> Table:
                 node.contexts.free(lambda key, _: key == id)
 
 
+@remote
 def _close(node: Node, id: str) -> bool:
     freed = node.contexts.free(lambda key, held: key == id and isinstance(held, _Cursor))
     for held in freed:

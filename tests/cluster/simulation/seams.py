@@ -122,14 +122,15 @@ class Transport:
                 return self._changed.notify_all()
 
         def deliver_late():
-            world.sleep(world.random.expovariate(0.5))
+            world.sleep(world.random.expovariate(world.random.choice([2, 0.5, 0.1])))
             deliver()
 
-        if world.chance(0.003):
+        if world.chance(0.005):
             peer.process.spawn(deliver_late)
             raise OutcomeUnknown("the connection broke")
         peer.process.spawn(deliver)
-        if handler.__module__.endswith(".replica") and world.chance(0.03):
+        repeats = 0.02 if handler.__name__ == "append" else 0.5
+        if handler.__module__.endswith(".replica") and world.chance(repeats):
             peer.process.spawn(deliver_late)
         heard = world.now
         while not answers:

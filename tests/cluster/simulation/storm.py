@@ -18,7 +18,7 @@ from tests.cluster.history import History
 from tests.cluster.simulation.world import SETTINGS, World
 
 SECONDS = 60
-CLIENTS = 4
+CLIENTS = 6
 RECOVERY_STEPS = ("agree", "receive", "install", "refresh")
 
 
@@ -44,9 +44,9 @@ class Storm:
             world.background.spawn(self.client)
         faults = [self.crash] * 4 + [self.pause, self.cut, self.flush] * 3
         faults += [self.crash_all, self.wipe, self.isolate, self.lose_etcd, self.administer]
-        end = world.now + SECONDS
+        end, rate = world.now + SECONDS, random.choice([0.1, 0.2, 0.4])
         while world.now < end:
-            world.sleep(random.expovariate(0.4))
+            world.sleep(random.expovariate(rate))
             world.background.spawn(partial(random.choice(faults), random.choice(self.names)))
         world.stormy = False
         world.sleep(20)
@@ -60,15 +60,19 @@ class Storm:
         owned = []
         while self.world.stormy:
             request = self.world.client(self.random.choice(self.names))
-            self.history.step(request, self.random, owned, timeout=self.random.choice(["2s", "1m"]))
+            self.history.step(
+                request, self.random, owned, timeout=self.random.choice(["1s", "1s", "1m"])
+            )
             self.world.sleep(self.random.expovariate(4))
         self.clients -= 1
 
     def on_step(self, step, sender, receiver):
         """Recoveries and resyncs are too brief for faults that come by the clock to meet."""
         if self.world.chance(0.05 if step in RECOVERY_STEPS else 0.002):
-            self.world.note(f"crash at {step}")
-            self.world.background.spawn(partial(self.crash, self.random.choice([sender, receiver])))
+            faults = [partial(self.crash, sender), partial(self.crash, receiver)]
+            faults += [partial(self.pause, sender), partial(self.sever, [(sender, receiver)])]
+            self.world.note(f"fault at {step}")
+            self.world.background.spawn(self.random.choice(faults))
 
     def crash(self, name):
         if name in self.world.running:

@@ -15,6 +15,7 @@ from shoal._cluster.state import ClusterState, Member
 from shoal._errors import Error, OutcomeUnknown, ShardUnavailable
 from shoal._node.folder import DataFolder, random_id
 from shoal._node.node import Node
+from tests.cluster.simulation.invariants import Invariants
 from tests.cluster.simulation.scheduler import Condition, Process, Scheduler
 from tests.cluster.simulation.seams import Store, Transport
 
@@ -80,6 +81,7 @@ class World:
         self.on_step = lambda step, sender, receiver: None
         self.counts = Counter()
         self.trace = []
+        self.invariants = Invariants(self)
         self.background = Process(self.scheduler)
 
     def run(self, scenario):
@@ -92,7 +94,7 @@ class World:
                 for name in list(self.running):
                     self.kill(name)
 
-        with mock.patch("os.urandom", self.random.randbytes):
+        with mock.patch("os.urandom", self.random.randbytes), self.invariants.watching():
             self.scheduler.run(main)
 
     @property
@@ -141,6 +143,7 @@ class World:
 
     def on_delivery(self, step, sender, receiver):
         self.counts[step] += 1
+        self.invariants.check_copies()
         self.on_step(step, sender, receiver)
 
     def commit(self, state):
@@ -152,8 +155,9 @@ class World:
                     primary = shard.primary and self.name(shard.primary)
                     self.note("route", name, number, "term", shard.term, primary, *places)
                 if before:
-                    _check_step(before.shards[number], shard)
+                    self.invariants.check_change(before.shards[number], shard)
         self.state = state
+        self.invariants.check_copies()
         self.changed.notify_all()
 
     def request(self, name, method, path, body=None, *, params=None):
@@ -228,11 +232,3 @@ class World:
             after = with_members(self.state, members, self.now)
             if after is not self.state:
                 self.commit(replace(after, version=self.state.version + 1))
-
-
-def _check_step(before, after):
-    assert after.term >= before.term
-    assert after.in_sync or not before.in_sync
-    if after.primary and after.primary != before.primary and before.in_sync:
-        assert after.term > before.term
-        assert after.primary in before.in_sync

@@ -92,7 +92,7 @@ class Primary:
         try:
             if seq_no is None:
                 raise ShardUnavailable("its primary has closed")
-            slot.sync(shard)
+            shard.sync(as_set=True)
             with slot.changed:
                 slot.changed.wait_for(
                     lambda: self.ended or self._is_held(seq_no), ACKNOWLEDGE_SECONDS

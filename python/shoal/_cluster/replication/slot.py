@@ -7,12 +7,10 @@ from collections.abc import Callable
 from typing import Protocol
 
 from shoal import _core
-from shoal._cluster import index_settings
 from shoal._cluster.state import ClusterState, IndexMetadata, ShardRouting
 from shoal._cluster.store import StateStore
 from shoal._cluster.threads import Threads
 from shoal._cluster.transport import Transport
-from shoal._errors import Error
 from shoal._node.node import Node
 
 
@@ -56,16 +54,6 @@ class Slot:
         if len(routing.started) == len(routing.copies) and routing.away.keys() <= {*routing.copies}:
             self._history = global_checkpoint
         shard.set_checkpoints(global_checkpoint, self._history)
-
-    def sync(self, shard: _core.shard.Shard) -> None:
-        """Makes the copy's writes as durable as the index's settings ask."""
-        if (
-            index_settings.value(self.index.settings, "index.translog.durability").lower()
-            != "async"
-        ):
-            shard.sync()
-        elif failure := shard.failure:
-            raise Error(failure)
 
     def change(self, term: int, change: Callable[[ShardRouting], ShardRouting]) -> None:
         """Changes the shard's routing, unless its term has moved on or its index is closed.
