@@ -1,6 +1,6 @@
 # Each target sets up what it needs in .venv and target/. Nothing is installed elsewhere.
 
-.PHONY: help develop demo test lint format bench soak wheel clean
+.PHONY: help develop demo cluster test test-cluster lint format bench soak wheel clean
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -13,9 +13,17 @@ develop:
 demo: develop
 	@.venv/bin/python examples/demo.py
 
+## make cluster   run etcd and three nodes on loopback, until Ctrl-C
+cluster: develop
+	@ci/cluster.sh
+
 ## make test      run the Rust and Python tests
 test:
 	@ci/test.sh
+
+## make test-cluster   the cluster's long tests: many simulated faults, and real ones
+test-cluster:
+	@ci/test-cluster.sh
 
 ## make lint      ruff, mypy, stubtest, import-linter, rustfmt and clippy
 lint:

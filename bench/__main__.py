@@ -26,6 +26,7 @@ NAMES = [
     "wildcard",
     "features",
     "server",
+    "cluster",
     "analytics",
 ]
 

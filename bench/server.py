@@ -26,7 +26,7 @@ DEFAULT_HEAP, WORKING_HEAP = "1g", "4g"
 _SETTINGS = {"number_of_shards": 1, "number_of_replicas": 0, "refresh_interval": "-1"}
 
 
-def _batches(run: Run) -> list[bytes]:
+def bulk_bodies(run: Run) -> list[bytes]:
     with run.corpus("en").open("rb") as lines:
         pairs = (b'{"index":{"_id":"%d"}}\n%s' % (json.loads(it)["id"], it) for it in lines)
         return list(iter(lambda: b"".join(islice(pairs, BATCH)), b""))
@@ -72,7 +72,7 @@ def measure(run: Run) -> None:
             starts.append(server.start_seconds)
             idle.append(sum(memory_mb(process).resident for process in family))
 
-    batches = _batches(run)
+    batches = bulk_bodies(run)
     bodies = {
         kind: [json.dumps({"query": query(kind, text)}).encode() for text in texts]
         for kind, texts in run.queries().items()

@@ -97,7 +97,9 @@ def shoal_server(folder: Path) -> Iterator[Server]:
 
 
 @contextmanager
-def opensearch_server(folder: Path, heap: str) -> Iterator[Server]:
+def opensearch_server(
+    folder: Path, heap: str, more: dict[str, Any] | None = None
+) -> Iterator[Server]:
     home, port = opensearch_home(), _free_port()
     (home / "plugins").mkdir(exist_ok=True)
     config = shutil.copytree(home / "config", folder / "config", dirs_exist_ok=True)
@@ -112,6 +114,7 @@ def opensearch_server(folder: Path, heap: str) -> Iterator[Server]:
         "path.data": folder / "data",
         "path.logs": folder / "logs",
         "cluster.routing.allocation.disk.threshold_enabled": "false",
+        **(more or {}),
     }
     environment = os.environ | {
         "OPENSEARCH_JAVA_HOME": str(java_home()),
