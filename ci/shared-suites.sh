@@ -56,3 +56,16 @@ if broken=$(comm -23 "$scratch/failures" "$known") && [ -n "$broken" ]; then
     grep -hF "${broken//parity :: /FAIL }" "$scratch/parity" "$scratch/conformance"
     exit 1
 fi
+
+# Through each node of a cluster, where replicas make green what one node reports as yellow.
+PORT=${PORT:-19401} ci/cluster.sh bash -c '
+    for node in $SHOAL_NODES; do
+        .venv/bin/python "$0/replay.py" check "$node" "$0"/cases/*.http || true
+    done' "$suites/parity" > "$scratch/cluster"
+[ "$(grep -Ec '^[1-9][0-9]* passed' "$scratch/cluster")" = 3 ] || { cat "$scratch/cluster"; exit 1; }
+if grep '^FAIL ' "$scratch/cluster" | grep -v "expected 'yellow', got 'green'" |
+    grep -vF -f <(sed -n 's/^parity :: \(.*\)/FAIL \1:/p' "$known"); then
+    echo "These parity cases pass on one node, and fail on three."
+    exit 1
+fi
+echo "The parity cases get the same answers through each node of three."

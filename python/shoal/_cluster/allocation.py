@@ -102,6 +102,10 @@ class Allocation:
                 self._count(index, node, -(node != shard.leaving))
                 away = shard.away | {node: Absence(self._now, NODE_LEFT)}
                 shard = replace(shard.without(node), away=away)
+        for node, absence in shard.away.items():
+            # Its primary noticed first, and took the node's death for a failure of the copy.
+            if absence.failures and node not in self._members:
+                shard = replace(shard, away=shard.away | {node: Absence(self._now, NODE_LEFT)})
         if shard.primary and shard.primary not in shard.copies:
             # It comes from a cluster of one.
             shard = replace(shard, primary="")
