@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-class Hit(Struct, frozen=True):
+class Hit(Struct, frozen=True, gc=False):
     """What follows `source` is `None` unless the search asked for it, and is as in REST."""
 
     id: str = field(name="_id", default="")

@@ -43,12 +43,15 @@ impl Search {
         order: &[u32],
         id: impl Fn(usize, &Hit) -> Result<&'a str>,
     ) -> Result<Brief<'a>> {
-        let hits = self.winners(order).into_iter().map(|(shard, hit)| {
-            Ok((id(shard, hit)?, hit.score.map(shortest), self.scope.shards[shard].index))
+        let winners = self.winners(order);
+        // Each id is two cache misses, which overlap only in a loop that does nothing else.
+        let ids = winners.iter().map(|&(shard, hit)| id(shard, hit)).collect::<Result<Vec<_>>>()?;
+        let hits = winners.iter().zip(ids).map(|(&(shard, hit), id)| {
+            (id, hit.score.map(shortest), self.scope.shards[shard].index)
         });
         let (total, max_score) =
             (self.total().map(|total| total.value), self.max_score().map(shortest));
-        Ok(Brief { total, max_score, hits: hits.collect::<Result<_>>()? })
+        Ok(Brief { total, max_score, hits: hits.collect() })
     }
 
     /// Runs the fetch phase, and writes the answer.

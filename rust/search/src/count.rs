@@ -6,7 +6,7 @@ use std::sync::Arc;
 use shoal_index::{BLOCK, SegmentReader};
 
 use crate::scorer::Intersection;
-use crate::weight::{Shape, TermWeight};
+use crate::weight::{PhraseWeight, Shape, TermWeight};
 use crate::{Result, Weight, for_each_window};
 
 /// The number of searchable documents that match.
@@ -20,6 +20,7 @@ pub fn count(weight: &dyn Weight, segments: &[Arc<SegmentReader>]) -> Result<u64
                 Some(term.postings(reader)?.map_or(0, |postings| postings.doc_freq().into()))
             }
             Shape::Conjunction(terms) => count_by_skipping(terms, reader)?,
+            Shape::Phrase(phrase) => Some(count_phrase(phrase, reader)?),
             _ => None,
         };
         match known {
@@ -51,4 +52,16 @@ fn count_by_skipping(terms: &[&TermWeight], reader: &SegmentReader) -> Result<Op
         } as u64;
     }
     Ok(Some(total))
+}
+
+fn count_phrase(phrase: &PhraseWeight, reader: &SegmentReader) -> Result<u64> {
+    let Some(mut scorer) = phrase.phrase_scorer(reader)? else { return Ok(0) };
+    let mut intersection = Intersection::new(scorer.matcher.lists());
+    let (mut docs, mut total) = ([0; BLOCK], 0);
+    for block in 0..intersection.block_count() {
+        scorer.matcher.for_each_match(intersection.matches_in(block, &mut docs), |doc, _| {
+            total += u64::from(reader.searchable().is_none_or(|rows| rows.contains(doc)));
+        });
+    }
+    Ok(total)
 }

@@ -99,8 +99,13 @@ impl TermScoring {
     /// No posting that `impacts` covers scores more than this.
     #[inline]
     pub fn bound(&self, impacts: Impacts) -> f32 {
-        let scores = impacts.pairs().map(|(freq, norm)| self.score(freq as f32, norm));
-        scores.into_iter().fold(0.0, |best, score| if score > best { score } else { best })
+        let greatest = |all: [f32; 4]| all.into_iter().fold(0.0, |a, b| if b > a { b } else { a });
+        let pairs = impacts.pairs();
+        if self.classic {
+            return greatest(pairs.map(|(freq, norm)| self.score(freq as f32, norm)));
+        }
+        // BM25 grows with this product alone, so one division serves all the pairs.
+        self.score_with(greatest(pairs.map(|(freq, norm)| freq as f32 * self.factor(norm))), 1.0)
     }
 
     /// How `what`, such as `title:dune`, came by its score.

@@ -53,33 +53,54 @@ impl Freqs<'_> {
     }
 
     /// The sum of the first `count`: the number of positions before that row's.
-    #[inline]
+    #[inline(always)]
     pub fn sum(&self, count: usize) -> usize {
-        const ODD: u64 = 0xaaaa_aaaa_aaaa_aaaa;
-        const NIBBLES: u64 = 0x0f0f_0f0f_0f0f_0f0f;
-        const BYTES: u64 = 0x00ff_00ff_00ff_00ff;
-        count
-            + match self.width {
-                0 => 0,
-                1 => self.sum_words(count, |word| word.count_ones().into()),
-                2 => self.sum_words(count, |w| (w.count_ones() + (w & ODD).count_ones()).into()),
-                4 => self.sum_words(count, |word| {
-                    ((word & NIBBLES) + (word >> 4 & NIBBLES)).wrapping_mul(u64::MAX / 0xff) >> 56
-                }),
-                8 => self.sum_words(count, |word| {
-                    ((word & BYTES) + (word >> 8 & BYTES)).wrapping_mul(u64::MAX / 0xffff) >> 48
-                }),
-                _ => (0..count).map(|index| self.get(index) as usize - 1).sum(),
-            }
+        let pairs =
+            |word: u64| (word & 0x5555_5555_5555_5555) + (word >> 1 & 0x5555_5555_5555_5555);
+        let fours =
+            |word: u64| (word & 0x3333_3333_3333_3333) + (word >> 2 & 0x3333_3333_3333_3333);
+        let bytes =
+            |word: u64| (word & 0x0f0f_0f0f_0f0f_0f0f) + (word >> 4 & 0x0f0f_0f0f_0f0f_0f0f);
+        let extras = match self.width {
+            0 => Some(0),
+            1 => self.sum_masked::<16>(count, |word| bytes(fours(pairs(word)))),
+            2 => self.sum_masked::<32>(2 * count, |word| bytes(fours(word))),
+            4 => self.sum_masked::<64>(4 * count, bytes),
+            8 => Some(self.bytes[..count].iter().map(|&extra| usize::from(extra)).sum()),
+            _ => None,
+        };
+        extras.map_or_else(|| self.sum_plainly(count), |extras| extras + count)
     }
 
-    /// Adds up the first `count` stored values a word at a time; none straddles two words.
-    #[inline]
-    fn sum_words(&self, count: usize, sum_of_word: impl Fn(u64) -> u64) -> usize {
-        let bits = count * usize::from(self.width);
-        let whole: u64 = (0..bits / 64).map(|at| sum_of_word(u64_at(self.bytes, at * 8))).sum();
-        let partial = u64_at(self.bytes, bits / 64 * 8) & ((1 << (bits % 64)) - 1);
-        (whole + sum_of_word(partial)) as usize
+    /// Adds up the values in the first `bits` of a block of `BYTES`. It reads the whole block and
+    /// masks the rest off, since a loop of varying length would be mispredicted for each row.
+    /// `by_byte` adds up the values within each byte of a word.
+    #[inline(always)]
+    fn sum_masked<const BYTES: usize>(
+        &self,
+        bits: usize,
+        by_byte: impl Fn(u64) -> u64,
+    ) -> Option<usize> {
+        /// Row `n` is 64 full bytes, one with its `n` low bits set, and zeros.
+        static MASKS: [[u8; 128]; 8] = {
+            let (mut masks, mut at) = ([[0; 128]; 8], 0);
+            while at < 8 * 65 {
+                masks[at / 65][at % 65] = if at % 65 < 64 { 0xff } else { (1 << (at / 65)) - 1 };
+                at += 1;
+            }
+            masks
+        };
+        const EVEN: u64 = 0x00ff_00ff_00ff_00ff;
+        let block = self.bytes.first_chunk::<BYTES>()?;
+        let mask = MASKS[bits % 8][64 - bits / 8..].first_chunk::<BYTES>()?;
+        let words = (0..BYTES).step_by(8).map(|at| u64_at(block, at) & u64_at(mask, at));
+        // Eight words of at most 30 a byte cannot carry from one byte to the next.
+        let sums: u64 = words.map(by_byte).sum();
+        Some((((sums & EVEN) + (sums >> 8 & EVEN)).wrapping_mul(u64::MAX / 0xffff) >> 48) as usize)
+    }
+
+    fn sum_plainly(&self, count: usize) -> usize {
+        (0..count).map(|index| self.get(index) as usize).sum()
     }
 }
 
@@ -90,8 +111,8 @@ mod tests {
     #[test]
     fn word_at_a_time_kernels_agree_with_plain_loops() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for bits in 0..=24 {
-            let count = if bits % 2 == 0 { BLOCK } else { rng.usize(1..BLOCK) };
+        for (bits, whole) in (0..=24).flat_map(|bits| [(bits, true), (bits, false)]) {
+            let count = if whole { BLOCK } else { rng.usize(1..BLOCK) };
             let most = (1u32 << bits) - 1;
             let extras: Vec<u32> = (0..count).map(|_| rng.u32(0..=2 * most).min(most)).collect();
             let mut bytes = Vec::new();

@@ -3,7 +3,7 @@
 use bitpacking::{BitPacker, BitPacker4x};
 
 use super::{BLOCK, ENTRY, Freqs, Impacts};
-use crate::encoding::{packed, u32_at};
+use crate::encoding::{packed, u32_at, u64_at};
 use crate::file::{File, Span};
 use crate::terms::{Place, TermInfo};
 use crate::{BitSet, DocId, END, FieldKind, RankedBits, Result};
@@ -57,6 +57,30 @@ impl Iterator for Positions<'_> {
 }
 
 impl ExactSizeIterator for Positions<'_> {}
+
+impl Positions<'_> {
+    /// A word with bit `position % 64` set for each position, and the last position.
+    #[inline(always)]
+    pub fn folded(self) -> (u64, u32) {
+        // Most rows have a few positions. One load holds those, and a gap of 0 stands in for each
+        // that is missing, which spares a branch on their number.
+        const FEW: usize = 4;
+        let (width, count) = (usize::from(self.width), self.indices.len());
+        if count > FEW || FEW * width > 56 {
+            return self
+                .fold((0, 0), |(bits, _), position| (bits | 1 << (position % 64), position));
+        }
+        let start = self.indices.start * width;
+        let mut gaps = u64_at(self.bytes, start / 8) >> (start % 8) & ((1 << (count * width)) - 1);
+        let (mut bits, mut position) = (0, self.last);
+        for _ in 0..FEW {
+            position += (gaps & ((1 << width) - 1)) as u32;
+            bits |= 1 << (position % 64);
+            gaps >>= width;
+        }
+        (bits, position)
+    }
+}
 
 impl<'a> Postings<'a> {
     pub(crate) fn open(file: &'a File, kind: FieldKind, info: TermInfo) -> Result<Self> {
@@ -205,7 +229,7 @@ impl<'a> Postings<'a> {
     }
 
     /// The positions of posting number `posting`. They are all 0 if the field keeps none.
-    #[inline]
+    #[inline(always)]
     pub fn positions(&self, posting: u32) -> Positions<'a> {
         let (block, index) = (posting as usize / BLOCK, posting as usize % BLOCK);
         let freqs = self.freqs(block);

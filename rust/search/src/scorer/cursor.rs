@@ -63,18 +63,25 @@ impl<'a> PostingsCursor<'a> {
         (self.docs[index] == doc).then_some((self.block * BLOCK + index) as u32)
     }
 
-    /// Calls `visit` with the index of each of the sorted `docs` and whether the list has it.
+    /// Notes the index and the posting number of each of the sorted `docs` that the list has, with
+    /// no branch on whether it does, and returns how many there are. `docs` is at most a block.
     #[inline]
-    pub fn test_each(&mut self, docs: &[DocId], mut visit: impl FnMut(usize, bool)) {
-        match self.dense {
-            Some(bits) => {
-                docs.iter().enumerate().for_each(|(at, &doc)| visit(at, bits.contains(doc)))
+    pub fn find_each(&mut self, docs: &[DocId], found: &mut [(u32, u32); BLOCK]) -> usize {
+        let mut count = 0;
+        if let Some(bits) = self.dense {
+            for (at, &doc) in (0..).zip(docs) {
+                found[count % BLOCK] = (at, bits.rank(doc));
+                count += usize::from(bits.contains(doc));
             }
-            None => docs.iter().enumerate().for_each(|(at, &doc)| {
+        } else {
+            for (at, &doc) in (0..).zip(docs) {
                 self.reach(doc);
-                visit(at, self.docs[count_below(&self.docs, doc) % BLOCK] == doc);
-            }),
+                let index = count_below(&self.docs, doc) % BLOCK;
+                found[count % BLOCK] = (at, (self.block * BLOCK + index) as u32);
+                count += usize::from(self.docs[index] == doc);
+            }
         }
+        count
     }
 
     /// Calls `visit` with the offset and the posting number of each row of the window that is in

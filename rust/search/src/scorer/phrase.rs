@@ -1,6 +1,7 @@
 //! Exact phrases: the rows that have all the terms, verified against their positions.
 
-use shoal_index::{DocId, Postings};
+use multiversion::multiversion;
+use shoal_index::{BLOCK, DocId, Postings};
 
 use super::{Norms, PostingsCursor};
 use crate::{Mask, Scorer, Scores, TermScoring};
@@ -9,8 +10,6 @@ struct PhraseTerm<'a> {
     cursor: PostingsCursor<'a>,
     /// How far this term is from the phrase's last, so that each occurrence names an end.
     to_end: u32,
-    /// Its posting for the row being looked at.
-    posting: u32,
 }
 
 /// Counts a phrase's occurrences in a row.
@@ -28,7 +27,6 @@ impl<'a> PhraseMatcher<'a> {
         let term = |(position, postings)| PhraseTerm {
             cursor: PostingsCursor::new(postings),
             to_end: last - position,
-            posting: 0,
         };
         Self { terms: terms.into_iter().map(term).collect(), ends: Vec::new() }
     }
@@ -38,24 +36,38 @@ impl<'a> PhraseMatcher<'a> {
         self.terms.iter().map(|term| *term.cursor.postings())
     }
 
-    /// How often the phrase occurs in `doc`. It occurs no more often than any of its terms, so if
-    /// `worth` refuses one of their frequencies, no positions are read and the answer is 0.
+    /// Whether `worth` accepts each term's frequency in `doc`. A phrase occurs no more often than
+    /// any of its terms, so if not, its positions need not be read.
     #[inline]
-    pub fn freq(&mut self, doc: DocId, worth: impl Fn(u32) -> bool) -> u32 {
-        for term in &mut self.terms {
-            let Some(posting) = term.cursor.find(doc) else { return 0 };
-            if !worth(term.cursor.postings().freq(posting)) {
-                return 0;
-            }
-            term.posting = posting;
-        }
-        self.count_occurrences()
+    pub fn is_promising(&mut self, doc: DocId, worth: impl Fn(u32) -> bool) -> bool {
+        self.terms.iter_mut().all(|PhraseTerm { cursor, .. }| {
+            cursor.find(doc).is_some_and(|posting| worth(cursor.postings().freq(posting)))
+        })
     }
 
-    fn count_occurrences(&mut self) -> u32 {
-        let mut lists = self.terms.iter().map(|term| {
-            let positions = term.cursor.postings().positions(term.posting);
-            positions.map(|position| position.saturating_add(term.to_end))
+    /// Calls `visit` with each of `docs` that has the phrase, and how often. They are sorted, at
+    /// most a block, and have all the terms.
+    ///
+    /// Positions are folded into a word a term, modulo 64, and the words ANDed. That settles all
+    /// but the long rows in which a bit is left, which are matched the plain way.
+    #[inline]
+    pub fn for_each_match(&mut self, docs: &[DocId], mut visit: impl FnMut(DocId, u32)) {
+        let mut rows = Folded { docs: [0; BLOCK], ends: [(u64::MAX, 0); BLOCK], count: docs.len() };
+        rows.docs[..docs.len()].copy_from_slice(docs);
+        self.terms.iter_mut().for_each(|term| fold_in(&mut rows, term));
+        for (&doc, &(ends, last)) in rows.docs[..rows.count].iter().zip(&rows.ends) {
+            let freq = if last < 64 { ends.count_ones() } else { self.freq(doc) };
+            if freq > 0 {
+                visit(doc, freq);
+            }
+        }
+    }
+
+    /// How often the phrase occurs in `doc`, by merging the terms' positions.
+    pub fn freq(&mut self, doc: DocId) -> u32 {
+        let mut lists = self.terms.iter_mut().map(|PhraseTerm { cursor, to_end }| {
+            let positions = cursor.find(doc).map(|posting| cursor.postings().positions(posting));
+            positions.into_iter().flatten().map(|position| position.saturating_add(*to_end))
         });
         self.ends.clear();
         self.ends.extend(lists.next().expect("a phrase has terms"));
@@ -77,6 +89,29 @@ impl<'a> PhraseMatcher<'a> {
     }
 }
 
+/// Rows in which a phrase may still occur.
+struct Folded {
+    count: usize,
+    docs: [DocId; BLOCK],
+    /// Where it may end, modulo 64, and the greatest end that any term has named.
+    ends: [(u64, u32); BLOCK],
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn fold_in(rows: &mut Folded, term: &mut PhraseTerm) {
+    let (mut found, mut kept) = ([(0, 0); BLOCK], 0);
+    let count = term.cursor.find_each(&rows.docs[..rows.count], &mut found);
+    for &(at, posting) in &found[..count] {
+        let (bits, last) = term.cursor.postings().positions(posting).folded();
+        let (ends, greatest) = rows.ends[at as usize % BLOCK];
+        let ends = ends & bits.rotate_left(term.to_end);
+        rows.docs[kept % BLOCK] = rows.docs[at as usize % BLOCK];
+        rows.ends[kept % BLOCK] = (ends, greatest.max(last.saturating_add(term.to_end)));
+        kept += usize::from(ends != 0);
+    }
+    rows.count = kept;
+}
+
 pub struct PhraseScorer<'a> {
     pub matcher: PhraseMatcher<'a>,
     pub norms: Norms<'a>,
@@ -87,6 +122,29 @@ impl PhraseScorer<'_> {
     /// Leaves in `mask` the rows that have every term.
     fn intersect(&mut self, base: DocId, mask: &mut Mask) {
         self.matcher.terms.iter_mut().for_each(|term| term.cursor.matches(base, mask));
+    }
+
+    /// Leaves in `mask` the rows that have the phrase, and tells `visit` their frequencies.
+    fn verify(&mut self, base: DocId, mask: &mut Mask, mut visit: impl FnMut(DocId, u32)) {
+        self.intersect(base, mask);
+        let candidates = std::mem::replace(mask, Mask::EMPTY);
+        let (mut docs, mut count) = ([0; BLOCK], 0);
+        let mut check = |docs: &[DocId]| {
+            self.matcher.for_each_match(docs, |doc, freq| {
+                mask.insert((doc - base) as usize);
+                visit(doc, freq);
+            })
+        };
+        candidates.iter().for_each(|offset| {
+            docs[count] = base + offset as DocId;
+            count = (count + 1) % BLOCK;
+            if count == 0 {
+                check(&docs);
+            }
+        });
+        if count > 0 {
+            check(&docs[..count]);
+        }
     }
 }
 
@@ -104,19 +162,13 @@ impl Scorer for PhraseScorer<'_> {
     }
 
     fn matches(&mut self, base: DocId, mask: &mut Mask) {
-        self.intersect(base, mask);
-        mask.retain(|offset| self.matcher.freq(base + offset as DocId, |_| true) > 0);
+        self.verify(base, mask, |_, _| ());
     }
 
     fn score(&mut self, base: DocId, mask: &mut Mask, scores: &mut Scores) {
-        self.intersect(base, mask);
-        mask.retain(|offset| {
-            let doc = base + offset as DocId;
-            let freq = self.matcher.freq(doc, |_| true);
-            if freq > 0 {
-                scores[offset] = self.scoring.score(freq as f32, self.norms.get(doc));
-            }
-            freq > 0
+        let (norms, scoring) = (self.norms, self.scoring);
+        self.verify(base, mask, |doc, freq| {
+            scores[(doc - base) as usize] = scoring.score(freq as f32, norms.get(doc));
         });
     }
 

@@ -73,11 +73,18 @@ impl<'a> TermScorer<'a> {
         count
     }
 
-    /// The score of `doc`, if it has the term.
+    /// Calls `visit` with the index and the score of each of the sorted `docs` that has the term.
+    /// Each step is a loop of its own, so that the cache misses of its rows overlap.
     #[inline]
-    pub fn score_doc(&mut self, doc: DocId) -> Option<f32> {
-        let posting = self.cursor.find(doc)?;
-        Some(self.scoring.score(self.postings().freq(posting) as f32, self.norms.get(doc)))
+    pub fn score_each(&mut self, docs: &[DocId], mut visit: impl FnMut(usize, f32)) {
+        let mut found = [(0, 0); BLOCK];
+        let count = self.cursor.find_each(docs, &mut found);
+        let postings = self.postings();
+        found[..count].iter_mut().for_each(|(_, posting)| *posting = postings.freq(*posting));
+        for &(at, freq) in &found[..count] {
+            let norm = self.norms.get(docs[at as usize]);
+            visit(at as usize, self.scoring.score(freq as f32, norm));
+        }
     }
 }
 

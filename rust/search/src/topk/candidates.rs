@@ -22,44 +22,25 @@ impl Candidates {
         self.count == 0
     }
 
-    /// Starts afresh with those of `hits` that `slack` more could lift above `floor`.
+    /// Starts afresh with rows, their scores so far, and the most that each may yet gain.
     #[inline]
-    pub fn start(&mut self, hits: impl Iterator<Item = (DocId, f32)>, slack: f64, floor: f64) {
-        let mut kept = 0;
-        for (doc, score) in hits {
-            let at = kept % BLOCK;
+    pub fn start(&mut self, rows: impl Iterator<Item = (DocId, f32, f64)>) {
+        self.count = 0;
+        for (at, (doc, score, slack)) in (0..BLOCK).zip(rows) {
             (self.docs[at], self.sums[at], self.slack[at]) = (doc, score.into(), slack);
-            kept += usize::from(f64::from(score) + slack > floor);
+            self.count = at + 1;
         }
-        self.count = kept;
     }
 
-    /// Takes the term's best score out of the slack of the rows that lack the term. This costs a
-    /// fraction of scoring, and most rows lack most terms.
-    pub fn rule_out(&mut self, term: &mut TermScorer, floor: f64) {
-        let lost = [f64::from(term.max_score()), 0.0];
-        let slack = &mut self.slack;
-        term.cursor.test_each(&self.docs[..self.count], |at, has_term| {
-            slack[at % BLOCK] -= lost[usize::from(has_term)];
-        });
-        self.drop_hopeless(floor);
-    }
-
-    /// Replaces the term's best score by its real one, in the rows that have the term.
-    pub fn add_scores(&mut self, term: &mut TermScorer, floor: f64) {
-        let max_score = f64::from(term.max_score());
-        for at in 0..self.count.min(BLOCK) {
-            if let Some(score) = term.score_doc(self.docs[at]) {
-                self.sums[at] += f64::from(score);
-                self.slack[at] -= max_score;
-            }
-        }
-        self.drop_hopeless(floor);
-    }
-
+    /// Replaces the term's best score by its real one in the rows that have the term, and drops
+    /// the rows that can no longer come above `floor`.
     #[inline]
-    fn drop_hopeless(&mut self, floor: f64) {
-        let mut kept = 0;
+    pub fn add_scores(&mut self, term: &mut TermScorer, floor: f64) {
+        let (max_score, mut kept) = (f64::from(term.max_score()), 0);
+        term.score_each(&self.docs[..self.count], |at, score| {
+            self.sums[at % BLOCK] += f64::from(score);
+            self.slack[at % BLOCK] -= max_score;
+        });
         for at in 0..self.count.min(BLOCK) {
             let (doc, sum, slack, to) =
                 (self.docs[at], self.sums[at], self.slack[at], kept % BLOCK);

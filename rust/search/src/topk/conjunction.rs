@@ -24,7 +24,7 @@ pub(super) fn collect(weights: &[&TermWeight], mut accept: Accept, top: &mut Top
             continue;
         }
         let (found, floor) = (intersection.matches_in(block, &mut docs), top.floor().into());
-        candidates.start(found.iter().map(|&doc| (doc, 0.0)), all, floor);
+        candidates.start(found.iter().map(|&doc| (doc, 0.0, all)));
         for term in &mut terms {
             candidates.add_scores(term, floor);
         }

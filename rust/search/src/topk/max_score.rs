@@ -11,6 +11,7 @@
 use shoal_index::BLOCK;
 
 use super::candidates::Candidates;
+use super::sieve::{Presence, Sieve};
 use super::{Accept, TopK};
 use crate::scorer::TermScorer;
 use crate::weight::TermWeight;
@@ -22,6 +23,7 @@ pub(super) const MAX_TERMS: usize = 48;
 /// A query's terms in one segment, strongest first.
 pub(super) struct Disjunction<'a> {
     terms: Vec<TermScorer<'a>>,
+    presence: Vec<Presence<'a>>,
     accept: Accept<'a>,
 }
 
@@ -38,7 +40,7 @@ impl<'a> Disjunction<'a> {
             terms.extend(weight.term_scorer(accept.reader)?);
         }
         terms.sort_by(|a, b| b.max_score().total_cmp(&a.max_score()));
-        Ok(Self { terms, accept })
+        Ok(Self { presence: terms.iter().map(Presence::of).collect(), terms, accept })
     }
 
     fn run(&mut self, pass: usize, top: &mut TopK) {
@@ -53,21 +55,37 @@ impl<'a> Disjunction<'a> {
         if !within_reach(top, lead.max_score(), 0) {
             return;
         }
-        let (mut docs, mut scores, mut candidates) = ([0; BLOCK], [0.0; BLOCK], Candidates::new());
+        let presence = &mut self.presence[pass + 1..];
+        for (term, presence) in weaker.iter().zip(&mut *presence) {
+            presence.prepare(term, lead.cost(), self.accept.reader.max_doc());
+        }
+        let (mut docs, mut scores) = ([0; BLOCK], [0.0; BLOCK]);
+        let (mut sieve, mut candidates) =
+            (Sieve::new(f64::from(lead.max_score()) + slack), Candidates::new());
         for block in 0..lead.postings().block_count() {
             if !within_reach(top, lead.block_bound(block), lead.postings().block_start(block)) {
                 continue;
             }
             let (count, floor) =
                 (lead.score_block(block, &mut docs, &mut scores), top.floor().into());
-            candidates.start(docs[..count].iter().copied().zip(scores), slack, floor);
-            for step in [Candidates::rule_out, Candidates::add_scores] {
-                for term in weaker.iter_mut() {
-                    if candidates.is_empty() {
-                        break;
-                    }
-                    step(&mut candidates, term, floor);
+            sieve.start(&docs, &scores[..count], slack, floor);
+            if sieve.is_empty() {
+                continue;
+            }
+            for (term, presence) in weaker.iter_mut().zip(&*presence) {
+                if sieve.is_empty() {
+                    break;
                 }
+                sieve.sift(term, presence);
+            }
+            candidates.start(sieve.rows().map(|(at, margin)| {
+                (docs[at], scores[at], margin + floor - f64::from(scores[at]))
+            }));
+            for term in weaker.iter_mut() {
+                if candidates.is_empty() {
+                    break;
+                }
+                candidates.add_scores(term, floor);
             }
             for (doc, score) in candidates.hits() {
                 // A document with a stronger term had its turn, and its full score, in that pass.

@@ -9,6 +9,8 @@ mod conjunction;
 mod heap;
 mod max_score;
 mod phrase;
+mod sieve;
+mod strike;
 mod term;
 mod windows;
 

@@ -16,18 +16,26 @@ pub(super) fn collect(weight: &PhraseWeight, mut accept: Accept, top: &mut TopK)
     };
     let lead = matcher.lists().next().expect("a phrase has terms");
     let (mut intersection, mut docs) = (Intersection::new(matcher.lists()), [0; BLOCK]);
+    let mut promising = Vec::new();
     for block in 0..intersection.block_count() {
         let bound = lead.block_impacts(block).map_or(f32::INFINITY, |it| scoring.bound(it));
         if !top.could_keep(bound, accept.base + lead.block_start(block)) {
             continue;
         }
-        for &doc in intersection.matches_in(block, &mut docs) {
-            let (norm, place) = (norms.get(doc), accept.base + doc);
-            let freq =
-                matcher.freq(doc, |it| top.could_keep(scoring.score(it as f32, norm), place));
-            if freq > 0 {
-                accept.offer(top, scoring.score(freq as f32, norm), doc);
-            }
+        let mut found = intersection.matches_in(block, &mut docs);
+        if top.threshold().is_some() {
+            promising.clear();
+            promising.extend(found.iter().filter(|&&doc| {
+                let (norm, place) = (norms.get(doc), accept.base + doc);
+                matcher
+                    .is_promising(doc, |it| top.could_keep(scoring.score(it as f32, norm), place))
+            }));
+            found = &promising;
+        }
+        if !found.is_empty() {
+            matcher.for_each_match(found, |doc, freq| {
+                accept.offer(top, scoring.score(freq as f32, norms.get(doc)), doc);
+            });
         }
     }
     Ok(())

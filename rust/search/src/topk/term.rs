@@ -26,7 +26,8 @@ pub(super) fn collect(weight: &TermWeight, mut accept: Accept, top: &mut TopK) -
             break;
         }
         let count = term.score_block(block, &mut docs, &mut scores);
-        for (&doc, &score) in docs[..count].iter().zip(&scores) {
+        let floor = top.floor();
+        for (&doc, &score) in docs[..count].iter().zip(&scores).filter(|hit| *hit.1 > floor) {
             accept.offer(top, score, doc);
         }
     }

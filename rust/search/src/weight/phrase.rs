@@ -47,7 +47,7 @@ impl Weight for PhraseWeight {
         let words: Vec<_> =
             self.query.terms.iter().map(|it| String::from_utf8_lossy(&it.1)).collect();
         let what = format!("{}:\"{}\"", self.query.field, words.join(" "));
-        let freq = scorer.matcher.freq(doc, |_| true);
+        let freq = scorer.matcher.freq(doc);
         Ok((freq > 0).then(|| self.scoring.explain(&what, freq as f32, scorer.norms.get(doc))))
     }
 

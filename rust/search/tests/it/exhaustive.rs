@@ -76,7 +76,8 @@ impl Shard {
         let (mut docs, mut segments) = (Vec::new(), Vec::new());
         for (number, &size) in (0..).zip(sizes) {
             for row in 0..size {
-                let length = 60f64.powf(rng.f64()) as usize - 1;
+                // Some rows run past the 64 positions that a phrase folds into a word.
+                let length = 150f64.powf(rng.f64().powi(2)) as usize - usize::from(rng.bool());
                 let words = (0..length).map(|_| word(rng)).collect();
                 let numbers = (0..rng.usize(1..4)).map(|_| encode_i64(rng.i64(0..1000))).collect();
                 let deleted = rng.f32() < deleted_share;
