@@ -131,6 +131,7 @@ def test_an_etcd_that_has_forgotten_stops_writes_until_it_is_restored(make, faul
         for node in cluster.nodes.values():
             until(lambda node=node: is_refused(node), "writes to be refused")
         assert cluster["n1"].db["load"].get("counter-0")
+        assert cluster["n1"].db.health()["status"] == "red"
         versions = {
             name: node.request("GET", "/_cluster/state/version")["version"]
             for name, node in cluster.nodes.items()

@@ -1,5 +1,6 @@
 """Real nodes that are killed, stopped and frozen under load."""
 
+import resource
 import signal
 
 import pytest
@@ -85,3 +86,14 @@ def test_a_node_is_lost_for_good_and_a_new_one_takes_its_share(three):
         three.settle()
         three.start("n4")
         until(lambda: [it["node"] for it in three.copies("load")].count("n4") == 2, "a balance")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("role", [0, 1], ids=["primary", "replica"])
+def test_a_disk_that_fills_up_loses_nothing(three, role):
+    with under_load(three, number_of_shards=1) as load:
+        pid = three[three.copies("load")[role]["node"]].process.pid
+        before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (1, before[1]))
+        load.goes_on(300)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, before)

@@ -1,9 +1,12 @@
 """Which folders and which nodes a cluster takes in."""
 
+import json
 import shutil
 import signal
 import subprocess
 import sys
+from base64 import b64encode
+from urllib.error import HTTPError
 
 import pytest
 
@@ -70,3 +73,31 @@ def test_bad_options_get_one_line(tmp_path, options, complaint):
     assert complaint in done.stderr
     assert len(done.stderr.splitlines()) == 1
     assert not (tmp_path / "data").exists()
+
+
+def test_a_node_does_not_join_others_of_another_protocol(own_cluster):
+    member = {"name": "later", "session": "s", "transport": "", "http": "", "protocol": 2}
+    pair = {"key": f"/shoal/{own_cluster.name}/nodes/x", "value": json.dumps(member)}
+    own_cluster.etcd.call("kv/put", {k: b64encode(v.encode()).decode() for k, v in pair.items()})
+    with pytest.raises(ChildProcessError, match=r"\[later\] speaks protocol 2"):
+        own_cluster.start("n1")
+
+
+def test_the_master_compacts_etcd(own_cluster):
+    # The same command, but with an hour that passes quickly.
+    hurry = (
+        "from shoal._cluster import membership as m; m.COMPACT_SECONDS = 0.1; import shoal.__main__"
+    )
+    node = own_cluster.add("n1")
+    node.command[1:3] = ["-c", hurry]
+    revision = own_cluster.etcd.call("kv/put", {"key": "eA=="})["header"]["revision"]
+    node.start()
+
+    def is_compacted():
+        try:
+            own_cluster.etcd.call("kv/range", {"key": "eA==", "revision": revision})
+        except HTTPError as error:
+            with error:
+                return b"compacted" in error.read()
+
+    until(is_compacted, "a compaction")

@@ -251,3 +251,38 @@ def test_a_write_whose_answer_is_lost_is_neither_doubled_nor_called_a_conflict(t
         assert request(world, "GET", "/i/_stats")["_all"]["total"]["docs"]["count"] == 4
 
     test(tmp_path)
+
+
+@pytest.mark.parametrize(("command", "kept"), [("stale", [1, 3]), ("empty", [3])])
+def test_an_operator_can_give_up_writes_to_end_a_red_shard(tmp_path, command, kept):
+    @scenario
+    def test(world):
+        primary, stale = create(world)
+        [other] = world.running.keys() - {primary, stale}
+        write(world, [1])
+        world.kill(stale)
+        write(world, [2])
+        world.kill(primary)
+        world.start(stale)
+        world.sleep(5)
+        world.invariants.accepts_loss = True
+
+        def reroute(command, **choice):
+            choice = {"index": "i", "shard": 0, "node": stale, "accept_data_loss": True} | choice
+            body = {"commands": [{f"allocate_{command}_primary": choice}]}
+            request(world, "POST", "/_cluster/reroute", body)
+
+        with pytest.raises(shoal.BadRequest, match="accept_data_loss"):
+            reroute(command, accept_data_loss=False)
+        with pytest.raises(shoal.BadRequest, match="has no copy"):
+            reroute("stale", node=other)
+        reroute(command)
+        with pytest.raises(shoal.BadRequest, match="has a primary"):
+            reroute(command)
+        write(world, [3])
+        world.start(primary)
+        request(world, "PUT", "/i/_settings", {"number_of_replicas": 2})
+        world.settle()
+        assert holds(world, primary) == holds(world, stale) == holds(world, other) == kept
+
+    test(tmp_path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -18,6 +19,8 @@ from shoal._errors import Error
 from shoal._node.node import Node
 
 Answer = TypeVar("Answer")
+
+_log = logging.getLogger("shoal.cluster")
 
 _PUBLISH_SECONDS = 2
 _START_SECONDS = 30
@@ -88,6 +91,9 @@ class ClusterCoordinator(Coordinator):
             self._changed.notify_all()
 
     def _apply(self, state: ClusterState) -> None:
+        if state.members != self._state.members and self._state.version:
+            names = ", ".join(sorted(member.name for member in state.members.values()))
+            _log.info("the cluster's nodes are now: %s", names or "none")
         self._network.learn(state)
         self.copies.apply(state)
         with self._changed:

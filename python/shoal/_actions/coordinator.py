@@ -80,6 +80,11 @@ class Coordinator:
         return self.node.id
 
     @property
+    def is_halted(self) -> bool:
+        """Whether the node takes no writes until its cluster's state is restored."""
+        return outcome(self._store.check_writable) is not None
+
+    @property
     def state(self) -> ClusterState:
         if self.node.closed:
             self.node.check_open()

@@ -119,6 +119,8 @@ def _delayed(c: Coordinator, indices: list[IndexMetadata]) -> int:
 def _report(c: Coordinator, indices: list[IndexMetadata], level: str) -> Json:
     by_index = {index.name: index_health(c, index) for index in indices}
     total = _summed(list(by_index.values()))
+    if c.is_halted:
+        total["status"] = "red"
     wanted = sum(total[f"{state}_shards"] for state in ("active", "initializing", "unassigned"))
     report = {
         "cluster_name": c.cluster_name,

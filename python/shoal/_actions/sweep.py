@@ -46,6 +46,7 @@ class Options(Struct, frozen=True):
     pipeline: str | None = None
     require_alias: bool = False
     wait_for_active_shards: str | None = None
+    timeout: float | None = None
     wait_for_completion: bool = True
 
 
@@ -190,6 +191,7 @@ class _Sweep:
             pipeline=self._options.pipeline,
             require_alias=self._options.require_alias,
             wait_for_active_shards=self._options.wait_for_active_shards,
+            timeout=self._options.timeout,
         )
         counts["batches"] += 1
         for entry in msgspec.json.decode(bulk(self._c, request))["items"]:

@@ -23,6 +23,7 @@ from shoal._errors import Error
 
 _log = logging.getLogger("shoal.cluster")
 
+COMPACT_SECONDS = 3600.0
 _TICK_SECONDS = 1.0
 _PROBE_SECONDS = 0.25
 # A node that answers but cannot reach etcd acts on an ever older state.
@@ -39,6 +40,9 @@ class Membership:
         transport: NetworkTransport,
         copies: Copies,
     ) -> None:
+        self._etcd = etcd
+        self._prefix = prefix
+        self._revision = 0
         self._presence = presence
         self._store = store
         self._transport = transport
@@ -54,8 +58,9 @@ class Membership:
         self._repeat(self._look, _TICK_SECONDS, self._etcd_changed)
         self._repeat(self._govern, _TICK_SECONDS, self._view_changed)
         self._repeat(self._probe, _PROBE_SECONDS)
+        self._repeat(self._compact, COMPACT_SECONDS)
         self._repeat(copies.tick, _TICK_SECONDS)
-        threading.Thread(target=self._watch, args=(etcd, prefix), daemon=True).start()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     @property
     def master(self) -> str:
@@ -84,8 +89,14 @@ class Membership:
 
         threading.Thread(target=loop, name=f"shoal-{task.__name__}", daemon=True).start()
 
-    def _watch(self, etcd: Etcd, prefix: str) -> None:
-        for _ in etcd.changes(prefix):
+    def _compact(self) -> None:
+        """etcd keeps every value that it ever held until told otherwise, and stops at its quota."""
+        earlier, self._revision = self._revision, self._etcd.get(self._prefix).header.revision
+        if earlier and self.master == self._id:
+            self._etcd.compact(earlier)
+
+    def _watch(self) -> None:
+        for _ in self._etcd.changes(self._prefix):
             self._etcd_changed.set()
 
     def _renew(self) -> None:

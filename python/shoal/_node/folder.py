@@ -78,8 +78,10 @@ class DataFolder:
             raise BadRequest(f"[{uuid}.{name}] is not the name of a folder")
         return self.path / "staging" / f"{uuid}.{name}"
 
-    def clear_staging(self) -> None:
-        shutil.rmtree(self.path / "staging", ignore_errors=True)
+    def clear_staging(self, prefix: str = "", keep: Path | None = None) -> None:
+        for path in (self.path / "staging").glob("*"):
+            if path.name.startswith(prefix) and path != keep:
+                shutil.rmtree(path, ignore_errors=True)
 
     def _check_unused(self) -> None:
         """A state file with no change in it is all that a crash in `identify` can leave."""

@@ -11,6 +11,7 @@ from shoal._errors import Error
 class Invariants:
     def __init__(self, world):
         self._world = world
+        self.accepts_loss = False
         self._acknowledged = {}
         """For each shard, the last operation that an answer rested on: its number and term."""
 
@@ -31,7 +32,9 @@ class Invariants:
     def check_copies(self):
         """Each copy that could be promoted has synced every acknowledged write."""
         world = self._world
-        for (uuid, number), (seq_no, term) in self._acknowledged.items():
+        for (uuid, number), (seq_no, term) in (
+            () if self.accepts_loss else self._acknowledged.items()
+        ):
             index = world.state.by_uuid.get(uuid)
             if index is None or index.settings.get("index.translog.durability") == "async":
                 continue
@@ -48,6 +51,8 @@ class Invariants:
     def check_change(self, before, after):
         """Of one shard's routing."""
         assert after.term >= before.term
+        if self.accepts_loss:
+            return
         assert after.in_sync or not before.in_sync
         if after.primary and after.primary != before.primary and before.in_sync:
             assert after.term > before.term

@@ -96,6 +96,12 @@ class Etcd:
         with suppress(EtcdUnavailable):
             self._call(lambda it, **how: stubs.LeaseStub(it).LeaseRevoke(request, **how))
 
+    def compact(self, revision: int) -> None:
+        """Frees the values that were overwritten before it. Another client may have done so."""
+        request = pb.CompactionRequest(revision=revision)
+        with suppress(EtcdUnavailable):
+            self._call(lambda it, **how: stubs.KVStub(it).Compact(request, **how))
+
     def changes(self, prefix: str) -> Iterator[None]:
         """Yields when a key under `prefix` may have changed, until closed. It can miss a change,
         so it only spares a reader the wait for its next poll."""

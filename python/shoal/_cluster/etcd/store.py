@@ -22,10 +22,6 @@ _log = logging.getLogger("shoal.cluster")
 
 UPDATE_SECONDS = 20
 _RETRY_SECONDS = 0.1
-_HALTED = (
-    "etcd has been wiped or rolled back, so this node takes no writes and deletes nothing: "
-    "stop the nodes, and start the one with the newest state with --restore-state"
-)
 
 
 class EtcdStateStore:
@@ -46,7 +42,7 @@ class EtcdStateStore:
         own = self._disk.state
         while (found := self._log.read(ClusterState(""), None))[1] is None:
             if own.eras:
-                raise _halted()
+                raise _halted(own)
             self._log.send(self._log.propose(None, None, _new_era(own, own.version + 1)))
         state, head, _ = found
         _check_belongs(own, state)
@@ -92,9 +88,9 @@ class EtcdStateStore:
                 if passed and _is_behind(state, self._state):
                     raise Diverged
             except Diverged:
-                _log.error(_HALTED)
+                _log.error("%s", _halted(self._state))
                 self._halted = True
-                raise _halted() from None
+                raise _halted(self._state) from None
             if passed:
                 self._state, self._head = state, head
                 self._recent += passed
@@ -114,7 +110,7 @@ class EtcdStateStore:
 
     def check_writable(self) -> None:
         if self._halted:
-            raise _halted()
+            raise _halted(self._state)
 
     def close(self) -> None:
         self._closed.set()
@@ -149,7 +145,8 @@ def _check_belongs(own: ClusterState, state: ClusterState) -> None:
     if state.uuid != own.uuid and own.eras:
         raise BadRequest(
             "this folder belongs to another cluster than the one of that name in etcd; "
-            "if etcd was wiped, start the node with the newest state with --restore-state"
+            "if etcd was wiped, start the node with the highest version of the state with "
+            f"--restore-state (this one has {own.version})"
         )
     if state.uuid != own.uuid:
         if replace(own, version=0, tombstones={}) != ClusterState(own.uuid):
@@ -158,7 +155,7 @@ def _check_belongs(own: ClusterState, state: ClusterState) -> None:
                 "start it first, under a cluster name that is not in use"
             )
     elif _is_behind(state, own):
-        raise _halted()
+        raise _halted(own)
     elif not own.eras and any(
         it.term > 1
         for uuid in own.by_uuid
@@ -186,5 +183,10 @@ def _is_behind(state: ClusterState, seen: ClusterState) -> bool:
     )
 
 
-def _halted() -> Error:
-    return Unavailable(_HALTED, type="cluster_block_exception")
+def _halted(seen: ClusterState) -> Error:
+    return Unavailable(
+        "etcd has been wiped or rolled back, so this node takes no writes and deletes nothing. "
+        f"It has version {seen.version} of the cluster's state: stop all nodes, and start the one "
+        "with the highest version with --restore-state",
+        type="cluster_block_exception",
+    )

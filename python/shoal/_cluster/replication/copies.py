@@ -122,6 +122,8 @@ class Copies:
         if is_held and key not in self._slots:
             self._slots[key] = Slot(self, index, number)
         if slot := self._slots.get(key):
+            if not is_held and self.node.id in slot.routing.copies:
+                self.node.folder.clear_staging(f"{index.uuid}.{number}.in-")
             with slot.changed:
                 slot.index = index
                 if primary := self._primaries.get(key):

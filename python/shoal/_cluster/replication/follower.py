@@ -53,6 +53,7 @@ class Follower:
         self._joins_at: int | None = None
         self._told_checkpoint = -1
         self._sending = False
+        self._has_sent_files = False
         self._idle = False
         self._complaint = ""
 
@@ -95,7 +96,9 @@ class Follower:
         # A primary that cannot read its own log gives way, and must not take a sound copy along.
         if not self.dropped and not self._shard.failure:
             if error.reason != self._complaint:
-                _log.warning("the copy of %s on %s failed: %s", slot, self._node, error)
+                member = slot.around.announced.members.get(self._node)
+                name = member.name if member else self._node
+                _log.warning("the copy of %s on [%s] failed: %s", slot, name, error)
             self._complaint = error.reason
             with suppress(Error):
                 slot.fail(self._term, self._node, self.ticket, error.reason)
@@ -125,6 +128,10 @@ class Follower:
             slot.change(self._term, lambda it: it.out_of_sync(self._node) if it.primary else it)
         if self._node in slot.routing.in_sync:
             raise ShardUnavailable("the primary has changed")
+        # Pieces of two transfers must not mix, so another needs a new ticket.
+        if self._has_sent_files:
+            raise ShardUnavailable("the transfer of its files was cut short")
+        self._has_sent_files = True
         name = f"{slot.number}.to-{self._node}-{self._term}-{self.ticket}"
         folder = slot.around.node.folder.staging(slot.index.uuid, name)
         try:

@@ -79,6 +79,7 @@ def receive(node: Node, order: Order, name: str, offset: int, chunk: bytes) -> N
         raise BadRequest(f"[{name}] is not the name of a shard's file")
     with _obeying(node, order) as slot:
         path = _staging(node, slot, order) / name
+        node.folder.clear_staging(f"{order.uuid}.{order.number}.in-", keep=path.parent)
         with reporting("write", path):
             make_folder(path.parent)
             with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:

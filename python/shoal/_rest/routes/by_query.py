@@ -73,6 +73,7 @@ def _options(r: Request) -> by_query.Options:
         pipeline=r.text("pipeline"),
         require_alias=r.flag("require_alias"),
         wait_for_active_shards=r.text("wait_for_active_shards"),
+        timeout=r.seconds("timeout"),
         wait_for_completion=r.flag("wait_for_completion", True),
     )
 

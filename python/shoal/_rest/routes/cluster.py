@@ -5,6 +5,7 @@ from __future__ import annotations
 from shoal._actions import cluster_settings, cluster_state, nodes, placement, task_lookup
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.health import health
+from shoal._actions.reroute import reroute
 from shoal._cluster.patterns import split_list
 from shoal._cluster.state import Json
 from shoal._rest.messages import Request, Response, answer
@@ -40,6 +41,12 @@ def health_(c: Coordinator, r: Request) -> Response:
         timeout=r.seconds("timeout"),
     )
     return answer(report, 408 if report["timed_out"] else 200)
+
+
+@route("POST", "/_cluster/reroute", params=f"{MASTER} retry_failed dry_run=false", body=True)
+def reroute_(c: Coordinator, r: Request) -> Json:
+    """Copies that have failed are tried again without being asked for."""
+    return reroute(c, r.json())
 
 
 @route("GET POST", "/_cluster/allocation/explain", params="master_timeout", body=True)
