@@ -12,6 +12,7 @@ from typing import Any
 
 from bench.reference import functions as function_scores
 from bench.reference.fields import Field, Json
+from bench.reference.fuzzy import closest
 from bench.reference.intersection import intersect
 from bench.reference.phrase import exact_freq, sloppy_freq
 from bench.reference.segment import Segment
@@ -24,6 +25,9 @@ Scores = dict[int, float]
 _MAIN_OPTION = {
     "match": "query",
     "match_phrase": "query",
+    "match_phrase_prefix": "query",
+    "match_bool_prefix": "query",
+    "fuzzy": "value",
     "term": "value",
     "terms": "values",
     "prefix": "value",
@@ -70,26 +74,33 @@ class Searcher:
         scores: Scores = getattr(self, f"_{kind}")(f32(boost * f32(own_boost)), **options)
         return scores
 
-    def _scorer(self, field: Field, terms: list[str], boost: float) -> Scorer:
+    def _scorer(self, field: Field, doc_freqs: list[int], boost: float) -> Scorer:
         inverted = [segment.inverted[field.name] for segment in self._counted]
         statistics = Statistics(
             doc_count=sum(it.doc_count for it in inverted),
             total_length=sum(it.total_length for it in inverted),
-            doc_freqs=[sum(len(it.postings(term).docs) for it in inverted) for term in terms],
+            doc_freqs=doc_freqs,
         )
         return field.similarity(statistics, boost)
+
+    def _doc_freq(self, field: Field, term: str) -> int:
+        return sum(len(it.inverted[field.name].postings(term).docs) for it in self._counted)
+
+    def _dictionary(self, field: Field, prefix: str = "") -> list[str]:
+        inverted = (segment.inverted[field.name] for segment in self._counted)
+        return sorted({term for it in inverted for term, _ in it.starting_with(prefix)})
 
     def _match_all(self, boost: float) -> Scores:
         return dict.fromkeys(range(len(self._segment.ids)), boost)
 
-    def _term(self, boost: float, field: Field, value: Any) -> Scores:
+    def _term(self, boost: float, field: Field, value: Any, doc_freq: int = 0) -> Scores:
         if not field.has_terms:
             return self._terms(boost, field, [value])
         inverted = self._segment.inverted[field.name]
         postings = inverted.postings(value)
         if not postings.docs:
             return {}
-        score = self._scorer(field, [value], boost)
+        score = self._scorer(field, [doc_freq or self._doc_freq(field, value)], boost)
         return {d: score(len(at), inverted.lengths[d]) for d, at in postings.positions.items()}
 
     def _terms(self, boost: float, field: Field, values: list[Any]) -> Scores:
@@ -116,6 +127,13 @@ class Searcher:
         pattern = re.compile("".join(parts), re.DOTALL)
         terms = self._segment.inverted[field.name].starting_with(re.split(r"[*?]", value)[0])
         return {doc: boost for term, it in terms if pattern.fullmatch(term) for doc in it.docs}
+
+    def _fuzzy(self, boost: float, field: Field, value: str, **options: Any) -> Scores:
+        """Each close term scores by its closeness, as if it were as common as the commonest."""
+        terms = closest(value, self._dictionary(field), **options)
+        doc_freq = max((self._doc_freq(field, term) for term in terms), default=0)
+        clauses = [self._term(f32(boost * near), field, it, doc_freq) for it, near in terms.items()]
+        return _summed(_in_at_least(1, clauses), clauses)
 
     def _match(
         self,
@@ -144,12 +162,39 @@ class Searcher:
         candidates = intersect(postings.docs for postings in lists)
         if not candidates:
             return {}
-        score, scores = self._scorer(field, terms, boost), {}
+        score, scores = self._scorer(field, [self._doc_freq(field, it) for it in terms], boost), {}
         for doc in candidates:
             positions = [postings.positions[doc] for postings in lists]
             if freq := sloppy_freq(positions, slop) if slop else exact_freq(positions):
                 scores[doc] = score(freq, inverted.lengths[doc])
         return scores
+
+    def _match_bool_prefix(self, boost: float, field: Field, query: str) -> Scores:
+        *terms, last = field.analyze(query)
+        clauses = [
+            *(self._term(boost, field, it) for it in terms),
+            self._prefix(boost, field, last),
+        ]
+        return _summed(_in_at_least(1, clauses), clauses)
+
+    def _match_phrase_prefix(self, boost: float, field: Field, query: str) -> Scores:
+        """The completions share the last position, and each adds to the phrase's weight."""
+        *terms, last = field.analyze(query)
+        completions = self._dictionary(field, last)[:50]
+        if not terms:
+            clauses = [self._term(boost, field, term) for term in completions]
+            return _summed(_in_at_least(1, clauses), clauses)
+        inverted, freqs = self._segment.inverted[field.name], Counter[int]()
+        for completion in completions:
+            lists = [inverted.postings(term) for term in [*terms, completion]]
+            for doc in intersect(postings.docs for postings in lists):
+                freqs[doc] += int(exact_freq([postings.positions[doc] for postings in lists]))
+        if not (freqs := +freqs):
+            return {}
+        score = self._scorer(
+            field, [self._doc_freq(field, it) for it in terms + completions], boost
+        )
+        return {doc: score(freq, inverted.lengths[doc]) for doc, freq in freqs.items()}
 
     def _bool(self, boost: float, minimum_should_match: int | str = 0, **clauses: Any) -> Scores:
         must, should, filter, must_not = (
@@ -185,6 +230,8 @@ class Searcher:
             "best_fields": ("match", 0),
             "most_fields": ("match", 1),
             "phrase": ("match_phrase", 0),
+            "phrase_prefix": ("match_phrase_prefix", 0),
+            "bool_prefix": ("match_bool_prefix", 1),
         }[type]
         queries = [
             {kind: {name: {**options, "boost": float(factor or 1)}}}

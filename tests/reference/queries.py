@@ -85,8 +85,21 @@ _several_fields = st.lists(
 multi_match = _query(
     "multi_match",
     {"query": _text(words, 1, 3), "fields": _several_fields},
-    type=st.sampled_from(["best_fields", "most_fields", "phrase"]),
+    type=st.sampled_from(["best_fields", "most_fields", "phrase", "phrase_prefix", "bool_prefix"]),
     tie_breaker=fractions,
+)
+fuzzy = _on_field(
+    "fuzzy",
+    _FIELDS,
+    {"value": st.text("bcanre", min_size=3, max_size=4)},
+    fuzziness=st.sampled_from([1, 2]),
+    prefix_length=st.sampled_from([1, 2]),
+    max_expansions=st.sampled_from([3, 1]),
+    transpositions=st.booleans(),
+)
+_typed = {"query": _text(common_words | words, 1, 3).map(lambda text: text[:-1])}
+as_typed = st.one_of(
+    _on_field(it, _FIELDS, _typed) for it in ("match_phrase_prefix", "match_bool_prefix")
 )
 leaves = st.one_of(term, match, phrase, unscored)
 
@@ -141,5 +154,7 @@ def compounds(inner):
 EXACT = {"term": term, "match": match, "phrase": phrase, "unscored": unscored}
 COMPOUND = compounds(leaves) | {
     "multi_match": multi_match,
+    "fuzzy": fuzzy,
+    "as_typed": as_typed,
     "nested": st.one_of(*compounds(st.one_of(leaves, *compounds(leaves).values())).values()),
 }

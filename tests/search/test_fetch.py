@@ -144,12 +144,12 @@ def test_inner_hits_two_levels_down(shop):
 def test_collapse_searches_within_each_group(shop):
     newest = {"name": "newest", "size": 1, "sort": {"added": "desc"}}
     found = shop.search(sort="added", collapse={"field": "brand", "inner_hits": newest})
-    groups = [(hit.id, hit.fields["brand"], inner(hit, "newest")) for hit in found.hits]
+    groups = [(hit.id, hit.fields, inner(hit, "newest")) for hit in found.hits]
     assert found.total == 4
     assert [
         (id, brand, it["total"]["value"], it["hits"][0]["_id"]) for id, brand, it in groups
     ] == [
-        ("3", ["Wren"], 1, "3"),
-        ("4", [None], 1, "4"),
-        ("1", ["kite"], 2, "2"),
+        ("3", {"brand": ["Wren"]}, 1, "3"),
+        ("4", None, 1, "4"),
+        ("1", {"brand": ["kite"]}, 2, "2"),
     ]

@@ -103,3 +103,8 @@ def test_a_point_in_time_takes_no_index_and_can_be_closed(db, rows):
     assert db.request("DELETE", "/_pit", pit) == {"succeeded": True, "num_freed": 3}
     with pytest.raises(shoal.NotFound):
         db.request("POST", "/_search", {"pit": pit})
+
+
+def test_a_scroll_cannot_ask_for_the_request_cache(db, rows):
+    with pytest.raises(shoal.BadRequest, match="request_cache"):
+        db.request("POST", "/rows/_search?scroll=1m&request_cache=true")

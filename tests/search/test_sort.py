@@ -145,3 +145,8 @@ def test_pages_and_groups_agree_with_sorting_everything(many, seed):
         groups.setdefault(document["word"], document)
     collapsed = index.search(**asked, collapse={"field": "word"}, from_=2)
     assert [hit.source for hit in collapsed.hits] == list(groups.values())[2:][:size]
+
+
+def test_there_is_no_best_score_unless_the_sort_is_by_score_alone(shop):
+    assert shop.search("name:shoe", sort=["_score"]).max_score > 0
+    assert shop.search("name:shoe", sort=["_score", "price"]).max_score is None

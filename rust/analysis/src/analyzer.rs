@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::budget::{BUDGET, BYTE};
 use crate::char_filter::{CharFilter, Rewritten};
+use crate::error::{Error, Result};
 use crate::filter::{Filter, flatten};
 use crate::token::{Stream, Token};
 use crate::tokenizer::{Sink, Standard, Tokenizer};
@@ -33,6 +35,9 @@ pub struct Analyzer {
     pub(crate) built_in: bool,
     /// Set if the whole chain is this tokenizer and lowercasing, which have a loop of their own.
     pub(crate) plain: Option<Standard>,
+    /// The weight at which its work is cut off, and the longest text that cannot reach that.
+    pub(crate) limit: usize,
+    pub(crate) safe_length: usize,
 }
 
 impl Analyzer {
@@ -45,11 +50,33 @@ impl Analyzer {
             position_increment_gap: None,
             built_in: false,
             plain: None,
+            limit: usize::MAX,
+            safe_length: usize::MAX,
+        }
+    }
+
+    /// Puts it under the budget, if any of its parts adds to a text.
+    pub(crate) fn bound(&mut self) {
+        let characters = self.char_filters.iter().map(|filter| filter.part.growth());
+        let tokens = self.filters.iter().map(|filter| filter.part.growth());
+        let growth = characters.chain(tokens).product::<f64>() * self.tokenizer.part.growth();
+        if growth > 1.0 {
+            let byte = (BYTE * (1 + self.char_filters.len())) as f64;
+            (self.limit, self.safe_length) = (BUDGET, (BUDGET as f64 / (byte * growth)) as usize);
         }
     }
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Refuses a text of which the parts would make too much. The other methods cut such a text's tokens short.
+    #[inline]
+    pub fn check(&self, text: &str) -> Result<()> {
+        if text.len() <= self.safe_length && self.safe_length > 0 || !self.stream(text).is_full() {
+            return Ok(());
+        }
+        Err(Error::TooMuch { analyzer: self.name.clone(), bytes: text.len() })
     }
 
     /// Calls `visit` with each term and its position, and returns how many positions the text
@@ -72,7 +99,7 @@ impl Analyzer {
             return stream.positions;
         }
         // No filter looks at its neighbours, so one token's buffer serves the whole text.
-        let rewritten = Rewritten::new(text, &self.char_filters);
+        let rewritten = Rewritten::new(text, &self.char_filters, self.limit);
         self.tokenize(rewritten.text(), &mut |token| {
             if self.filters.iter().all(|filter| filter.part.keeps(token)) {
                 visit(token.text.as_bytes(), token.position);
@@ -86,7 +113,7 @@ impl Analyzer {
     }
 
     pub(crate) fn stream(&self, text: &str) -> Stream {
-        let rewritten = Rewritten::new(text, &self.char_filters);
+        let rewritten = Rewritten::new(text, &self.char_filters, self.limit);
         let mut stream = self.unfiltered(&rewritten);
         for filter in &self.filters {
             filter.part.apply(&mut stream, text);
@@ -100,11 +127,11 @@ impl Analyzer {
             let (start, end) = rewritten.original_span(token.start, token.end);
             tokens.push(Token { start, end, ..token.clone() });
         });
-        Stream { tokens, positions }
+        Stream::new(tokens, positions, if rewritten.is_full() { 0 } else { self.limit })
     }
 
     fn tokenize(&self, text: &str, visit: &mut dyn FnMut(&mut Token)) -> u32 {
-        let mut sink = Sink::new(text, visit);
+        let mut sink = Sink::new(text, visit, self.limit);
         self.tokenizer.part.split(text, &mut sink);
         sink.positions()
     }
@@ -113,11 +140,17 @@ impl Analyzer {
     /// prefix, wildcard and fuzzy queries look for, and all that a normalizer does.
     pub fn normalize(&self, text: &str) -> String {
         let char_filters = self.char_filters.iter().filter(|filter| filter.part.normalizes());
-        let text = Rewritten::new(text, char_filters).text().to_owned();
+        let text = Rewritten::new(text, char_filters, self.limit).text().to_owned();
         let mut token = Token { text, ..Token::default() };
         self.tokenizer.part.normalize(&mut token.text);
         self.filters.iter().for_each(|filter| filter.part.normalize(&mut token));
         token.text
+    }
+
+    /// This normalizer, applied to each stretch between white space.
+    #[must_use]
+    pub fn by_words(&self) -> Self {
+        Self { tokenizer: Named::new("whitespace", crate::tokenizer::whitespace()), ..self.clone() }
     }
 
     /// Whether queries must follow the paths through its tokens. Shingles and bigrams span several

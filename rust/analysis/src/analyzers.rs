@@ -36,12 +36,13 @@ impl Analyzers {
         Ok(Self { parts, analyzers, normalizers, built_in: Arc::default() })
     }
 
-    /// The index's own analyzer of that name, or else the built-in one. `default`,
-    /// `default_search` and the like exist only if the index defines them.
+    /// The index's own analyzer of that name, or else the built-in one. `default` is then
+    /// `standard`, and `default_search` exists only if the index defines it.
     pub fn get(&self, name: &str) -> Option<Arc<Analyzer>> {
         if let Some(own) = self.analyzers.get(name) {
             return Some(own.clone());
         }
+        let name = if name == "default" { "standard" } else { name };
         let slot = &self.built_in[built_in::NAMES.iter().position(|&known| known == name)?];
         let build = || self.parts.analyzer(name, &serde_json::json!({ "type": name }));
         Some(slot.get_or_init(|| Arc::new(build().expect("default options are valid"))).clone())

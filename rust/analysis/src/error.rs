@@ -15,6 +15,9 @@ pub enum Error {
          [index.analyze.max_token_count]"
     )]
     TooManyTokens { limit: usize },
+    #[error("the analyzer [{analyzer}] makes more than {} MB of tokens of a text of {bytes} bytes: \
+         shorten the text, or have its parts add less", crate::budget::BUDGET >> 20)]
+    TooMuch { analyzer: String, bytes: usize },
     #[error("_analyze {0}")]
     Request(String),
     #[error("_analyze has no option [{0}]")]

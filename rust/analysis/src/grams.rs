@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::budget::TOKEN;
 use crate::error::Result;
 use crate::options::Options;
 use crate::parts::Limits;
@@ -10,7 +11,7 @@ pub struct Grams {
     pub min: usize,
     pub max: usize,
     /// Whether only those at the start count.
-    edge: bool,
+    pub edge: bool,
 }
 
 impl Grams {
@@ -31,9 +32,20 @@ impl Grams {
         Ok(Self { min, max, edge })
     }
 
+    /// How many may start at one character.
+    pub fn sizes(&self) -> f64 {
+        (self.max - self.min + 1) as f64
+    }
+
+    /// The most that the grams weigh for each byte of a word.
+    pub fn weight(&self) -> f64 {
+        (TOKEN + 4 * self.max) as f64 * if self.edge { 1.0 } else { self.sizes() }
+    }
+
     /// By start, and then by length.
     pub fn spans(&self, word: &str) -> impl Iterator<Item = Range<usize>> {
-        let starts = word.char_indices().take(if self.edge { 1 } else { usize::MAX });
+        let fitting = (word.chars().count() + 1).saturating_sub(self.min);
+        let starts = word.char_indices().take(if self.edge { 1 } else { fitting });
         starts.flat_map(move |(start, _)| {
             let chars = word[start..].char_indices().take(self.max).skip(self.min - 1);
             chars.map(move |(at, c)| start..start + at + c.len_utf8())

@@ -4,6 +4,7 @@
 
 mod analyzer;
 mod analyzers;
+mod budget;
 mod built_in;
 mod char_filter;
 mod error;
@@ -20,4 +21,5 @@ mod unicode;
 pub use analyzer::Analyzer;
 pub use analyzers::Analyzers;
 pub use error::{Error, Result};
+pub use pattern::{MAX_REGEX_BYTES, MAX_REGEXES};
 pub use token::{Token, TokenKind};

@@ -2,19 +2,25 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde_json::{Map, Value, json};
 
 use crate::analyzer::{Analyzer, Named};
+use crate::budget::MAX_FILTERS;
 use crate::char_filter::CharFilter;
 use crate::error::{Error, Result};
 use crate::filter::Filter;
 use crate::options::Options;
+use crate::pattern::MAX_REGEXES;
 use crate::tokenizer::Tokenizer;
 use crate::{built_in, char_filter, filter, tokenizer};
 
 /// What new indices record as `version.analysis`. It goes up whenever the same settings would give
 /// other terms, and the old behaviour stays for the indices that name an older version.
 const ANALYSIS_VERSION: usize = 1;
+
+/// Each takes a copy of the Chinese dictionary.
+const MAX_WORD_LISTS: usize = 16;
 
 /// The index settings that bound how many tokens a text can turn into.
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +68,19 @@ impl Parts {
             tokenizers: section("tokenizer")?,
             filters: section("filter")?,
         };
+        for (key, most) in [
+            ("user_words", MAX_WORD_LISTS),
+            ("pattern", MAX_REGEXES),
+            ("keywords_pattern", MAX_REGEXES),
+        ] {
+            let mut given = HashSet::default();
+            values_of(key, &settings["analysis"], &mut given);
+            if given.len() > most {
+                return Err(analysis.invalid(format!(
+                    "an index takes {most} different values of [{key}] at most"
+                )));
+            }
+        }
         analysis.finish()?;
         Ok(parts)
     }
@@ -136,12 +155,20 @@ impl Parts {
     /// Joins `tokenizer` with the `char_filter` and `filter` lists of `options`.
     pub fn chain(&self, name: &str, tokenizer: &Value, options: &mut Options) -> Result<Analyzer> {
         let mut analyzer = Analyzer::new(name, self.tokenizer(tokenizer)?);
-        for reference in references(options.value("char_filter")) {
+        let [char_filters, filters] =
+            ["char_filter", "filter"].map(|key| references(options.value(key)));
+        if char_filters.len().max(filters.len()) > MAX_FILTERS {
+            return Err(options
+                .invalid(format!("[char_filter] and [filter] take {MAX_FILTERS} each at most")));
+        }
+        for reference in char_filters {
             analyzer.char_filters.push(self.char_filter(&reference)?);
         }
-        for reference in references(options.value("filter")) {
+        analyzer.bound();
+        for reference in filters {
             let filter = self.filter(&reference, &analyzer)?;
             analyzer.filters.push(filter);
+            analyzer.bound();
         }
         if let ([], [only]) = (&analyzer.char_filters[..], &analyzer.filters[..])
             && only.part.is_plain_lowercase()
@@ -170,6 +197,12 @@ impl Parts {
             filter::build(kind, options, self.limits, before)
         })
     }
+}
+
+/// What `key` is set to, at any depth.
+fn values_of<'a>(key: &str, definition: &'a Value, found: &mut HashSet<&'a Value>) {
+    found.extend(definition.get(key));
+    definition.as_object().into_iter().flatten().for_each(|(_, it)| values_of(key, it, found));
 }
 
 fn references(list: Option<Value>) -> Vec<Value> {

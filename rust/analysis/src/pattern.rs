@@ -2,11 +2,17 @@
 
 use fancy_regex::{Captures, Regex, RegexBuilder};
 
+use crate::budget::BUDGET;
 use crate::error::Result;
 use crate::options::Options;
 
 /// Only look-around and back references backtrack. A search that passes this finds nothing more.
 const BACKTRACK_LIMIT: usize = 20_000_000;
+
+/// Of one regular expression, once it is compiled.
+pub const MAX_REGEX_BYTES: usize = 1 << 20;
+/// In the analysis settings of an index, and again in its dynamic templates.
+pub const MAX_REGEXES: usize = 256;
 
 pub struct Pattern(Regex);
 
@@ -33,7 +39,9 @@ impl Pattern {
 
     pub fn compile(source: &str, unicode: bool, options: &Options) -> Result<Self> {
         let translated = translate(&source.replace("(?U)", ""), unicode || source.contains("(?U)"));
-        match RegexBuilder::new(&translated).backtrack_limit(BACKTRACK_LIMIT).build() {
+        let mut builder = RegexBuilder::new(&translated);
+        match builder.backtrack_limit(BACKTRACK_LIMIT).delegate_size_limit(MAX_REGEX_BYTES).build()
+        {
             Ok(regex) => Ok(Self(regex)),
             Err(error) => Err(options.invalid(format!("[{source}] is not a pattern: {error}"))),
         }
@@ -42,6 +50,11 @@ impl Pattern {
     /// How many groups it has, with the whole match as group 0.
     pub fn groups(&self) -> usize {
         self.0.captures_len()
+    }
+
+    /// If so, a group may hold any part of the text, however short the match.
+    pub fn may_look_around(&self) -> bool {
+        ["(?=", "(?<="].iter().any(|opening| self.0.as_str().contains(opening))
     }
 
     pub fn is_match(&self, text: &str) -> bool {
@@ -102,6 +115,8 @@ enum Piece {
 pub struct Replacement {
     pub pattern: Pattern,
     pieces: Vec<Piece>,
+    /// See [`crate::budget`].
+    pub growth: f64,
 }
 
 impl Replacement {
@@ -114,11 +129,20 @@ impl Replacement {
                 "[{template}] has a [$] that names no group of the pattern, or ends in a backslash"
             ))
         })?;
-        Ok(Self { pattern, pieces })
+        let repeats = pieces.iter().any(|piece| matches!(piece, Piece::Group(_)));
+        let growth = if repeats && pattern.may_look_around() {
+            f64::INFINITY
+        } else {
+            1.0 + 2.0 * template.len() as f64
+        };
+        Ok(Self { pattern, pieces, growth })
     }
 
     pub fn expand(&self, found: &Captures<str>, output: &mut String) {
         for piece in &self.pieces {
+            if output.len() > BUDGET {
+                break;
+            }
             match *piece {
                 Piece::Text(c) => output.push(c),
                 Piece::Group(group) => output.push_str(found.get(group).map_or("", |m| m.as_str())),

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::analyzer::Analyzer;
 use crate::analyzers::Analyzers;
+use crate::budget::BUDGET;
 use crate::char_filter::Rewritten;
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -34,13 +35,14 @@ impl Analyzers {
                 let found = field.as_deref().map(of_field).transpose();
                 match found.map_err(|problem| options.invalid(problem))?.flatten() {
                     Some((analyzer, gap)) => (analyzer, Some(gap)),
-                    None => (self.named("default").or_else(|_| self.named("standard"))?, None),
+                    None => (self.named("default")?, None),
                 }
             }
         };
         if let Some(key) = options.first_unread() {
             return Err(Error::RequestOption(key.into()));
         }
+        texts.iter().try_for_each(|text| analyzer.check(text))?;
         let default_gap = if analyzer.built_in { 0 } else { TEXT_GAP };
         let answer = Answer {
             texts: &texts,
@@ -103,7 +105,8 @@ impl Answer<'_> {
         }
         let char_filters = analyzer.char_filters.iter().enumerate().map(|(index, filter)| {
             let so_far = &analyzer.char_filters[..=index];
-            let texts = self.texts.iter().map(|text| json!(Rewritten::new(text, so_far).text()));
+            let texts =
+                self.texts.iter().map(|text| json!(Rewritten::new(text, so_far, BUDGET).text()));
             json!({"name": filter.name, "filtered_text": texts.collect::<Value>()})
         });
         let filters = analyzer.filters.iter().zip(1..).map(|(filter, n)| stage(&filter.name, n));
@@ -117,11 +120,16 @@ impl Answer<'_> {
 
     fn tokens(&self, analyzer: &Analyzer) -> Result<Vec<Value>> {
         let marks_keywords = analyzer.filters.iter().any(|filter| filter.part.uses_keywords());
+        let mut bytes = 0;
         let (mut shown, mut first_position, mut first_offset) = (Vec::new(), 0, 0);
         for text in self.texts {
-            let Stream { tokens, positions } = analyzer.stream(text);
+            let Stream { tokens, positions, .. } = analyzer.stream(text);
             if shown.len() + tokens.len() > self.limit {
                 return Err(Error::TooManyTokens { limit: self.limit });
+            }
+            bytes += tokens.iter().map(|token| token.text.len()).sum::<usize>();
+            if bytes > BUDGET {
+                return Err(Error::TooMuch { analyzer: analyzer.name.clone(), bytes: text.len() });
             }
             let offsets = utf16_offsets(text);
             for token in tokens {

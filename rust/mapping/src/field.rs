@@ -151,8 +151,7 @@ impl Field {
         let quote =
             quote?.or_else(|| search.clone()).or_else(|| analyzers.get("default_search_quoted"));
         let search = search.or_else(|| analyzers.get("default_search"));
-        let index =
-            index.or_else(|| analyzers.get("default")).or_else(|| analyzers.get("standard"));
+        let index = index.or_else(|| analyzers.get("default"));
         let index = index.expect("the standard analyzer is built in");
         if index.is_search_only() {
             return Err("cannot index with an analyzer that has an updateable part: make that its [search_analyzer]".into());
@@ -184,11 +183,7 @@ impl Field {
             match (definition.contains_key("split_queries_on_whitespace"), &self.normalizer) {
                 (false, _) => self.analyzer.clone(),
                 (true, None) => analyzers.get("whitespace"),
-                (true, Some(_)) => {
-                    return Err(
-                        "cannot have both [normalizer] and [split_queries_on_whitespace]".into()
-                    );
-                }
+                (true, Some(normalizer)) => Some(Arc::new(normalizer.by_words())),
             };
         Ok(())
     }

@@ -115,3 +115,18 @@ pub(crate) fn as_strings(value: &Value) -> Option<Vec<String>> {
     let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     items.iter().map(|item| item.as_str().map(str::to_owned)).collect()
 }
+
+/// How many objects and arrays lie within each other at most, in valid JSON.
+pub(crate) fn depth(json: &str) -> usize {
+    let (mut bytes, mut quoted, mut level, mut deepest) = (json.bytes(), false, 0, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => quoted = !quoted,
+            b'\\' => drop(bytes.next()),
+            b'[' | b'{' if !quoted => (level, deepest) = (level + 1, deepest.max(level + 1)),
+            b']' | b'}' if !quoted => level -= 1,
+            _ => {}
+        }
+    }
+    deepest
+}

@@ -22,14 +22,14 @@ mod values;
 
 pub use bounds::{DateOptions, QueryBound};
 pub use date::{DateFormat, parse_zone};
-pub use document::{Entry, Parsed, ParsedDocs};
+pub use document::{Entry, Parsed, ParsedDocs, stored_in_row};
 pub use error::{Error, Result};
 pub use field::Field;
 pub use field_type::FieldType;
 pub use geo::GeoPoint;
 pub use mapping::Mapping;
 pub use numbers::{decode_f64, decode_i64, encode_f64, encode_i64};
-pub use paths::{values_at, wildcard_match};
+pub use paths::{MAX_PATTERNS, values_at, wildcard_match};
 pub use similarity::Similarity;
 pub use source_filter::SourceFilter;
 pub use values::{format_ip, parse_ip};

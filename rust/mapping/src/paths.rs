@@ -2,6 +2,9 @@
 
 use serde_json::Value;
 
+/// The most names or patterns in one list of fields. Each is tried on every field of every hit.
+pub const MAX_PATTERNS: usize = 4096;
+
 /// Whether `name` fits `pattern`, in which `*` stands for any text, dots included.
 pub fn wildcard_match(pattern: &str, name: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };

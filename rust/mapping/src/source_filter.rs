@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use crate::json::{Members, Node, as_flag, as_strings};
 use crate::paths::join;
-use crate::{Error, Result, wildcard_match};
+use crate::{Error, MAX_PATTERNS, Result, wildcard_match};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SourceFilter {
@@ -42,6 +42,11 @@ impl SourceFilter {
                 }
             }
             _ => filter.includes = patterns(option)?,
+        }
+        if filter.includes.len().max(filter.excludes.len()) > MAX_PATTERNS {
+            return Err(Error::Argument(format!(
+                "[_source] takes {MAX_PATTERNS} patterns at most"
+            )));
         }
         Ok(filter)
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::net::{IpAddr, Ipv6Addr};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
@@ -47,20 +47,22 @@ impl Field {
         let text = value.text();
         let not = |wanted: &str| format!("[{}] is not {wanted}", preview(text));
         match &self.kind {
-            FieldType::Text => Ok(Converted::Text(text.into())),
+            FieldType::Text => self.check_analysis(text).map(|()| Converted::Text(text.into())),
             FieldType::Keyword | FieldType::Wildcard => self.convert_keyword(text),
             FieldType::Ip => parse_ip(text)
                 .map(|ip| Converted::Bytes(ip.into()))
                 .ok_or_else(|| not("an IP address")),
-            FieldType::Binary => {
-                BASE64_STANDARD.decode(text).map(Converted::Bytes).map_err(|_| not("base64"))
-            }
+            FieldType::Binary => BASE64_STANDARD_NO_PAD
+                .decode(text.trim_end_matches('='))
+                .map(Converted::Bytes)
+                .map_err(|_| not("base64")),
             FieldType::Boolean => parse_boolean(text)
                 .map(|flag| Converted::Number(encode_i64(flag.into())))
                 .ok_or_else(|| not("true or false")),
             FieldType::Date(format) => (format.parse(text, &TimeZone::UTC, false))
                 .map(|millis| Converted::Number(encode_i64(millis)))
                 .map_err(|error| error.to_string()),
+            FieldType::GeoPoint if !matches!(value, Scalar::Text(_)) => Err(not("a point")),
             FieldType::GeoPoint => {
                 self.convert_point(&text.into()).map(|it| Converted::Number(it.encode()))
             }
@@ -72,11 +74,18 @@ impl Field {
         }
     }
 
+    fn check_analysis(&self, text: &str) -> Result<(), String> {
+        self.analyzer
+            .as_ref()
+            .map_or(Ok(()), |it| it.check(text).map_err(|error| error.to_string()))
+    }
+
     fn convert_keyword<'a>(&self, text: &'a str) -> Result<Converted<'a>, String> {
         // A character takes at least as many bytes as UTF-16 units, which is what the limit counts.
         if text.len() > self.ignore_above && text.encode_utf16().count() > self.ignore_above {
             return Ok(Converted::TooLong);
         }
+        self.check_analysis(text)?;
         let term: Cow<str> =
             self.normalizer.as_ref().map_or(text.into(), |it| it.normalize(text).into());
         if self.kind == FieldType::Keyword && term.len() > MAX_KEYWORD_BYTES && self.is_kept() {

@@ -7,6 +7,9 @@ use shoal_search::sort::Hit;
 
 use crate::{Error, Result, Run, Search};
 
+/// Each is a search of its own for each hit.
+const MAX_INNER_HITS: usize = 32;
+
 pub(crate) struct Collapse {
     pub field: String,
     pub inner_hits: Vec<GroupSearch>,
@@ -28,6 +31,11 @@ impl Collapse {
         options.count("max_concurrent_group_searches", 1)?;
         let inner_hits = options.get("inner_hits").map_or(&[][..], one_or_many);
         options.finish()?;
+        if inner_hits.len() > MAX_INNER_HITS {
+            return Err(Error::illegal_argument(format!(
+                "[collapse] takes {MAX_INNER_HITS} [inner_hits] at most"
+            )));
+        }
         let inner_hits = inner_hits.iter().map(GroupSearch::parse).collect::<Result<_>>()?;
         Ok(Self { field, inner_hits })
     }

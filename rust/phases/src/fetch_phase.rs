@@ -76,10 +76,10 @@ impl Search {
             if let Some((collapse, grouping)) =
                 request.collapse.as_ref().zip(plan.grouping.as_ref())
             {
-                fetched
-                    .fields
-                    .entry(&collapse.field)
-                    .or_insert_with(|| json!([grouping.value(&hit.group)]));
+                let value = grouping.value(&hit.group);
+                if !value.is_null() {
+                    fetched.fields.entry(&collapse.field).or_insert_with(|| json!([value]));
+                }
             }
             Ok((rank, fetched))
         };

@@ -81,8 +81,6 @@ impl Search {
         } else if request.track_scores && wanted > 0 {
             add_scores(&weight, segments, &mut result.hits)?;
             result.max_score = top_k(&weight, segments, 1)?.first().map(|best| best.score);
-        } else if plan.sort.starts_with_score() {
-            result.max_score = result.hits.first().and_then(|hit| hit.score);
         }
         result.aggregations = self.aggregate(shard, plan, &mut binder, &mut weight)?;
         plan.hits_query().check_scores()?;

@@ -31,6 +31,8 @@ pub struct Parser<'a> {
     pub(crate) scope: Option<String>,
     pub(crate) depth: usize,
     clauses: usize,
+    /// How many values the bitmaps read so far have.
+    pub(crate) bitmap_values: u64,
 }
 
 /// A `nested` query's request to show the rows that matched.
@@ -57,6 +59,7 @@ impl<'a> Parser<'a> {
             scope: None,
             depth: 0,
             clauses: 0,
+            bitmap_values: 0,
         }
     }
 

@@ -48,6 +48,8 @@ class _PointInTime(bodies.Body):
     body=True,
 )
 def search_(c: Coordinator, r: Request) -> bytes:
+    if "scroll" in r.params and r.flag("request_cache"):
+        raise invalid_request("the pages of a scroll are not cached: leave out [request_cache]")
     return search(c, r.index, search_body(r), search_options(r))
 
 

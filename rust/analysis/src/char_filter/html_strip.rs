@@ -54,7 +54,7 @@ impl HtmlStrip {
 }
 
 impl CharFilter for HtmlStrip {
-    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str)) {
+    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str) -> bool) {
         let (mut at, mut tries) = (0, QUOTE_FAILURES);
         while let Some(skipped) = memchr2(b'<', b'&', &text.as_bytes()[at..]) {
             at += skipped;

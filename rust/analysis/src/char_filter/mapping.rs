@@ -1,5 +1,6 @@
 //! The `mapping` character filter: replaces the longest key at each place.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -9,41 +10,41 @@ use crate::error::Result;
 use crate::options::{Options, split_rule};
 
 pub struct Mapping {
-    /// Keys and their replacements by first character, longest key first.
-    rules: HashMap<char, Vec<(String, String)>>,
+    rules: HashMap<String, String>,
+    /// How long the keys are that start with each character.
+    lengths: HashMap<char, BTreeSet<usize>>,
 }
 
 impl Mapping {
     pub fn new(options: &mut Options) -> Result<Self> {
-        let mut rules = HashMap::<char, Vec<(String, String)>>::default();
+        let mut mapping = Self { rules: HashMap::default(), lengths: HashMap::default() };
         for rule in options.list("mappings")?.ok_or_else(|| options.missing("mappings"))? {
             let malformed = || options.invalid(format!("[{rule}] is not of the form [a => b]"));
             let (key, replacement) = split_rule(&rule).ok_or_else(malformed)?;
-            let alike = rules.entry(key.chars().next().ok_or_else(malformed)?).or_default();
-            if alike.iter().any(|(other, _)| *other == key) {
+            let first = key.chars().next().ok_or_else(malformed)?;
+            mapping.lengths.entry(first).or_default().insert(key.len());
+            if mapping.rules.insert(key.clone(), replacement).is_some() {
                 return Err(options.invalid(format!("[{key}] is mapped twice")));
             }
-            alike.push((key, replacement));
         }
-        for alike in rules.values_mut() {
-            alike.sort_by_key(|(key, _)| std::cmp::Reverse(key.len()));
-        }
-        Ok(Self { rules })
+        Ok(mapping)
     }
 }
 
 impl CharFilter for Mapping {
-    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str)) {
+    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str) -> bool) {
         let mut at = 0;
         while let Some(c) = text[at..].chars().next() {
-            let mut alike = self.rules.get(&c).into_iter().flatten();
-            match alike.find(|(key, _)| text[at..].starts_with(key)) {
-                Some((key, replacement)) => {
-                    replace(at..at + key.len(), replacement);
-                    at += key.len();
-                }
+            let mut lengths = self.lengths.get(&c).into_iter().flatten().rev();
+            match lengths.find_map(|length| self.rules.get_key_value(text.get(at..at + length)?)) {
+                Some((key, replacement)) if !replace(at..at + key.len(), replacement) => return,
+                Some((key, _)) => at += key.len(),
                 None => at += c.len_utf8(),
             }
         }
+    }
+
+    fn growth(&self) -> f64 {
+        self.rules.iter().map(|(key, new)| new.len() as f64 / key.len() as f64).fold(1.0, f64::max)
     }
 }

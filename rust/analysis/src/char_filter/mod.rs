@@ -13,12 +13,18 @@ use crate::options::Options;
 use crate::pattern::Replacement;
 
 pub trait CharFilter: Send + Sync {
-    /// Calls `replace` for each part of `text` that changes, from left to right without overlap.
-    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str));
+    /// Calls `replace` for each part of `text` that changes, from left to right without overlap,
+    /// until it returns false.
+    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str) -> bool);
 
     /// Whether it also applies to normalizers and to the patterns of multi-term queries.
     fn normalizes(&self) -> bool {
         true
+    }
+
+    /// See [`crate::budget`].
+    fn growth(&self) -> f64 {
+        1.0
     }
 }
 
@@ -44,13 +50,19 @@ struct Pass {
 }
 
 impl Pass {
-    fn new(input: &str, filter: &dyn CharFilter) -> Option<Self> {
+    /// Takes its weight out of `room`, and replaces nothing more once that is used up.
+    fn new(input: &str, filter: &dyn CharFilter, room: &mut usize) -> Option<Self> {
         let (mut text, mut edits, mut copied) = (String::new(), Vec::new(), 0);
         filter.edit(input, &mut |old, replacement| {
+            *room = room.saturating_sub(old.start - copied + replacement.len() + size_of::<Edit>());
+            if *room == 0 {
+                return false;
+            }
             text.push_str(&input[copied..old.start]);
             copied = old.end;
             edits.push(Edit { old, new: text.len()..text.len() + replacement.len() });
             text.push_str(replacement);
+            true
         });
         (!edits.is_empty()).then(|| Self { text: text + &input[copied..], edits })
     }
@@ -63,6 +75,11 @@ impl Pass {
         if offset >= new.end {
             return old.end + (offset - new.end);
         }
+        // Counting from the start for each token of a long one would take quadratic time.
+        if offset - new.start > 256 {
+            let last = old.end.saturating_sub(1).max(old.start);
+            return input.floor_char_boundary(last.min(old.start + (offset - new.start)));
+        }
         let skipped = self.text[new.start..offset].chars().count();
         let paired = input[old.clone()].char_indices().take(skipped + 1).last();
         old.start + paired.map_or(0, |(at, _)| at)
@@ -73,19 +90,28 @@ impl Pass {
 pub struct Rewritten<'a> {
     original: &'a str,
     passes: Vec<Pass>,
+    room: usize,
 }
 
 impl<'a> Rewritten<'a> {
     pub fn new<'f>(
         text: &'a str,
         filters: impl IntoIterator<Item = &'f Named<Arc<dyn CharFilter>>>,
+        room: usize,
     ) -> Self {
-        let mut rewritten = Self { original: text, passes: Vec::new() };
+        let mut rewritten = Self { original: text, passes: Vec::new(), room };
         for filter in filters {
-            let pass = Pass::new(rewritten.text(), &*filter.part);
+            let mut room = rewritten.room;
+            let pass = Pass::new(rewritten.text(), &*filter.part, &mut room);
+            rewritten.room = room;
             rewritten.passes.extend(pass);
         }
         rewritten
+    }
+
+    /// Whether the filters were cut off for lack of room.
+    pub fn is_full(&self) -> bool {
+        self.room == 0
     }
 
     pub fn text(&self) -> &str {

@@ -6,13 +6,19 @@ use super::CharFilter;
 use crate::pattern::Replacement;
 
 impl CharFilter for Replacement {
-    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str)) {
+    fn growth(&self) -> f64 {
+        self.growth
+    }
+
+    fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str) -> bool) {
         let mut replacement = String::new();
         for found in self.pattern.matches(text) {
             let Some(whole) = found.get(0) else { continue };
             replacement.clear();
             self.expand(&found, &mut replacement);
-            replace(whole.range(), &replacement);
+            if !replace(whole.range(), &replacement) {
+                return;
+            }
         }
     }
 }

@@ -88,6 +88,10 @@ impl TermFilter for AsciiFolding {
 pub struct FoldedAndOriginal;
 
 impl StreamFilter for FoldedAndOriginal {
+    fn growth(&self) -> f64 {
+        2.0
+    }
+
     fn apply(&self, stream: &mut Stream, _: &str) {
         for original in std::mem::take(&mut stream.tokens) {
             let mut folded = original.clone();

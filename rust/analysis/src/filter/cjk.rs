@@ -4,6 +4,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::compose;
 
 use super::{StreamFilter, TermFilter};
+use crate::budget::TOKEN;
 use crate::error::Result;
 use crate::options::Options;
 use crate::token::{Stream, Token, TokenKind};
@@ -65,6 +66,9 @@ impl Bigrams {
     /// Writes out a run of adjacent characters, each with its offsets.
     fn flush(&self, run: &mut Vec<(char, usize, usize)>, stream: &mut Stream) {
         for (index, &(c, start, end)) in run.iter().enumerate() {
+            if stream.is_full() {
+                break;
+            }
             if self.unigrams || run.len() == 1 {
                 stream.push(1, Token::new(c, start, end, TokenKind::Single));
             }
@@ -80,10 +84,17 @@ impl Bigrams {
 }
 
 impl StreamFilter for Bigrams {
+    fn growth(&self) -> f64 {
+        2.0 * TOKEN as f64
+    }
+
     fn apply(&self, stream: &mut Stream, source: &str) {
         stream.renumber(|tokens, stream| {
             let mut run = Vec::new();
             for (step, token) in tokens {
+                if !stream.could_split(&token.text) {
+                    return;
+                }
                 let paired = self.scripts.contains(&token.kind);
                 if !paired || run.last().is_some_and(|&(_, _, end)| end != token.start) {
                     self.flush(&mut run, stream);

@@ -9,6 +9,7 @@ mod porter;
 mod shingle;
 mod simple;
 mod stemmer;
+mod stop_lists;
 mod synonym;
 mod synonym_rules;
 mod word_delimiter;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 pub use flatten::flatten;
 
 use crate::analyzer::Analyzer;
+use crate::budget::weight;
 use crate::error::Result;
 use crate::grams::Grams;
 use crate::options::Options;
@@ -44,11 +46,17 @@ pub trait TermFilter: Send + Sync {
     fn is_plain_lowercase(&self) -> bool {
         false
     }
+
+    /// See [`crate::budget`].
+    fn growth(&self) -> f64 {
+        1.0
+    }
 }
 
 /// A filter that adds tokens or looks at their neighbours.
 pub trait StreamFilter: Send + Sync {
     /// Leaves the tokens in order of position. `source` is the text that their offsets refer to.
+    /// One that adds tokens stops as soon as the stream is full.
     fn apply(&self, stream: &mut Stream, source: &str);
 
     /// The part of its work that applies to normalizers and multi-term queries.
@@ -69,6 +77,11 @@ pub trait StreamFilter: Send + Sync {
     /// Whether its options may change on a live index.
     fn is_updateable(&self) -> bool {
         false
+    }
+
+    /// See [`crate::budget`].
+    fn growth(&self) -> f64 {
+        1.0
     }
 }
 
@@ -133,9 +146,21 @@ impl Filter {
     }
 
     pub fn apply(&self, stream: &mut Stream, source: &str) {
+        let Some(mut room) = stream.next_stage() else { return };
         match self {
-            Self::Term(filter) => stream.tokens.retain_mut(|token| filter.keeps(token)),
+            Self::Term(filter) => stream.tokens.retain_mut(|token| {
+                let kept = room > 0 && filter.keeps(token);
+                room = room.saturating_sub(if kept { weight(token) } else { 0 });
+                kept
+            }),
             Self::Stream(filter) => filter.apply(stream, source),
+        }
+    }
+
+    pub fn growth(&self) -> f64 {
+        match self {
+            Self::Term(filter) => filter.growth(),
+            Self::Stream(filter) => filter.growth(),
         }
     }
 

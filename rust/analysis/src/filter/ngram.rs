@@ -27,6 +27,10 @@ impl NgramFilter {
 }
 
 impl StreamFilter for NgramFilter {
+    fn growth(&self) -> f64 {
+        1.0 + if self.grams.edge { self.grams.sizes() } else { self.grams.weight() }
+    }
+
     fn apply(&self, stream: &mut Stream, _: &str) {
         let turned = |text: &str| match self.from_back {
             true => text.chars().rev().collect(),
@@ -34,8 +38,12 @@ impl StreamFilter for NgramFilter {
         };
         for token in std::mem::take(&mut stream.tokens) {
             let word = turned(&token.text);
-            let grams = self.grams.spans(&word).map(|span| turned(&word[span]));
-            stream.tokens.extend(grams.map(|text| Token { text, ..token }));
+            for span in self.grams.spans(&word) {
+                if stream.is_full() {
+                    return;
+                }
+                stream.tokens.push(Token { text: turned(&word[span]), ..token });
+            }
             let is_gram = (self.grams.min..=self.grams.max).contains(&word.chars().count());
             stream.tokens.extend((self.preserve_original && !is_gram).then_some(token));
         }

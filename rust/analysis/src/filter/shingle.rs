@@ -6,6 +6,10 @@ use crate::options::Options;
 use crate::parts::Limits;
 use crate::token::{Stream, Token, TokenKind};
 
+const MAX_SIZE: usize = 64;
+/// Of `token_separator` and `filler_token`.
+const MAX_JOINER_BYTES: usize = 64;
+
 pub struct Shingles {
     min: usize,
     max: usize,
@@ -23,6 +27,16 @@ impl Shingles {
         if min > max {
             return Err(options.invalid("[min_shingle_size] is above [max_shingle_size]"));
         }
+        if max > MAX_SIZE {
+            return Err(options.invalid(format!("[max_shingle_size] is at most {MAX_SIZE}")));
+        }
+        let mut joiner = |key: &str, default: &str| match options.string(key)? {
+            Some(text) if text.len() > MAX_JOINER_BYTES => {
+                Err(options.invalid(format!("[{key}] has at most {MAX_JOINER_BYTES} bytes")))
+            }
+            text => Ok(text.unwrap_or(default.into())),
+        };
+        let (separator, filler) = (joiner("token_separator", " ")?, joiner("filler_token", "_")?);
         let spread = max - min + usize::from(unigrams);
         if spread > limits.shingle_diff {
             return Err(options.invalid(format!(
@@ -36,8 +50,8 @@ impl Shingles {
             max,
             unigrams,
             unigrams_if_no_shingles: options.flag("output_unigrams_if_no_shingles", false)?,
-            separator: options.string("token_separator")?.unwrap_or(" ".into()),
-            filler: options.string("filler_token")?.unwrap_or("_".into()),
+            separator,
+            filler,
         })
     }
 
@@ -60,6 +74,10 @@ impl Shingles {
 }
 
 impl StreamFilter for Shingles {
+    fn growth(&self) -> f64 {
+        (3 * self.max * (self.max - self.min + 2)) as f64
+    }
+
     fn apply(&self, stream: &mut Stream, source: &str) {
         let slots = self.filled(stream, source);
         let unigrams = self.unigrams || self.unigrams_if_no_shingles && slots.len() < self.min;
@@ -71,6 +89,9 @@ impl StreamFilter for Shingles {
                     .push(std::mem::take(&mut step), Token { position_length: 1, ..first.clone() });
             }
             for size in self.min..=self.max.min(slots.len() - index) {
+                if stream.is_full() {
+                    return;
+                }
                 let window = &slots[index..index + size];
                 if window.iter().any(|(is_real, _)| *is_real) {
                     let words: Vec<&str> = window.iter().map(|(_, word)| &*word.text).collect();

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::{StreamFilter, TermFilter};
+use crate::budget::BUDGET;
 use crate::error::Result;
 use crate::options::Options;
 use crate::pattern::Replacement;
@@ -79,6 +80,10 @@ pub struct PatternReplace {
 }
 
 impl TermFilter for PatternReplace {
+    fn growth(&self) -> f64 {
+        self.replacement.growth
+    }
+
     fn keeps(&self, token: &mut Token) -> bool {
         let (mut replaced, mut copied) = (String::new(), 0);
         let count = if self.all { usize::MAX } else { 1 };
@@ -87,6 +92,9 @@ impl TermFilter for PatternReplace {
             replaced.push_str(&token.text[copied..whole.start()]);
             self.replacement.expand(&found, &mut replaced);
             copied = whole.end();
+            if replaced.len() > BUDGET {
+                break;
+            }
         }
         token.text.replace_range(..copied, &replaced);
         true

@@ -23,6 +23,7 @@ impl Synonyms {
         before.filters.retain(|filter| {
             !matches!(&filter.part, Filter::Stream(filter) if !filter.applies_to_synonym_rules())
         });
+        before.bound();
         Ok(Self { rules: Rules::new(options, &before, lenient)?, graph, updateable })
     }
 
@@ -32,7 +33,9 @@ impl Synonyms {
 
     /// Gives each phrase a path of its own from the match's first node to its last.
     fn branch(&self, mut tokens: &[(u32, Token)], stream: &mut Stream) {
-        while let Some((step, token)) = tokens.first() {
+        while let Some((step, token)) = tokens.first()
+            && !stream.is_full()
+        {
             let Some((length, rule)) = self.longest(tokens) else {
                 stream.push(*step, token.clone());
                 tokens = &tokens[1..];
@@ -72,7 +75,7 @@ impl Synonyms {
         let mut pending = VecDeque::<Vec<(&str, Option<(usize, u32)>)>>::new();
         let (mut matched_until, mut keeps_original) = (0, true);
         let mut index = 0;
-        while index < tokens.len() || !pending.is_empty() {
+        while (index < tokens.len() || !pending.is_empty()) && !stream.is_full() {
             if index >= matched_until {
                 keeps_original = true;
                 if let Some((length, rule)) = tokens.get(index..).and_then(|t| self.longest(t)) {
@@ -81,7 +84,7 @@ impl Synonyms {
                     let whole = (tokens[matched_until - 1].1.end, spanned);
                     for words in &rule.outputs {
                         pending.resize(pending.len().max(words.len()), Vec::new());
-                        for (slot, word) in pending.iter_mut().zip(words) {
+                        for (slot, word) in pending.iter_mut().zip(&**words) {
                             slot.push((word, (words.len() == 1).then_some(whole)));
                         }
                     }
@@ -104,6 +107,10 @@ impl Synonyms {
 }
 
 impl StreamFilter for Synonyms {
+    fn growth(&self) -> f64 {
+        self.rules.growth()
+    }
+
     fn apply(&self, stream: &mut Stream, _: &str) {
         stream.renumber(|tokens, stream| match self.graph {
             true => self.branch(&tokens, stream),

@@ -1,12 +1,20 @@
 //! Synonym rules in Solr's and WordNet's formats, as a trie of words.
 
-use foldhash::HashMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::analyzer::Analyzer;
+use crate::budget::{BUDGET, TOKEN};
 use crate::error::Result;
 use crate::options::Options;
+use crate::token::Token;
 
-type Phrase = Vec<String>;
+type Phrase = Arc<[String]>;
+
+/// Each phrase with each that it turns into. A rule of n equal phrases has n * n of them.
+const MAX_PAIRS: usize = 2_000_000;
+const MAX_PHRASE_WORDS: usize = 256;
 
 /// What a phrase turns into.
 #[derive(Default)]
@@ -39,22 +47,49 @@ impl Rules {
         };
         let groups: Vec<Group> = groups
             .map_err(|line: &str| options.invalid(format!("[{line}] is not a synonym rule")))?;
-        let analyze = |texts: &[String]| -> Result<Vec<Phrase>> {
-            let phrases = texts.iter().map(|text| phrase(text, before).ok_or(text));
-            (phrases.filter(|phrase| phrase.is_ok() || !lenient).collect::<Result<_, _>>()).map_err(
-                |text| {
-                    options.invalid(format!(
+        let mut weight = 0;
+        let mut analyze =
+            |texts: &[String]| -> Result<Vec<Phrase>> {
+                let mut phrases = Vec::new();
+                for text in texts {
+                    before.check(text)?;
+                    let tokens = before.tokens(text.trim());
+                    weight += tokens.iter().map(crate::budget::weight).sum::<usize>();
+                    if tokens.len() > MAX_PHRASE_WORDS {
+                        return Err(options
+                            .invalid(format!("a synonym has at most {MAX_PHRASE_WORDS} words")));
+                    }
+                    if weight > BUDGET {
+                        return Err(options.invalid(format!(
+                            "the synonyms come to more than {} MB of tokens",
+                            BUDGET >> 20
+                        )));
+                    }
+                    phrases.push(phrase(tokens).ok_or(text));
+                }
+                let phrases = phrases.into_iter();
+                (phrases.filter(|phrase| phrase.is_ok() || !lenient).collect::<Result<_, _>>())
+                    .map_err(|text| {
+                        options.invalid(format!(
                         "the parts before this filter remove or stack words of the synonym [{}]: \
                      change their order, or set [lenient] to skip it",
                         text.trim()
                     ))
-                },
-            )
+                    })
+            };
+        let pairs = |Group { inputs, outputs }: &Group| match outputs {
+            Some(outputs) => inputs.len() * outputs.len(),
+            None => inputs.len() * if expand { inputs.len() } else { 1 },
         };
+        if groups.iter().map(pairs).sum::<usize>() > MAX_PAIRS {
+            return Err(
+                options.invalid(format!("the rules make more than {MAX_PAIRS} pairs of synonyms"))
+            );
+        }
         let mut rules = Self { nodes: vec![Default::default()] };
         for Group { inputs, outputs } in groups {
             let inputs = analyze(&inputs)?;
-            let replacements = outputs.as_deref().map(analyze).transpose()?;
+            let replacements = outputs.as_deref().map(&mut analyze).transpose()?;
             for (index, input) in inputs.iter().enumerate() {
                 match &replacements {
                     Some(outputs) => outputs.iter().for_each(|to| rules.add(input, to, false)),
@@ -65,12 +100,29 @@ impl Rules {
                 }
             }
         }
+        for rule in rules.nodes.iter_mut().filter_map(|node| node.1.as_mut()) {
+            let mut seen = HashSet::default();
+            rule.outputs.retain(|output| seen.insert(output.clone()));
+        }
         Ok(rules)
+    }
+
+    /// See [`crate::budget`].
+    pub fn growth(&self) -> f64 {
+        let rules = self.nodes.iter().filter_map(|node| node.1.as_ref());
+        let weight = |rule: &Rule| {
+            rule.outputs
+                .iter()
+                .flat_map(|words| &**words)
+                .map(|word| TOKEN + word.len())
+                .sum::<usize>()
+        };
+        1.0 + rules.map(weight).max().unwrap_or(0) as f64 / TOKEN as f64
     }
 
     fn add(&mut self, input: &Phrase, output: &Phrase, keeps_original: bool) {
         let mut node = 0;
-        for word in input {
+        for word in &**input {
             let new = self.nodes.len();
             node = *self.nodes[node].0.entry(word.clone()).or_insert(new);
             if node == new {
@@ -79,9 +131,7 @@ impl Rules {
         }
         let rule = self.nodes[node].1.get_or_insert_default();
         rule.keeps_original |= keeps_original;
-        if !rule.outputs.contains(output) {
-            rule.outputs.push(output.clone());
-        }
+        rule.outputs.push(output.clone());
     }
 
     /// The longest rule that `words` start with, and how many of them it takes.
@@ -94,9 +144,8 @@ impl Rules {
     }
 }
 
-/// The words of `text`, if it has some and they follow each other.
-fn phrase(text: &str, analyzer: &Analyzer) -> Option<Phrase> {
-    let tokens = analyzer.tokens(text.trim());
+/// The words, if there are some and they follow each other.
+fn phrase(tokens: Vec<Token>) -> Option<Phrase> {
     let in_line = tokens.iter().zip(0..).all(|(token, position)| token.position == position);
     (in_line && !tokens.is_empty()).then(|| tokens.into_iter().map(|token| token.text).collect())
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::StreamFilter;
+use crate::budget::TOKEN;
 use crate::error::Result;
 use crate::options::{Options, split_rule};
 use crate::token::{Stream, Token};
@@ -129,9 +130,9 @@ impl WordDelimiter {
         }
         let (mut edges, mut node, mut next, mut joined) = (Vec::new(), 0, 0, 0);
         while let Some(&class) = classes.get(next) {
-            let alike = classes[next..].iter().take_while(|&&other| other & class != 0).count();
+            let alike = || classes[next..].iter().take_while(|&&other| other & class != 0).count();
             let catenates = class & self.catenated != 0;
-            let (run, from) = (next..next + if catenates { alike } else { 1 }, node);
+            let (run, from) = (next..next + if catenates { alike() } else { 1 }, node);
             next = run.end;
             for part in run.clone().filter(|&part| classes[part] & self.generated != 0) {
                 edges.push(Edge { parts: part..part + 1, nodes: node..node + 1 });
@@ -188,9 +189,16 @@ impl WordDelimiter {
 }
 
 impl StreamFilter for WordDelimiter {
+    fn growth(&self) -> f64 {
+        4.0 * TOKEN as f64
+    }
+
     fn apply(&self, stream: &mut Stream, source: &str) {
         stream.renumber(|tokens, stream| {
             for (step, token) in tokens {
+                if !stream.could_split(&token.text) {
+                    return;
+                }
                 let position = (stream.positions + step).saturating_sub(1);
                 stream.positions =
                     position + self.split(token, position, source, &mut stream.tokens);

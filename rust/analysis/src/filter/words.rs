@@ -2,15 +2,12 @@
 
 use foldhash::HashSet;
 
-use super::{Filter, StreamFilter, TermFilter};
+use super::{Filter, StreamFilter, TermFilter, stop_lists};
 use crate::error::Result;
 use crate::options::Options;
 use crate::pattern::Pattern;
 use crate::token::{Stream, Token};
 use crate::unicode::make_lowercase;
-
-const ENGLISH: &str = "a an and are as at be but by for if in into is it no not of on or such \
-    that the their then there these they this to was will with";
 
 struct Words {
     words: HashSet<String>,
@@ -38,20 +35,15 @@ impl Words {
 
 pub fn stop(options: &mut Options) -> Result<Filter> {
     let mut words = Vec::new();
-    let english = || ENGLISH.split(' ').map(String::from);
     for word in options.list("stopwords")?.unwrap_or_else(|| vec!["_english_".into()]) {
         match word.strip_prefix('_').and_then(|name| name.strip_suffix('_')) {
-            Some("none") => {}
-            Some("english") => words.extend(english()),
-            Some("cjk") => {
-                words.extend(english().filter(|word| word != "an"));
-                words.extend(["s", "t", "www"].map(String::from));
-            }
             Some(name) if !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase()) => {
-                return Err(options.invalid(format!(
-                    "the built-in lists are _english_, _cjk_ and _none_: give the words of \
-                     [{word}] inline"
-                )));
+                let list = stop_lists::find(name).ok_or_else(|| {
+                    let names = stop_lists::names();
+                    options
+                        .invalid(format!("give the words of [{word}] inline: built in are {names}"))
+                })?;
+                words.extend(list.into_iter().map(String::from));
             }
             _ => words.push(word),
         }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub use standard::Standard;
 
+use crate::budget::TOKEN;
 use crate::error::Result;
 use crate::grams::Grams;
 use crate::options::Options;
@@ -35,6 +36,11 @@ pub trait Tokenizer: Send + Sync {
 
     fn as_standard(&self) -> Option<Standard> {
         None
+    }
+
+    /// See [`crate::budget`].
+    fn growth(&self) -> f64 {
+        1.0
     }
 }
 
@@ -66,6 +72,10 @@ pub fn build(
     }))
 }
 
+pub fn whitespace() -> Arc<dyn Tokenizer> {
+    Arc::new(Runs::between_spaces(DEFAULT_MAX_TOKEN_LENGTH))
+}
+
 const DEFAULT_MAX_TOKEN_LENGTH: usize = 255;
 
 fn max_token_length(options: &mut Options) -> Result<usize> {
@@ -88,16 +98,22 @@ pub struct Sink<'a> {
     text: &'a str,
     token: Token,
     positions: u32,
+    room: usize,
     visit: &'a mut dyn FnMut(&mut Token),
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(text: &'a str, visit: &'a mut dyn FnMut(&mut Token)) -> Self {
-        Self { text, token: Token::default(), positions: 0, visit }
+    pub fn new(text: &'a str, visit: &'a mut dyn FnMut(&mut Token), room: usize) -> Self {
+        Self { text, token: Token::default(), positions: 0, room, visit }
     }
 
     pub fn positions(&self) -> u32 {
         self.positions
+    }
+
+    /// Whether it takes no more tokens.
+    pub fn is_full(&self) -> bool {
+        self.room == 0
     }
 
     /// A span of the text, at the next position.
@@ -107,6 +123,10 @@ impl<'a> Sink<'a> {
 
     /// Any term at any position.
     pub fn put(&mut self, term: &str, span: Range<usize>, kind: TokenKind, position: u32) {
+        if self.is_full() {
+            return;
+        }
+        self.room = self.room.saturating_sub(TOKEN + term.len());
         let token = &mut self.token;
         token.text.clear();
         token.text.push_str(term);

@@ -1,6 +1,7 @@
 //! The `ngram` and `edge_ngram` tokenizers.
 
 use super::{Sink, Tokenizer};
+use crate::budget::BYTE;
 use crate::error::Result;
 use crate::grams::Grams;
 use crate::options::Options;
@@ -52,10 +53,17 @@ impl NgramTokenizer {
 }
 
 impl Tokenizer for NgramTokenizer {
+    fn growth(&self) -> f64 {
+        1.0 + self.grams.weight() / BYTE as f64
+    }
+
     fn split(&self, text: &str, sink: &mut Sink) {
         let mut start = 0;
         for piece in text.split_inclusive(|c| self.separates(c)) {
             for span in self.grams.spans(piece.trim_end_matches(|c| self.separates(c))) {
+                if sink.is_full() {
+                    return;
+                }
                 sink.push(start + span.start..start + span.end, TokenKind::Word);
             }
             start += piece.len();

@@ -1,6 +1,7 @@
 //! The `path_hierarchy` tokenizer: a path and each of its ancestors.
 
 use super::{Sink, Tokenizer};
+use crate::budget::BYTE;
 use crate::error::Result;
 use crate::options::Options;
 use crate::token::TokenKind;
@@ -33,6 +34,10 @@ impl PathHierarchy {
 }
 
 impl Tokenizer for PathHierarchy {
+    fn growth(&self) -> f64 {
+        (1 + 4 * MAX_LEVELS / BYTE) as f64
+    }
+
     fn split(&self, text: &str, sink: &mut Sink) {
         // A delimiter belongs to the part after it, or in reverse to the part before it.
         let shift = if self.reverse { self.delimiter.len_utf8() } else { 0 };
@@ -45,6 +50,9 @@ impl Tokenizer for PathHierarchy {
         cuts.drain(first_extra..first_extra + extra);
         let last = cuts.len() - 1;
         for part in 0..last.saturating_sub(self.skip) {
+            if sink.is_full() {
+                return;
+            }
             let span = match self.reverse {
                 true => cuts[part]..cuts[last - self.skip],
                 false => cuts[self.skip]..cuts[self.skip + part + 1],

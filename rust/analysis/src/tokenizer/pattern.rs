@@ -27,6 +27,10 @@ impl PatternTokenizer {
 }
 
 impl Tokenizer for PatternTokenizer {
+    fn growth(&self) -> f64 {
+        if self.group.is_some() && self.pattern.may_look_around() { f64::INFINITY } else { 1.0 }
+    }
+
     fn split(&self, text: &str, sink: &mut Sink) {
         let mut push = |span: std::ops::Range<usize>| {
             if !span.is_empty() {

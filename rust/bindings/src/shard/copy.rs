@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use shoal_mapping::wildcard_match;
 use shoal_shard::{Condition, FsDirectory, Operation, Outcome, Settings, Shard, Stamp, Written};
 
@@ -48,10 +48,10 @@ fn read_settings(json: &[u8]) -> Result<Settings, Failure> {
 }
 
 /// Those of the stored fields that match a pattern.
-fn select_fields(stored: &[u8], patterns: &[String]) -> Result<Vec<u8>, Failure> {
-    let mut fields = if stored.is_empty() { Map::new() } else { serde_json::from_slice(stored)? };
+fn select_fields(stored: &[u8], patterns: &[String]) -> Vec<u8> {
+    let mut fields = shoal_mapping::stored_in_row(stored, 0);
     fields.retain(|name, _| patterns.iter().any(|pattern| wildcard_match(pattern, name)));
-    Ok(Value::from(fields).to_string().into())
+    Value::from(fields).to_string().into()
 }
 
 #[pymethods]
@@ -157,7 +157,7 @@ impl PyShard {
             let Stamp { version, seq_no, primary_term, .. } = document.stamp;
             let fields = stored_fields.map(|names| select_fields(&document.stored_fields, &names));
             let source = Some(document.source).filter(|source| !source.is_empty());
-            Ok(Some((source, version, seq_no, primary_term, document.routing, fields.transpose()?)))
+            Ok(Some((source, version, seq_no, primary_term, document.routing, fields)))
         })
     }
 

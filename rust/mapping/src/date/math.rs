@@ -3,6 +3,11 @@
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 
+/// The calendar repeats after 400 years, to the weekday.
+const CYCLE: i64 = 146_097 * DAY;
+const DAY: i64 = 86_400_000;
+const YEAR_9000: i64 = 2_567_655 * DAY;
+
 pub(super) fn apply(
     start: i64,
     steps: &str,
@@ -10,7 +15,9 @@ pub(super) fn apply(
     round_up: bool,
 ) -> Result<i64, String> {
     let out_of_range = |_| "it leads beyond the years -9999 to 9999".to_owned();
-    let start = Timestamp::from_millisecond(start).map_err(out_of_range)?;
+    // jiff's timestamps end before 9999-12-31, which is a common way to say "never".
+    let shift = if start >= YEAR_9000 { CYCLE } else { 0 };
+    let start = Timestamp::from_millisecond(start - shift).map_err(out_of_range)?;
     let mut moment = start.to_zoned_datetime(zone.clone());
     let mut rest = steps;
     while !rest.is_empty() {
@@ -30,7 +37,7 @@ pub(super) fn apply(
         .map_err(out_of_range)?;
         rest = &after[1..];
     }
-    Ok(moment.timestamp().as_millisecond())
+    Ok(moment.timestamp().as_millisecond() + shift)
 }
 
 fn add(moment: &ZonedDateTime, count: i64, unit: char) -> Result<ZonedDateTime, jiff::Error> {

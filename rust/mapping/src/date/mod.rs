@@ -18,6 +18,8 @@ use crate::{Error, Result};
 
 pub(crate) const DEFAULT_FORMAT: &str = "strict_date_optional_time||epoch_millis";
 
+const MAX_FORMAT_BYTES: usize = 1024;
+
 /// Dates are counted from here in civil time, because jiff's timestamps end a day short of the
 /// year 10000, and 9999-12-31 is a common way to say "never".
 const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
@@ -54,14 +56,25 @@ impl Default for DateFormat {
 }
 
 impl DateFormat {
-    /// `spec` is names and patterns, separated by `||`.
+    /// `spec` is names and patterns, separated by `||`. An `8` before them dates from when
+    /// Elasticsearch had two kinds of pattern.
     pub fn new(spec: &str) -> Result<Self> {
+        if spec.len() > MAX_FORMAT_BYTES {
+            return Err(Error::Argument(format!(
+                "a date format has at most {MAX_FORMAT_BYTES} bytes"
+            )));
+        }
         let layout = |part: &str| match part {
             "epoch_millis" => Ok(Layout::Epoch(0)),
             "epoch_second" => Ok(Layout::Epoch(3)),
             _ => named::find(part).map_or_else(|| pattern::compile(part), Ok).map(Layout::Pattern),
         };
-        let layouts = spec.split("||").map(layout).collect::<std::result::Result<_, String>>();
+        let layouts = spec
+            .strip_prefix('8')
+            .unwrap_or(spec)
+            .split("||")
+            .map(layout)
+            .collect::<std::result::Result<_, String>>();
         let layouts = layouts.map_err(|cause| {
             Error::Argument(format!("the date format [{}] is wrong: {cause}", preview(spec)))
         })?;

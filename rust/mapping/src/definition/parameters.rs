@@ -102,7 +102,7 @@ pub(super) fn of_field(kind: &FieldType, name: &str) -> Option<(Shape, Change)> 
         ("index", _) => (ON, Never),
         ("similarity", Text | Keyword) => (NAME, Never),
         ("eager_global_ordinals", Text | Keyword) => (OFF, Freely),
-        ("analyzer", Text) => (NAME, Never),
+        ("analyzer", Text) => (Shape::Text(Some("default")), Never),
         ("search_analyzer" | "search_quote_analyzer", Text) => (NAME, Freely),
         ("norms", Text) => (ON, Never),
         ("index_options", Text) => {

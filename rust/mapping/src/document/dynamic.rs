@@ -1,8 +1,9 @@
 //! Choosing a definition for a field that a document brings: by a template, or by its value.
 
 use jiff::tz::TimeZone;
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 use serde_json::{Value, json};
+use shoal_analysis::{MAX_REGEX_BYTES, MAX_REGEXES};
 
 use crate::definition::{Definition, canonical_root};
 use crate::json::{Node, Scalar, as_strings};
@@ -46,6 +47,7 @@ impl DynamicRules {
     pub fn new(root: &Definition) -> Result<Self> {
         let templates =
             root.get("dynamic_templates").and_then(Value::as_array).into_iter().flatten();
+        let mut regexes = 0;
         let specs: Vec<(String, Option<String>)> = match root.get("dynamic_date_formats") {
             _ if root.get("date_detection") == Some(&json!(false)) => Vec::new(),
             Some(given) => (as_strings(given)
@@ -62,7 +64,9 @@ impl DynamicRules {
             }
         };
         Ok(Self {
-            templates: templates.map(Template::new).collect::<Result<_>>()?,
+            templates: templates
+                .map(|entry| Template::new(entry, &mut regexes))
+                .collect::<Result<_>>()?,
             date_formats: specs
                 .into_iter()
                 .map(|(spec, given)| Ok((DateFormat::new(&spec)?, given)))
@@ -119,7 +123,8 @@ impl DynamicRules {
 }
 
 impl Template {
-    fn new(entry: &Value) -> Result<Self> {
+    /// Adds its regular expressions to the count of `regexes`.
+    fn new(entry: &Value, regexes: &mut usize) -> Result<Self> {
         let only = entry.as_object().filter(|it| it.len() == 1).and_then(|it| it.iter().next());
         let Some((name, Value::Object(body))) = only else {
             return Err(Error::Mapping(
@@ -155,7 +160,15 @@ impl Template {
                 Subject::Name | Subject::Path
                     if body.get("match_pattern").is_some_and(|it| it == "regex") =>
                 {
-                    Regex::new(&format!("^(?:{text})$"))
+                    *regexes += 1;
+                    if *regexes > MAX_REGEXES {
+                        return Err(wrong(format!(
+                            "goes past {MAX_REGEXES} regular expressions in all"
+                        )));
+                    }
+                    RegexBuilder::new(&format!("^(?:{text})$"))
+                        .size_limit(MAX_REGEX_BYTES)
+                        .build()
                         .map(Pattern::Regex)
                         .map_err(|error| wrong(format!("has a bad pattern: {error}")))
                 }

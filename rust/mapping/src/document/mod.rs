@@ -4,6 +4,7 @@
 //! which cannot fail and costs the most, is left for later and for another thread.
 
 mod dynamic;
+mod stored;
 mod walk;
 
 use std::borrow::Cow;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 pub(crate) use dynamic::DynamicRules;
 use serde_json::Value;
+pub use stored::stored_in_row;
 use walk::Walk;
 
 use crate::definition::{Definition, canonical_root, merge_root};
@@ -139,7 +141,7 @@ impl ParsedDocs {
         }
     }
 
-    /// The values of the fields with `store`, as a JSON object of arrays, or nothing.
+    /// The values of the fields with `store`, as [`stored_in_row`] reads them.
     pub fn stored_fields(&self, doc: usize) -> &[u8] {
         self.slice(&self.docs[doc].stored)
     }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::stored::Stored;
 use super::{Doc, Slot};
 use crate::error::preview;
-use crate::json::{Members, Node, Scalar};
+use crate::json::{Members, Node, Scalar, depth};
 use crate::mapping::{Dynamic, IGNORED_FIELD, NESTED_PATH_FIELD, Object, Property, is_reserved};
 use crate::paths::join;
 use crate::values::Converted;
@@ -30,7 +31,8 @@ pub(super) struct Walk<'a> {
     open: Vec<(&'a Object, Vec<Slot>)>,
     nested_rows: usize,
     nesting: usize,
-    stored: Option<Map<String, Value>>,
+    measured: bool,
+    stored: Stored,
     new_fields: BTreeMap<String, Value>,
     /// Whether to leave out what the mapping lacks or refuses, instead of saying so.
     pub lenient: bool,
@@ -56,7 +58,8 @@ impl<'a> Walk<'a> {
             open,
             nested_rows: 0,
             nesting: 0,
-            stored: None,
+            measured: false,
+            stored: Stored::default(),
             new_fields,
             lenient: false,
         }
@@ -71,8 +74,8 @@ impl<'a> Walk<'a> {
             return Ok(Err(json!({"properties": self.new_fields})));
         }
         self.slots.append(self.own);
-        let stored = match self.stored.take() {
-            Some(stored) => self.append(Value::from(stored).to_string().as_bytes())?,
+        let stored = match self.stored.finish(self.nested_rows) {
+            Some(stored) => self.append(stored.as_bytes())?,
             None => 0..0,
         };
         Ok(Ok(Doc {
@@ -115,6 +118,7 @@ impl<'a> Walk<'a> {
                 "[{}] is an alias: write to the field that it stands for",
                 path(key)
             ))),
+            None if key.split('.').nth(MAX_NESTING).is_some() => Err(too_deep()),
             None if key.split('.').any(|part| part.trim().is_empty()) => Err(Error::Document(
                 format!("the field name [{}] is blank, or has a blank part", preview(&path(key))),
             )),
@@ -199,6 +203,7 @@ impl<'a> Walk<'a> {
         self.open.push((object, Vec::new()));
         self.deeper(walk)?;
         let (_, row) = self.open.pop().expect("it was pushed above");
+        self.stored.end_row(self.open.len() + 1, self.nested_rows - self.open.len() - 1);
         let reaches_root = object.include_in_parent
             && self.open.iter().all(|(outer, _)| outer.include_in_parent || outer.include_in_root);
         if object.include_in_parent {
@@ -216,10 +221,10 @@ impl<'a> Walk<'a> {
 
     fn deeper(&mut self, walk: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.nesting += 1;
-        if self.nesting >= MAX_NESTING {
-            return Err(Error::Document(format!(
-                "the document has more than {MAX_NESTING} levels of objects and arrays"
-            )));
+        // Each level reads all that is inside it again, so a deep document is measured first.
+        let is_deep = self.nesting == 8 && !std::mem::replace(&mut self.measured, true);
+        if self.nesting >= MAX_NESTING || is_deep && depth(self.source) > MAX_NESTING {
+            return Err(too_deep());
         }
         walk(self)?;
         self.nesting -= 1;
@@ -293,15 +298,16 @@ impl<'a> Walk<'a> {
     }
 
     fn keep(&mut self, at: u32, field: &Field, value: Converted) -> Result<()> {
-        if let Some(shown) = field.stored.then(|| field.display(&value)).flatten()
-            && let Value::Array(values) =
-                self.stored.get_or_insert_default().entry(&*field.name).or_insert(json!([]))
-        {
-            values.push(shown);
+        if let Some(shown) = field.stored.then(|| field.display(&value)).flatten() {
+            let row =
+                self.open.iter().rposition(|(object, _)| object.nested_path == field.nested_path);
+            self.stored.add(row.map_or(0, |at| at + 1), &field.name, shown);
         }
         let slot = match value {
             Converted::Blank => return Ok(()),
             Converted::TooLong => return self.note_ignored(field),
+            // Only `exists` can find it.
+            _ if !field.is_kept() && field.kind == FieldType::Binary => self.bytes_slot(at, &[])?,
             _ if !field.is_kept() => return Ok(()),
             Converted::Number(value) => Slot::Number { field: at, value },
             Converted::Text(text) => self.bytes_slot(at, text.as_bytes())?,
@@ -353,6 +359,12 @@ fn first_value(raw: &RawValue) -> Result<Option<Node<'_>>> {
         }
         node => Ok(Some(node)),
     }
+}
+
+fn too_deep() -> Error {
+    Error::Document(format!(
+        "the document has more than {MAX_NESTING} levels of objects and arrays"
+    ))
 }
 
 fn malformed(error: serde_json::Error) -> Error {

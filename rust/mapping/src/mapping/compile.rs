@@ -12,6 +12,8 @@ use crate::paths::{below, join};
 use crate::settings::Settings;
 use crate::{Error, Field, Result, SourceFilter};
 
+const MAX_COPIES: usize = 100;
+
 /// An alias whose target may not have been compiled yet.
 struct Alias<'a> {
     object: usize,
@@ -151,6 +153,11 @@ impl Mapping {
         for from in 0..self.fields.len() {
             let (name, scope) =
                 (self.fields[from].name.clone(), self.fields[from].nested_path.clone());
+            if self.fields[from].copy_to.len() > MAX_COPIES {
+                return Err(Error::Argument(format!(
+                    "[copy_to] of [{name}] takes {MAX_COPIES} fields at most"
+                )));
+            }
             for target in self.fields[from].copy_to.clone() {
                 let in_scope = self.nested_parent(&target).is_none_or(|outer| {
                     scope

@@ -37,10 +37,11 @@ pub(super) fn terms(parser: &mut Parser, options: &mut Options) -> Result<Query>
         _ => return Err(Error::Malformed(format!("[terms] on [{field}] takes a list of values"))),
     };
     let bitmap = bitmap.map_err(|error| not_a_bitmap(field, error))?;
-    if bitmap.len() > MAX_BITMAP_VALUES {
+    parser.bitmap_values += bitmap.len();
+    if parser.bitmap_values > MAX_BITMAP_VALUES {
         return Err(Error::Argument(format!(
-            "the bitmap for [{field}] has {} values, and the limit is {MAX_BITMAP_VALUES}",
-            bitmap.len()
+            "with that for [{field}] the bitmaps have {} values, and the limit is {MAX_BITMAP_VALUES}",
+            parser.bitmap_values
         )));
     }
     parser.on_field(field, |parser, target| parser.integers(target, &bitmap))

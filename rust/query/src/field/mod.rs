@@ -56,7 +56,7 @@ impl<'a> Parser<'a> {
             }
             None => mapping.fields_under(name),
         };
-        fields.retain(|field| field.is_kept() || field.stored);
+        fields.retain(|field| field.is_kept() || field.stored || field.kind == FieldType::Binary);
         let mut clauses = Vec::with_capacity(fields.len());
         for field in fields {
             self.count_clause()?;

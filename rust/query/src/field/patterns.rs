@@ -147,6 +147,9 @@ impl Parser<'_> {
     }
 
     pub(crate) fn term_ignoring_case(&mut self, target: Target, term: &str) -> Result<Query> {
+        if target.is_boolean() {
+            return self.term(target, &term.to_lowercase().into());
+        }
         let pattern = Pattern::ignoring_case(&target.normalize(term))?;
         self.pattern(target, "case-insensitive", pattern, &PatternOptions::default())
     }

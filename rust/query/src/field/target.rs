@@ -39,6 +39,10 @@ impl<'a> Target<'a> {
         matches!(self.kind(), Some(FieldType::Text))
     }
 
+    pub fn is_boolean(self) -> bool {
+        matches!(self.kind(), Some(FieldType::Boolean))
+    }
+
     pub fn is_date(self) -> bool {
         matches!(self.kind(), Some(FieldType::Date(_)))
     }

@@ -59,6 +59,7 @@ fn analyze(analyzer: Option<&Analyzer>, text: &str) -> Result<Vec<Word>> {
     let Some(analyzer) = analyzer else {
         return Ok(vec![Word { term: text.into(), position: 0, length: 1 }]);
     };
+    analyzer.check(text).map_err(|error| crate::Error::Refused(error.to_string()))?;
     let mut words = Vec::new();
     if analyzer.makes_graphs() {
         let tokens = analyzer.tokens(text).into_iter();

@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
-use shoal_mapping::{DateFormat, Field, FieldType, GeoPoint, decode_i64};
+use shoal_mapping::{DateFormat, Field, FieldType, GeoPoint, IGNORED, decode_i64};
 use shoal_query::Context;
 
 use super::Row;
@@ -51,6 +51,13 @@ pub(super) fn metadata(name: &str, context: &Context, row: &Row) -> Result<Optio
         "_seq_no" => Some(segment.seq_no(row.root)?.into()),
         _ => None,
     })
+}
+
+pub(super) fn ignored(context: &Context, row: &Row) -> Result<Vec<String>> {
+    // Few segments have the field, and they are quicker to ask than the mapping.
+    let kept = row.reader.segment().field(IGNORED).and_then(|_| context.mapping.field(IGNORED));
+    let names = kept.map_or(Ok(Vec::new()), |field| values(field, None, row))?;
+    Ok(names.iter().filter_map(Value::as_str).map(Into::into).collect())
 }
 
 fn values(field: &Field, format: Option<&DateFormat>, row: &Row) -> Result<Vec<Value>> {

@@ -1,5 +1,7 @@
 //! `fields`: values from the source, as the mapping reads them.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 use shoal_mapping::{DateFormat, Field, Mapping, values_at, wildcard_match};
 use shoal_query::Context;
@@ -30,7 +32,8 @@ pub(super) fn add(
             context.index
         )));
     }
-    let mut found = Vec::new();
+    // Of two entries for one field the later counts.
+    let mut found = BTreeMap::new();
     for wanted in wanted {
         if let Some(value) = doc_values::metadata(&wanted.pattern, context, row)? {
             out.insert(wanted.pattern.clone(), json!([value]));
@@ -38,12 +41,13 @@ pub(super) fn add(
         }
         for (name, field) in context.mapping.fields_matching(&wanted.pattern) {
             let as_wkt = wanted.format.as_deref() == Some("wkt");
-            found.push(Found { name, field, format: wanted.date_format(field)?, as_wkt });
+            found.insert(name, Found { name, field, format: wanted.date_format(field)?, as_wkt });
         }
         if wanted.include_unmapped {
             add_unmapped(&wanted.pattern, context.mapping, "", row.parsed(), out);
         }
     }
+    let found: Vec<_> = found.into_values().collect();
     add_mapped(&found, context.mapping, "", row.parsed(), out);
     Ok(())
 }

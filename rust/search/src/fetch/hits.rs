@@ -32,6 +32,8 @@ pub struct Fetched {
     pub seq_no_and_term: Option<(u64, u64)>,
     pub score: Option<f32>,
     pub routing: Option<String>,
+    /// The fields of which a value was left out.
+    pub ignored: Vec<String>,
     #[serde(with = "serde_bytes")]
     pub source: Option<Vec<u8>>,
     pub fields: Map<String, Value>,
@@ -105,6 +107,7 @@ impl Fetched {
         }
         write_json(out, r#","_score":"#, &self.score);
         write_some(out, r#","_routing":"#, self.routing.as_ref());
+        write_some(out, r#","_ignored":"#, Some(&self.ignored).filter(|it| !it.is_empty()));
         if let Some(source) = &self.source {
             out.extend(br#","_source":"#);
             out.extend(source);

@@ -140,7 +140,7 @@ impl Level<'_> {
         let wrapped = object.map(wrap);
         let source = wrapped.as_ref().map(Value::to_string).unwrap_or_default();
         let (source, parsed) = (source.as_bytes(), OnceCell::from(wrapped.unwrap_or_default()));
-        let row = Row { doc, path: Some(path), source, stored: &[], parsed, ..*parent };
+        let row = Row { doc, path: Some(path), source, parsed, ..*parent };
         let mut fetched = self.fetch(&row)?;
         fetched.source = fetched.source.map(|source| unwrapped(&source, path));
         fetched.nested = nested;

@@ -56,11 +56,17 @@ struct Row<'a> {
     path: Option<&'a str>,
     /// A nested row's is its own object, inside those that lead to it.
     source: &'a [u8],
+    /// Those of the whole document.
     stored: &'a [u8],
     parsed: OnceCell<Value>,
 }
 
 impl Row<'_> {
+    /// The values of its fields that have `store`.
+    fn stored(&self) -> Map<String, Value> {
+        shoal_mapping::stored_in_row(self.stored, self.root - self.doc)
+    }
+
     fn parsed(&self) -> &Value {
         self.parsed.get_or_init(|| serde_json::from_slice(self.source).unwrap_or_default())
     }
@@ -134,6 +140,7 @@ impl<'a> Level<'a> {
         if options.identify {
             hit.id = Some(segment.doc_id(row.root)?.into());
             hit.routing = segment.routing(row.root)?;
+            hit.ignored = doc_values::ignored(&self.context, row)?;
         }
         if options.version {
             hit.version = Some(segment.version(row.root)?);
@@ -152,7 +159,7 @@ impl<'a> Level<'a> {
         doc_values::add(&options.docvalue_fields, &self.context, row, &mut hit.fields)?;
         fields::add(&options.fields, &self.context, row, &mut hit.fields)?;
         if let Some(highlighter) = &self.highlighter {
-            hit.highlight = highlighter.highlight(row.parsed())?;
+            hit.highlight = highlighter.highlight(row.parsed(), &row.stored())?;
         }
         for (name, weight) in &self.named {
             if let Some(score) = score_of(&**weight, row.reader, row.doc)?
@@ -169,7 +176,7 @@ impl<'a> Level<'a> {
         if self.options.stored_fields.is_empty() {
             return;
         }
-        let stored: Map<String, Value> = serde_json::from_slice(row.stored).unwrap_or_default();
+        let stored = row.stored();
         for pattern in &self.options.stored_fields {
             for (name, field) in self.context.mapping.fields_matching(pattern) {
                 out.extend(stored.get(&*field.name).map(|values| (name.into(), values.clone())));

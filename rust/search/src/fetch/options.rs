@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use shoal_mapping::{DateFormat, Field, FieldType, SourceFilter};
+use shoal_mapping::{DateFormat, Field, FieldType, MAX_PATTERNS, SourceFilter};
 use shoal_query::{Options, one_or_many};
 
 use crate::{Error, Result};
@@ -35,7 +35,7 @@ impl FetchOptions {
     /// Takes its own keys out of `options`, and leaves the others.
     pub fn read(options: &mut Options) -> Result<Self> {
         let (source, stored) = (options.get("_source"), options.get("stored_fields"));
-        let stored_fields = stored.map_or(&[][..], one_or_many).iter().map(|name| {
+        let stored_fields = listed(options, "stored_fields")?.iter().map(|name| {
             let name = name.as_str().ok_or_else(|| options.invalid("stored_fields", "names", name));
             name.map(str::to_owned)
         });
@@ -102,6 +102,16 @@ impl Wanted {
     }
 }
 
+fn listed<'a>(options: &mut Options<'a>, key: &str) -> Result<&'a [Value]> {
+    let entries = options.get(key).map_or(&[][..], one_or_many);
+    if entries.len() > MAX_PATTERNS {
+        return Err(Error::illegal_argument(format!(
+            "[{key}] takes {MAX_PATTERNS} entries at most"
+        )));
+    }
+    Ok(entries)
+}
+
 fn wanted(options: &mut Options, key: &'static str) -> Result<Vec<Wanted>> {
     let read = |entry: &Value| {
         if let Value::String(pattern) = entry {
@@ -116,5 +126,5 @@ fn wanted(options: &mut Options, key: &'static str) -> Result<Vec<Wanted>> {
         entry.finish()?;
         Ok(wanted)
     };
-    options.get(key).map_or(&[][..], one_or_many).iter().map(read).collect()
+    listed(options, key)?.iter().map(read).collect()
 }

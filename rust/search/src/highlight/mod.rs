@@ -64,10 +64,14 @@ impl Highlighter {
     }
 
     /// The fragments of each field that has any.
-    pub fn highlight(&self, source: &Value) -> Result<Map<String, Value>> {
+    pub fn highlight(
+        &self,
+        source: &Value,
+        stored: &Map<String, Value>,
+    ) -> Result<Map<String, Value>> {
         let mut highlights = Map::new();
         for field in &self.fields {
-            let fragments = field.highlight(source)?;
+            let fragments = field.highlight(source, stored)?;
             if !fragments.is_empty() {
                 highlights.insert(field.name.clone(), fragments.into());
             }
@@ -117,12 +121,12 @@ impl FieldHighlighter {
         }
     }
 
-    fn highlight(&self, source: &Value) -> Result<Vec<String>> {
+    fn highlight(&self, source: &Value, stored: &Map<String, Value>) -> Result<Vec<String>> {
         let style = &self.style;
         if self.readings.is_empty() && style.no_match_size == 0 {
             return Ok(Vec::new());
         }
-        let values = self.values(source);
+        let values = self.values(source, stored);
         // Values count as one text, with one character between each two.
         let lengths: Vec<usize> = values.iter().map(|text| text.chars().count() + 1).collect();
         let length = lengths.iter().sum::<usize>().saturating_sub(1);
@@ -133,7 +137,7 @@ impl FieldHighlighter {
         for (text, offset) in
             values.iter().zip(offsets).take_while(|(_, offset)| *offset <= analysed)
         {
-            marked.push((text, self.marks(text, analysed - offset), offset));
+            marked.push((text, self.marks(text, analysed - offset)?, offset));
         }
         let whole = self.field.kind != FieldType::Text || style.number_of_fragments == 0;
         let cut = marked
@@ -161,9 +165,13 @@ impl FieldHighlighter {
         Ok(chosen.into_iter().map(|at| fragments[at].render(style)).collect())
     }
 
-    fn values<'a>(&self, source: &'a Value) -> Vec<Cow<'a, str>> {
+    fn values<'a>(&self, source: &'a Value, stored: &'a Map<String, Value>) -> Vec<Cow<'a, str>> {
         let limit = self.field.ignore_above;
-        let values = self.field.source_values(source, "").into_iter().filter_map(scalar_text);
+        let values = match stored.get(&*self.field.name) {
+            Some(Value::Array(values)) => values.iter().collect(),
+            _ => self.field.source_values(source, ""),
+        };
+        let values = values.into_iter().filter_map(scalar_text);
         values.filter(|text| text.len() <= limit || text.encode_utf16().count() <= limit).collect()
     }
 
@@ -183,7 +191,7 @@ impl FieldHighlighter {
     }
 
     /// The marks that start within `characters`, in order.
-    fn marks(&self, text: &str, characters: usize) -> Vec<Mark> {
+    fn marks(&self, text: &str, characters: usize) -> Result<Vec<Mark>> {
         // Enough to finish a word that starts just within the limit.
         const LONGEST_WORD: usize = 256;
         let last = forward(text, 0, characters);
@@ -194,6 +202,7 @@ impl FieldHighlighter {
         };
         let mut marks = Vec::new();
         for (analyzer, sought) in &self.readings {
+            analyzer.check(text).map_err(|error| Error::Argument(error.to_string()))?;
             let mut tokens = analyzer.tokens(text);
             tokens.retain(|token| token.start <= last && token.start < token.end);
             sought.find(&tokens, &mut marks);
@@ -201,6 +210,6 @@ impl FieldHighlighter {
         marks.sort_unstable_by_key(|mark| (mark.bytes.start, mark.bytes.end, mark.term, mark.part));
         marks.dedup_by_key(|mark| (mark.bytes.clone(), mark.term));
         marks.truncate(self.style.phrase_limit);
-        marks
+        Ok(marks)
     }
 }

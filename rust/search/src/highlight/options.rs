@@ -1,7 +1,11 @@
 //! The options of `highlight`, which each field may override.
 
 use serde_json::Value;
+use shoal_mapping::MAX_PATTERNS;
 use shoal_query::{Error, Options, Result, one_or_many};
+
+const MAX_TAGS: usize = 128;
+const MAX_TAG_BYTES: usize = 512;
 
 /// Where fragments may begin and end.
 #[derive(Clone, Copy, PartialEq)]
@@ -121,6 +125,14 @@ impl Style {
         }
         set(&mut self.pre_tags, pre);
         set(&mut self.post_tags, post);
+        if [&self.pre_tags, &self.post_tags]
+            .iter()
+            .any(|tags| tags.len() > MAX_TAGS || tags.iter().any(|tag| tag.len() > MAX_TAG_BYTES))
+        {
+            return Err(Error::Argument(format!(
+                "[pre_tags] and [post_tags] take {MAX_TAGS} tags of {MAX_TAG_BYTES} bytes at most"
+            )));
+        }
         if self.pre_tags.is_empty() || self.post_tags.is_empty() {
             return Err(Error::Malformed("[pre_tags] and [post_tags] cannot be empty".into()));
         }
@@ -138,6 +150,11 @@ pub(super) fn listed_fields(fields: &Value) -> Result<Vec<(&String, &Value)>> {
                 "[fields] of [highlight] is an object, or a list of objects with one field each";
             Error::Malformed(reason.into())
         })?);
+    }
+    if listed.len() > MAX_PATTERNS {
+        return Err(Error::Argument(format!(
+            "[fields] of [highlight] takes {MAX_PATTERNS} entries at most"
+        )));
     }
     Ok(listed)
 }
