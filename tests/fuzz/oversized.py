@@ -111,7 +111,7 @@ def cases():
             "buckets",
             search(aggs={"a": {"histogram": {"field": "i", "interval": 1e-9}}}),
         ),
-        "deep arrays": ("levels", write(('{"t": %s}' % within("[", "]", DEEP)).encode())),
+        "deep arrays": ("levels", write(f'{{"t": {within("[", "]", DEEP)}}}'.encode())),
         "deep objects": ("levels", write(within('{"o": ', "}", DEEP, "1").encode())),
         "deep name": ("levels", write({"o." * DEEP + "o": 1})),
         "new fields": ("total_fields", write(dict.fromkeys(words(100_000), 1))),

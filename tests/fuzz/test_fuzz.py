@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-
 import shoal
 from tests.fuzz.mutation import damage, mutate, mutate_text
 
@@ -128,9 +127,19 @@ def test_analysis(fuzzer):
 def test_analysis_settings(fuzzer):
     rng, texts = fuzzer.rng, SEEDS["texts"]
     for _ in range(30 * FACTOR):
-        analyzer = {**fuzzer.chain(), "position_increment_gap": 1}
-        analyzer = rng.choice([analyzer, mutate(rng, analyzer, SEEDS["filters"])])
-        settings = {"analysis": {"analyzer": {"default": analyzer}}, **SETTINGS}
+        chain = fuzzer.chain()
+        analysis = {
+            key: dict(zip("abcd", chain[key], strict=False)) for key in ("char_filter", "filter")
+        }
+        analyzer = {key: list(named) for key, named in analysis.items()}
+        analysis["tokenizer"] = {"a": chain["tokenizer"]}
+        analysis["analyzer"] = {
+            "default": {**analyzer, "tokenizer": "a", "position_increment_gap": 1}
+        }
+        settings = {
+            "analysis": rng.choice([analysis, mutate(rng, analysis, SEEDS["filters"])]),
+            **SETTINGS,
+        }
         kinds = ["match", "match_phrase", "match_phrase_prefix", "match_bool_prefix"]
         searches = [{"query": {kind: {"t": rng.choice(texts)}}, **RESULTS[3]} for kind in kinds]
         fuzzer.try_index({"settings": settings}, [{"t": texts * 2}], searches)

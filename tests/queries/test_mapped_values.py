@@ -75,7 +75,7 @@ def test_a_date_pattern_may_start_with_an_eight(db):
     [
         ({"type": "snowball", "language": "Dutch"}, "de bruine vossen", ["bruin", "voss"]),
         ({"type": "stop", "stopwords": "_french_"}, "cette ville est à nous", ["ville", "est"]),
-        ({"type": "standard", "stopwords": "_russian_"}, "и снова человек", ["снова"]),  # noqa: RUF001
+        ({"type": "standard", "stopwords": "_russian_"}, "и снова человек", ["снова"]),
     ],
 )
 def test_stop_words_by_language(db, analyzer, text, terms):
