@@ -16,7 +16,9 @@ fn an_index_may_redefine_a_name_without_changing_the_built_in_analyzers() {
     .unwrap();
     assert_eq!(terms(&analyzers.get("simple").unwrap(), "aB"), "AB");
     assert_eq!(terms(&analyzers.get("standard").unwrap(), "aB"), "ab");
-    assert!(["default", "custom", "absent"].iter().all(|name| analyzers.get(name).is_none()));
+    assert!(
+        ["default_search", "custom", "absent"].iter().all(|name| analyzers.get(name).is_none())
+    );
     assert_eq!(analyzers.normalizer("lowercase").unwrap().normalize("A b"), "a b");
     assert!(analyzers.normalizer("uppercase").is_none());
 }
@@ -76,7 +78,7 @@ fn mistakes_are_refused_by_name() {
         ["tokenizer", {"type": "path_hierarchy", "delimiter": "::"}, "[delimiter]"],
         ["filter", {"type": "edge_ngram", "min_gram": 3}, "[min_gram] 3"],
         ["filter", {"type": "shingle", "max_shingle_size": 5}, "[index.max_shingle_diff]"],
-        ["filter", {"type": "stop", "stopwords": "_french_"}, "[_french_]"],
+        ["filter", {"type": "stop", "stopwords": "_thai_"}, "[_thai_]"],
         ["filter", {"type": "stop", "ignore_case": "yes"}, "[ignore_case]"],
         ["filter", {"type": "stemmer", "language": "light_german"}, "[light_german]"],
         ["filter", {"type": "synonym", "synonyms_path": "a.txt"}, "inline as [synonyms]"],
