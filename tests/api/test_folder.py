@@ -1,6 +1,7 @@
 """The data folder: what survives in it, who owns it, and what damage to it looks like."""
 
 import os
+import shutil
 import subprocess
 import sys
 import warnings
@@ -49,6 +50,35 @@ def test_the_state_outlives_the_process_but_for_transient_settings(tmp_path):
             "persistent": {"cluster.metadata.a": "1"},
             "transient": {},
         }
+
+
+def test_a_handle_leaves_alone_a_folder_that_has_taken_the_place_of_its_own(data, tmp_path):
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in data.rglob("*")}
+
+    shutil.copytree(data, tmp_path / "backup")
+    old = shoal.open(data)
+    old.request("PUT", "/books/_settings", {"refresh_interval": -1})
+    old["books"].put({"title": "unflushed"})
+    shutil.rmtree(data)
+    (tmp_path / "backup").rename(data)
+    with shoal.open(data) as new:
+        new["fresh"].put({}, id="1")
+        new["fresh"].flush()
+        before = files()
+        for refused in (
+            lambda: old["books"].put({"title": "lost"}),
+            lambda: old["books"].bulk([{"title": "lost"}]),
+            lambda: old["other"].get("1"),
+            lambda: old.create_index("more"),
+            lambda: old.request("DELETE", "/books"),
+        ):
+            with pytest.raises(shoal.Unavailable, match="deleted or moved while open"):
+                refused()
+        old.close()
+        assert files() == before
+    with shoal.open(data) as new:
+        assert (new["books"].count(), new["fresh"].count()) == (200, 1)
 
 
 def test_a_temporary_database_leaves_nothing(tmp_path):

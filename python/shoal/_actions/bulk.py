@@ -80,6 +80,7 @@ class BatchWriter:
     def write(self) -> dict[str, int]:
         """Leaves the results in the batch. Returns the copies that a shard of each index has."""
         self._c.node.check_open()
+        self._c.node.folder.lock.check_in_place()
         placed = []
         for group in list(self._groups()):
             self._batch.set_index(group.positions, group.name)

@@ -51,7 +51,7 @@ class Coordinator:
         folder = DataFolder(path)
         try:
             node_id = folder.identify(lambda file: LocalStateStore.create(file, random_id()))
-            store = LocalStateStore(folder.state_file)
+            store = LocalStateStore(folder.state_file, folder.lock.check_in_place)
             if store.state.eras:
                 raise BadRequest(
                     f"{path} belongs to a cluster: start it with shoal serve --etcd, "

@@ -78,7 +78,8 @@ class JoinedCoordinator(ClusterCoordinator):
         own, http = (_address(options.publish_host, it) for it in (port, options.http_port))
         member = Member(options.name, session, own, http, wire.PROTOCOL)
         presence = Presence(etcd, prefix, node.id, member)
-        store = EtcdStateStore(StateLog(etcd, prefix), LocalStateStore(folder.state_file))
+        disk = LocalStateStore(folder.state_file, folder.lock.check_in_place)
+        store = EtcdStateStore(StateLog(etcd, prefix), disk)
         _await_etcd(presence)
         presence.check_welcome(transport.greet)
         if options.restore_state:

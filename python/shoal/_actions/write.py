@@ -114,6 +114,7 @@ def write_to(c: Coordinator, place: Destination, request: Write) -> Written:
     needed = place.active_copies(request.wait_for_active_shards)
     try:
         if c.node.replicator is None and needed < 2:
+            c.node.folder.lock.check_in_place()
             holders = 1
             while isinstance(
                 done := _write(c.node.shard(index.uuid, number), request, id, routing), bytes

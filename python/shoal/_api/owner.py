@@ -47,7 +47,8 @@ class Owner:
             return
         try:
             with suppress(OSError):
-                owner_socket.remove(folder.path)
+                if folder.lock.is_in_place():
+                    owner_socket.remove(folder.path)
             if self._listener:
                 self._listener.drain(_DRAIN_SECONDS)
         finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 
@@ -18,9 +19,10 @@ _SLACK = 1 << 20
 
 class LocalStateStore:
     """A change costs the entries that it touches, however many indices there are. The journal is
-    rewritten as one record when it has doubled."""
+    rewritten as one record when it has doubled. `guard` may refuse a write by raising."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, guard: Callable[[], None] = lambda: None) -> None:
+        self._guard = guard
         self._lock = threading.Lock()
         self._listener: Listener = lambda state: None
         self._journal = Journal(path)
@@ -74,6 +76,7 @@ class LocalStateStore:
             self._journal.close()
 
     def _write(self, before: ClusterState, after: ClusterState) -> None:
+        self._guard()
         if self._journal.size < self._rewrite_at:
             self._journal.append(difference(before, after))
         else:

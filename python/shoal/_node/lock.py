@@ -7,7 +7,7 @@ import os
 import threading
 from pathlib import Path
 
-from shoal._errors import FolderLocked
+from shoal._errors import FolderLocked, Unavailable
 from shoal._node.files import reporting
 
 _held: set[FolderLock] = set()
@@ -29,8 +29,21 @@ class FolderLock:
                 if isinstance(error, BlockingIOError):
                     raise FolderLocked(f"{folder} is in use by another handle") from None
                 raise
+            self._folder = os.fspath(folder)
+            self._identity = os.fstat(self._descriptor)
             self.held = True
             _held.add(self)
+
+    def is_in_place(self) -> bool:
+        """Whether the path still leads to the folder that was locked, and not to another's."""
+        try:
+            return os.path.samestat(os.stat(self._folder), self._identity)  # noqa: PTH116  Faster.
+        except OSError:
+            return False
+
+    def check_in_place(self) -> None:
+        if not self.is_in_place():
+            raise Unavailable(f"{self._folder} was deleted or moved while open; open it again")
 
     def release(self) -> None:
         with _guard:

@@ -56,8 +56,7 @@ class Node:
                     with suppress(Error):
                         index.follow(spec)
                 else:
-                    folder = self.folder.indices / spec.uuid
-                    self._indices[spec.uuid] = OpenIndex(spec, folder, self.runtime)
+                    self._indices[spec.uuid] = OpenIndex(spec, self.folder, self.runtime)
             self.contexts.free_indices(deleted)
             for uuid in deleted:
                 if index := self._indices.pop(uuid, None):
@@ -75,8 +74,9 @@ class Node:
             indices, self._indices = self._indices, {}
             closing.callback(self.folder.lock.release)
             closing.callback(self.runtime.close)
+            flush = self.folder.lock.is_in_place()
             for index in indices.values():
-                closing.callback(index.close, _closed(), flush=True)
+                closing.callback(index.close, _closed(), flush=flush)
 
 
 def _closed() -> Error:

@@ -20,6 +20,7 @@ from shoal._errors import (
     error_for,
 )
 from shoal._node.files import make_folder, reporting, sync_folder
+from shoal._node.folder import DataFolder
 
 
 class CopySpec(Struct, frozen=True):
@@ -53,9 +54,10 @@ class OpenIndex:
     """Safe across threads. A copy is opened at its first use, so that opening a folder costs
     nothing for the indices that are not asked for, and a fault in one is met only by its users."""
 
-    def __init__(self, spec: IndexSpec, folder: Path, runtime: _core.shard.Runtime) -> None:
+    def __init__(self, spec: IndexSpec, data: DataFolder, runtime: _core.shard.Runtime) -> None:
         self.spec = spec
-        self._folder = folder
+        self._data = data
+        self._folder = data.indices / spec.uuid
         self._runtime = runtime
         self._lock = threading.RLock()
         self._mapping: _core.mapping.Mapping | None = None
@@ -162,6 +164,7 @@ class OpenIndex:
     def _check_assigned(self, number: int) -> None:
         if self._gone:
             raise _again(self._gone)
+        self._data.lock.check_in_place()
         if number not in self.spec.copies:
             raise ShardUnavailable(f"shard {number} of [{self.spec.name}] is not on this node")
 
