@@ -118,6 +118,39 @@ def test_an_owner_that_exits_fails_no_write_and_repeats_none(owner, folder):
         assert handles[1]["a"].count() == written
 
 
+EXITS_DURING_A_BACKUP = """
+import os, shoal, sys, threading, time
+from shoal._actions import backup
+
+def copy_and_pause(*arguments, copy=backup._copy):
+    done = copy(*arguments)
+    begun.set()
+    while os.path.exists(sys.argv[1] + "/owner"):
+        time.sleep(0.01)
+    return done
+
+backup._copy, begun = copy_and_pause, threading.Event()
+db = shoal.open(sys.argv[1])
+for name in "ab":
+    db[name].put({}, id="1")
+print(flush=True)
+begun.wait(60)
+"""
+
+
+def test_a_backup_is_whole_though_the_owner_exits_during_it(folder, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-c", EXITS_DURING_A_BACKUP, folder]
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+        process.stdout.readline()
+        with shoal.open(folder) as db:
+            db._backend.backup(tmp_path / "copy")
+    with shoal.open(tmp_path / "copy") as copy:
+        assert [copy[name].get("1").version for name in "ab"] == [1, 1]
+    assert not list(scratch.iterdir())
+
+
 def test_a_folder_that_has_gone_is_not_made_again(folder):
     first, second = shoal.open(folder), shoal.open(folder)
     first.close()

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from shoal._actions.backup import backup
 from shoal._actions.check import check
@@ -13,9 +13,6 @@ from shoal._cluster.state import Json
 from shoal._node.files import reporting
 from shoal._rest.messages import Request, Response
 from shoal._rest.router import route
-
-if TYPE_CHECKING:
-    from tempfile import TemporaryDirectory
 
 _PART_BYTES = 2**20
 
@@ -28,24 +25,28 @@ def check_(c: Coordinator, r: Request) -> Json:
 @route("POST", "/_shoal/backup")
 def backup_(c: Coordinator, r: Request) -> Response:
     """A tar archive of a data folder. The client names no path on the server."""
-    from tempfile import TemporaryDirectory
+    from tempfile import mkdtemp
 
+    # A TemporaryDirectory goes as the program exits, before the requests under way are answered.
     with reporting("make a temporary folder for", c.node.folder.path):
-        scratch = TemporaryDirectory(prefix="shoal-backup-")
+        scratch = Path(mkdtemp(prefix="shoal-backup-"))
     try:
-        backup(c, Path(scratch.name))
+        backup(c, scratch)
     except BaseException:
-        scratch.cleanup()
+        shutil.rmtree(scratch, ignore_errors=True)
         raise
-    return Response(content_type="application/x-tar", file=_archive(scratch))
+    parts = _archive(scratch)
+    # Started, so that it removes the folder even if it is dropped unread.
+    next(parts)
+    return Response(content_type="application/x-tar", file=parts)
 
 
-def _archive(scratch: TemporaryDirectory[str]) -> Iterator[bytes]:
+def _archive(folder: Path) -> Iterator[bytes]:
     """The node file comes last, so that an archive cut short is not taken for a data folder."""
     import tarfile
 
-    with scratch as name:
-        folder = Path(name)
+    try:
+        yield b""
         files = [path for path in folder.rglob("*") if path.is_file()]
         for path in sorted(files, key=lambda path: (path == folder / "node", path)):
             entry = tarfile.TarInfo(path.relative_to(folder).as_posix())
@@ -56,3 +57,5 @@ def _archive(scratch: TemporaryDirectory[str]) -> Iterator[bytes]:
                     yield part
             yield bytes(-entry.size % tarfile.BLOCKSIZE)
         yield bytes(2 * tarfile.BLOCKSIZE)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
