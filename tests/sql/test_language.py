@@ -230,3 +230,10 @@ def test_whole_numbers_keep_every_digit(db):
     assert db.sql("SELECT AVG(n) > 2, MIN(n) FROM t").rows == [[True, 2]]
     with pytest.raises(shoal.BadRequest):
         db.sql("SELECT SUM(n) FROM t")
+
+
+def test_the_source_is_read_only_where_the_sub_field_is_missing(db):
+    """Reading it would fail for the first document, which has several values."""
+    db["t"].bulk([{"s": ["one", "two"]}, {"s": "t" + "o" * 300}, {"s": "three"}])
+    db["t"].refresh()
+    assert db.sql("SELECT COUNT(*) FROM t WHERE s LIKE 't%o'").rows == [[2]]

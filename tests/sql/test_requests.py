@@ -16,7 +16,7 @@ import pytest
 from elasticsearch import Elasticsearch
 
 import shoal
-from shoal._sql import execution, groups, statements
+from shoal._sql import execution, groups, plan, statements
 
 
 def post(db, path="/_sql", **body):
@@ -120,6 +120,22 @@ def test_too_many_groups_to_sort_are_refused(books, monkeypatch):
     assert books.sql(f"{statement} LIMIT 2").rows == [["Solaris"], ["Dune"]]
     with pytest.raises(shoal.BadRequest, match="add a LIMIT"):
         books.sql(statement)
+
+
+def test_pages_of_groups_shrink_when_memory_is_short(books, monkeypatch):
+    search = plan.search
+
+    def with_little_memory(c, table, body, options):
+        if json.loads(body)["aggs"]["groups"]["composite"]["size"] > room:
+            raise shoal.Overloaded("no room", type="circuit_breaking_exception")
+        return search(c, table, body, options)
+
+    monkeypatch.setattr(plan, "search", with_little_memory)
+    room = 1000
+    assert books.sql("SELECT DISTINCT writer FROM books").rows == [[None], ["Herbert"], ["Lem"]]
+    room = 0
+    with pytest.raises(shoal.Overloaded):
+        books.sql("SELECT DISTINCT writer FROM books")
 
 
 def test_a_statement_is_parsed_once_and_compiled_again_when_the_mapping_changes(db, monkeypatch):

@@ -21,7 +21,7 @@ from shoal._sql.terms import FAMILY
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_PAGE = 30_000
+_PAGE = 60_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # For each family, the dtype when no value is NULL, and when one is.
 _DTYPES = {

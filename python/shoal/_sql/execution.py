@@ -106,7 +106,7 @@ def _compile(
     if not names:
         plan = OneRow(select)
     elif select.aggregates or (select.distinct and select.outputs):
-        plan = Groups(select, names[0], filters)
+        plan = Groups(select, names[0], schema.shards, filters)
     else:
         plan = Rows(select, names[0], schema.page_limit, filters)
     return plan, not any(it.has(op) for it in peeked for op in ("parameter", "now", "read_date"))

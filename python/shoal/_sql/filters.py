@@ -78,9 +78,11 @@ class Filters:
         indexed = _indexed(op, field.exact or field.name, field.type, args[1:], truth)
         if not field.exact:
             return indexed
-        rest = [_exists(field.name)] * field.searchable + [{"expression": self.expression(checked)}]
-        unlisted = {"bool": {"must_not": _exists(field.exact), "filter": rest}}
-        return {"bool": {"should": [indexed, unlisted]}}
+        # The guard keeps the source unread in whatever order the clauses are run.
+        lacking = {"bool": {"must_not": _exists(field.exact)}}
+        stored = {"expression": {"case": [{"matches": lacking}, self.expression(checked)]}}
+        present = [_exists(field.name)] if field.searchable else []
+        return {"bool": {"should": [indexed, {"bool": {"filter": [*present, lacking, stored]}}]}}
 
     def _full_text(self, fields: str | None, text: Term, settings: str) -> Late:
         options: Json = {}

@@ -13,6 +13,7 @@ from typing import Any
 
 from shoal._actions import cluster_settings
 from shoal._cluster.state import Json
+from shoal._errors import Overloaded
 from shoal._sql.filters import Filters
 from shoal._sql.lowering import Projection, Row, shortest_float
 from shoal._sql.metrics import Metrics, Reader
@@ -23,11 +24,14 @@ from shoal._sql.terms import Term, invalid
 
 MOST_HELD = 1_000_000
 # Each page is a pass over all the matches, so pages are large when all of them will be needed.
-_LARGE_PAGE = 30_000
+_LARGE_PAGE = 60_000
+_LEAST_PAGE = 100
+# Every shard may send a whole page, so this bounds shards x groups x aggregations.
+_MOST_PARTS = 3_000_000
 
 
 class Groups:
-    def __init__(self, select: Select, table: str, filters: Filters) -> None:
+    def __init__(self, select: Select, table: str, shards: int, filters: Filters) -> None:
         self.columns = list(map(Column, select.names, (it.type for it in select.outputs)))
         self._table, self._offset = table, select.offset
         self._end = None if select.limit is None else select.offset + select.limit
@@ -53,6 +57,8 @@ class Groups:
             {f"k{number}": _source(key, directions.get(key), filters)}
             for number, key in enumerate(keys)
         ]
+        parts = shards * (1 + len(self._metrics.aggs))
+        self._largest_page = max(_LEAST_PAGE, min(_LARGE_PAGE, _MOST_PARTS // parts))
         self._body: Json = {"size": 0, "track_total_hits": not keys and self._metrics.counts_rows}
         if select.where:
             self._body["query"] = {"bool": {"filter": filters.query(select.where)}}
@@ -74,7 +80,7 @@ class Groups:
             size = min(size, self._end)
         each = 1 + sum("terms" in it for it in self._metrics.aggs.values())
         most = int(cluster_settings.value(run.c.state, "search.max_buckets")) // each
-        return max(1, min(size, most, _LARGE_PAGE))
+        return max(1, min(size, most, self._largest_page))
 
     def _search(self, size: int, after: Json | None) -> Json:
         aggs = self._metrics.aggs
@@ -91,7 +97,13 @@ class Groups:
             return
         size, after = self._page_size(run), None
         while True:
-            page = run.search(self._table, self._search(size, after))["aggregations"]["groups"]
+            try:
+                page = run.search(self._table, self._search(size, after))["aggregations"]["groups"]
+            except Overloaded as error:
+                if error.type != "circuit_breaking_exception" or size <= _LEAST_PAGE:
+                    raise
+                size //= 4
+                continue
             yield page["buckets"]
             if len(page["buckets"]) < size:
                 return

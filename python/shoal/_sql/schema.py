@@ -39,6 +39,7 @@ class Schema:
     fields: dict[str, Field]
     """In order of name."""
     page_limit: int = 10_000
+    shards: int = 1
 
     def __contains__(self, name: object) -> bool:
         return name in self.fields or name in _METADATA
@@ -84,6 +85,7 @@ def schema_of(state: ClusterState, table: str) -> Schema:
             min(
                 int(index_settings.value(it.settings, "index.max_result_window")) for it in indices
             ),
+            sum(len(it.shards) for it in indices),
         )
         remember(state, ("sql", table), table, schema)
     return schema
