@@ -118,3 +118,9 @@ def test_what_is_not_a_request_gets_400(shoal_server, request_):
 def test_nodes_publish_the_address(shoal_server):
     (node,) = send(shoal_server, "GET", "/_nodes/_all/http").json["nodes"].values()
     assert f"http://{node['http']['publish_address']}" == shoal_server
+
+
+def test_a_request_that_offers_http2_can_be_refused(shoal_server):
+    offer = head("GET /", 0, "Connection: Upgrade", "Upgrade: h2c", "Origin: http://page.example")
+    with dial(shoal_server, offer) as connection:
+        assert connection.recv(1000).startswith(b"HTTP/1.1 403")

@@ -90,16 +90,19 @@ class Reader:
             self._known[sent] = head, len(body)
 
     def _parse(self, data: bytes) -> None:
-        was_in_head = self.in_head
+        was_in_head, after_offer = self.in_head, None
         try:
             self._parser.feed_data(data)
         except httptools.HttpParserCallbackError as error:
             raise error.__context__ or error from None
         except httptools.HttpParserUpgrade as upgrade:
-            self._decline_upgrade(data[upgrade.args[0] :])
+            after_offer = data[upgrade.args[0] :]
         except httptools.HttpParserError as error:
             raise BadRequest(f"this is not an HTTP/1.1 request: {error}") from None
-        if was_in_head and self.in_head:
+        if after_offer is not None:
+            # Not within the handler, whose exception would become the context of a callback's.
+            self._decline_upgrade(after_offer)
+        elif was_in_head and self.in_head:
             # The parser holds back a header until it ends, so one without end is counted here.
             self._unparsed += len(data)
             self._check_head(self._unparsed)
