@@ -61,8 +61,8 @@ def check_commands():
     assert server.returncode == 0
 
 
-def import_milliseconds():
-    timed = "import time; t = time.perf_counter(); import shoal; print(time.perf_counter() - t)"
+def milliseconds(code):
+    timed = f"import time; t = time.perf_counter(); {code}; print(time.perf_counter() - t)"
     return 1000 * min(float(python(timed)) for _ in range(10))
 
 
@@ -71,4 +71,5 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
     check_readme()
     check_commands()
     print(f"Works on Python {platform.python_version()}, {platform.platform()}.")
-    print(f"import shoal takes {import_milliseconds():.0f} ms.")
+    for code in ("import shoal", "from shoal import open"):
+        print(f"{code}: {milliseconds(code):.1f} ms")

@@ -1,4 +1,4 @@
-"""The Python examples in README.md and docs/ run.
+"""The Python examples in README.md and docs/ run, and their links lead somewhere.
 
 A page's examples run in order, as one program, in an empty folder. `db` is an empty database until
 they say otherwise, and the URL of any server becomes that of a new one.
@@ -14,6 +14,8 @@ import shoal
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+CODE = re.compile(r"^```.*?^```|`[^`]*`", re.DOTALL | re.MULTILINE)
+LINK = re.compile(r"\]\((?!\w+:|#)([^)#]+)")
 SERVER = re.compile(r"https?://[\w.-]+:\d+")
 
 
@@ -37,3 +39,9 @@ def test_examples_run(page, db, request, tmp_path, monkeypatch):
         for value in names.values():
             if isinstance(value, shoal.Database) or type(value).__name__ == "Elasticsearch":
                 value.close()
+
+
+@each(PAGES)
+def test_links_lead_to_files(page):
+    links = LINK.findall(CODE.sub("", page.read_text()))
+    assert [link for link in links if not (page.parent / link).exists()] == []
