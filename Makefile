@@ -1,6 +1,6 @@
 # Each target sets up what it needs in .venv and target/. Nothing is installed elsewhere.
 
-.PHONY: help develop demo cluster test test-cluster lint format bench soak wheel clean
+.PHONY: help develop demo cluster test test-cluster lint format bench regressions soak wheel clean
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -45,6 +45,10 @@ soak: develop
 ## make wheel     build an sdist and, from it, an audited wheel, in dist/
 wheel:
 	@ci/wheel.sh
+
+## make regressions  hold the hot paths to half of their recorded speed (release)
+regressions: develop
+	@.venv/bin/python -m bench.regressions
 
 ## make clean     remove what the targets above built
 clean:
