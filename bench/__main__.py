@@ -19,6 +19,7 @@ NAMES = [
     "alternatives",
     "indexing",
     "scale",
+    "loading",
     "put",
     "reopen",
     "churn",

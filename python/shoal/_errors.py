@@ -159,6 +159,8 @@ class Refusal(NamedTuple):
     """Its line in the file, or its place among the documents, counted from 1."""
     file: str | None = None
     id: str | None = None
+    document: str | None = None
+    """Its text, if it came so far as to have one."""
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file else f"document {self.line}"

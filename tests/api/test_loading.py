@@ -3,7 +3,7 @@ import json
 import pytest
 
 import shoal
-from shoal._readers import json_lines, objects
+from shoal._readers import json_lines, objects, source
 
 BOOKS = [{"id": n, "title": f"book {n} 沙丘"} for n in range(50)]
 LINES = [json.dumps(book, ensure_ascii=False) for book in BOOKS]
@@ -11,7 +11,7 @@ LINES = [json.dumps(book, ensure_ascii=False) for book in BOOKS]
 
 @pytest.fixture(params=[100, 1 << 20], ids=["many chunks", "one chunk"])
 def chunk_size(request, monkeypatch):
-    monkeypatch.setattr(json_lines, "CHUNK_BYTES", request.param)
+    monkeypatch.setattr(source, "CHUNK_BYTES", request.param)
     monkeypatch.setattr(objects, "CHUNK_BYTES", request.param)
 
 
@@ -90,7 +90,7 @@ def test_on_error_takes_the_refusals(db):
 
 @pytest.mark.usefixtures("chunk_size")
 def test_a_line_past_the_limit_is_refused_alone(local_db, saved, monkeypatch):
-    monkeypatch.setattr(json_lines, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(source, "CHUNK_BYTES", 100)
     monkeypatch.setattr(json_lines, "MAX_DOCUMENT_BYTES", 1000)
     path = saved("\n".join([LINES[0], json.dumps({"title": "x" * 5000}), LINES[1], "oops"]))
     refusals = []

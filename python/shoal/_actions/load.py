@@ -16,10 +16,12 @@ from shoal._errors import Overloaded, error_from_json
 class Lines(msgspec.Struct, frozen=True):
     index: str
     data: bytes
-    id_field: str | None = None
+    id_fields: tuple[str, ...] = ()
     op: Literal["index", "create"] = "index"
     routing: str | None = None
     pipeline: str | None = None
+    bulk: bool = False
+    """`data` is bulk actions, for which `index` is only the default."""
 
 
 class Loaded(msgspec.Struct, frozen=True):
@@ -36,8 +38,10 @@ def load_lines(c: Coordinator, request: Lines) -> Loaded:
         from shoal._actions import ingest
 
         ingest.check_exists(c.state, request.pipeline)
-    id_fields = () if request.id_field is None else (request.id_field,)
-    batch = _core.shard.Batch.from_lines(request.data, id_fields, request.op)
+    if request.bulk:
+        batch = _core.shard.Batch.from_bulk(request.data)
+    else:
+        batch = _core.shard.Batch.from_lines(request.data, request.id_fields, request.op)
     defaults = Bulk(b"", request.index, request.routing, request.pipeline)
     written = BatchWriter(c, batch, defaults, strict=True).write()
     refusals = []

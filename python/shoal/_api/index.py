@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from uuid import UUID
 
 from shoal._actions.get import Get
@@ -15,11 +14,15 @@ from shoal._actions.update import Update
 from shoal._actions.write import Write
 from shoal._api.backend import Backend
 from shoal._api.loading import Loading
+from shoal._api.patience import patient
 from shoal._api.results import BulkResult, Document, WriteResult
 from shoal._api.searching import Searching
 from shoal._errors import BadRequest, Refusal
-from shoal._readers.files import read_file
 from shoal._readers.objects import read_objects, to_json
+
+if TYPE_CHECKING:
+    from shoal._readers.files import Format
+    from shoal._readers.source import File
 
 Id = str | int | UUID
 Refresh = bool | Literal["wait_for"]
@@ -152,7 +155,7 @@ class Index(Searching):
         self,
         documents: Iterable[Mapping[str, Any]],
         *,
-        id_field: str | None = None,
+        id_field: str | Sequence[str] | None = None,
         routing: Id | None = None,
         op_type: OpType = "index",
         pipeline: str | None = None,
@@ -168,26 +171,57 @@ class Index(Searching):
         if isinstance(documents, Mapping | str | bytes | os.PathLike):
             raise BadRequest("bulk takes an iterable of dicts; use put for one, or load for a file")
         visible = _refresh(refresh) != "false"
-        loading = self._loading(id_field, routing, op_type, pipeline, on_error)
-        loading.feed(read_objects(documents))
+        request = self._lines(id_field, routing, op_type, pipeline)
+        loading = Loading(patient(self._backend), request, on_error)
+        for chunk in read_objects(documents):
+            loading.send(chunk)
         return loading.finish(refresh=visible, flush=False)
 
     def load(
         self,
-        path: str | os.PathLike[str],
+        path: File | Iterable[File],
         *,
-        id_field: str | None = None,
+        id_field: str | Sequence[str] | None = None,
+        mappings: Mapping[str, Any] | None = None,
+        format: Format | None = None,
+        encoding: str = "utf-8",
+        delimiter: str | None = None,
+        header_line: int | None = None,
+        decimal: Literal[".", ","] | None = None,
+        date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+        fast: bool = False,
         routing: Id | None = None,
         op_type: OpType = "index",
         pipeline: str | None = None,
         refresh: Refresh = True,
+        rejects: str | os.PathLike[str] | None = None,
         on_error: Callable[[Refusal], object] | None = None,
+        progress: bool = False,
     ) -> BulkResult:
-        """Like `bulk`, for a JSON Lines file of any size. It flushes and refreshes at the end."""
-        visible = _refresh(refresh) != "false"
-        loading = self._loading(id_field, routing, op_type, pipeline, on_error)
-        loading.feed(read_file(Path(path)), os.fspath(path))
-        return loading.finish(refresh=visible, flush=True)
+        """Like `bulk`, for files of any size: JSON Lines, JSON, bulk actions, CSV, TSV or Parquet,
+        gzipped or not. It flushes and refreshes at the end. The options are those of `shoal load`.
+
+        `path` is a path or a binary file, or several. The name of the index may hold a date of
+        each document, as `events-{at:%Y-%m}` does. With `rejects`, refusals are appended to that
+        file instead of being raised.
+        """
+        from shoal._api.file_loading import load_files
+        from shoal._readers.files import TableOptions
+
+        return load_files(
+            patient(self._backend),
+            self._lines(id_field, routing, op_type, pipeline),
+            path,
+            format=format,
+            encoding=encoding,
+            table=TableOptions(delimiter, _whole(header_line, "header_line"), decimal, date_order),
+            mappings=mappings,
+            fast=fast,
+            refresh=_refresh(refresh) != "false",
+            rejects=rejects,
+            on_error=on_error,
+            progress=progress,
+        )
 
     def refresh(self) -> None:
         """Makes all writes so far visible to searches."""
@@ -210,17 +244,20 @@ class Index(Searching):
             self.name, _text(id, "an id"), _optional_text(routing, "a routing value")
         )
 
-    def _loading(
+    def _lines(
         self,
-        id_field: str | None = None,
-        routing: Id | None = None,
-        op_type: OpType = "index",
-        pipeline: str | None = None,
-        on_error: Callable[[Refusal], object] | None = None,
-    ) -> Loading:
+        id_field: str | Sequence[str] | None,
+        routing: Id | None,
+        op_type: OpType,
+        pipeline: str | None,
+    ) -> Lines:
+        fields = (
+            id_field if isinstance(id_field, list | tuple) else [id_field] * (id_field is not None)
+        )
+        if not all(isinstance(field, str) and field for field in fields):
+            raise BadRequest(f"id_field is a field's name or a list of them, not {id_field!r}")
         key = _optional_text(routing, "a routing value")
-        request = Lines(self.name, b"", id_field, _op_type(op_type), key, pipeline)
-        return Loading(self._backend, request, on_error)
+        return Lines(self.name, b"", tuple(map(str, fields)), _op_type(op_type), key, pipeline)
 
 
 def _text(value: Id, what: str) -> str:

@@ -1,47 +1,44 @@
-"""Feeding a reader's chunks to an index, for `bulk`, `load` and the command line."""
+"""Feeding a reader's chunks to an index, for `bulk`, `load` and `consume`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import closing
 
 from msgspec.structs import replace
 
 from shoal._actions.load import Lines
 from shoal._api.backend import Backend
 from shoal._api.results import BulkResult
-from shoal._errors import BulkError, Refusal, error_from_json
-from shoal._readers.chunks import Chunk, Chunks
+from shoal._errors import BadRequest, BulkError, Refusal, error_from_json
+from shoal._readers.chunks import Chunk
+
+OnError = Callable[[Refusal], object]
 
 _REFUSALS_KEPT = 1000
 _REFUSALS_SHOWN = 5
 
 
 class Loading:
-    """One load, of any number of inputs. Each chunk is durable before the next is sent, so an
-    interruption leaves the beginning of the input and nothing else."""
+    """One load, of any number of inputs. Each chunk is acknowledged before the next is sent."""
 
-    def __init__(
-        self, backend: Backend, request: Lines, on_error: Callable[[Refusal], object] | None
-    ) -> None:
+    def __init__(self, backend: Backend, request: Lines, on_error: OnError | None) -> None:
         self.loaded = 0
         self.refused = 0
+        self.request = request
+        """All but the data."""
         self._backend = backend
-        self._request = request
         self._on_error = on_error
         self._refusals: list[Refusal] = []
         self._indices: set[str] = set()
 
-    def feed(
-        self,
-        chunks: Chunks,
-        file: str | None = None,
-        on_progress: Callable[[int], object] = lambda consumed: None,
-    ) -> None:
-        with closing(chunks):
-            for chunk in chunks:
-                self._send(chunk, file)
-                on_progress(chunk.consumed)
+    def send(self, chunk: Chunk, file: str | None = None) -> None:
+        refusals = [*chunk.refusals, *(self._write(chunk, file) if chunk.data else ())]
+        for refusal in sorted(refusals, key=lambda refusal: refusal.line):
+            self.refused += 1
+            if self._on_error:
+                self._on_error(refusal._replace(file=file))
+            elif len(self._refusals) < _REFUSALS_KEPT:
+                self._refusals.append(refusal._replace(file=file))
 
     def finish(self, *, refresh: bool, flush: bool) -> BulkResult:
         if indices := ",".join(sorted(self._indices)):
@@ -60,17 +57,30 @@ class Loading:
             )
         return BulkResult(self.loaded, self.refused)
 
-    def _send(self, chunk: Chunk, file: str | None) -> None:
-        answer = self._backend.load(replace(self._request, data=chunk.data))
+    def _write(self, chunk: Chunk, file: str | None) -> list[Refusal]:
+        bulk = chunk.bulk_indices is not None
+        index = chunk.dated_index or self.request.index
+        try:
+            answer = self._backend.load(
+                replace(self.request, index=index, data=chunk.data, bulk=bulk)
+            )
+        except BadRequest as error:
+            if bulk:
+                error.reason = f"{file}, counting from line {chunk.lines!r}: {error}"
+            raise
         self.loaded += answer.count
         self._indices.update(answer.indices)
-        refusals = [
-            Refusal(error_from_json(error, status), chunk.first_line + line - 1, file, id)
-            for line, id, status, error in answer.refusals
-        ]
-        for refusal in sorted([*refusals, *chunk.refusals], key=lambda refusal: refusal.line):
-            self.refused += 1
-            if self._on_error:
-                self._on_error(refusal)
-            elif len(self._refusals) < _REFUSALS_KEPT:
-                self._refusals.append(refusal)
+        texts = chunk.data.split(b"\n") if answer.refusals else []
+        refusals = []
+        for line, id, status, cause in answer.refusals:
+            text, failure = texts[line - 1].strip(), error_from_json(cause, status)
+            if bulk and b'"delete"' not in text.partition(b":")[0]:
+                text += b"\n" + texts[line].strip()
+            try:
+                document = text.decode()
+            except UnicodeDecodeError:
+                document = text.decode(errors="backslashreplace")
+                remedy = "; name the file's encoding with --encoding" if file else ""
+                failure = BadRequest(f"this is not UTF-8{remedy}", type=failure.type)
+            refusals.append(Refusal(failure, chunk.input_line(line), None, id, document))
+        return refusals

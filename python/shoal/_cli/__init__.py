@@ -12,7 +12,7 @@ import click
 import shoal
 from shoal._cli.terminal import printable
 
-_COMMANDS = ["load", "search", "sql", "serve", "check", "backup"]
+_COMMANDS = ["load", "consume", "search", "sql", "serve", "check", "backup"]
 _INTERRUPTED = 130
 
 

@@ -2,116 +2,83 @@
 
 from __future__ import annotations
 
+import io
+import signal
+import sys
 import time
-from contextlib import suppress
-from pathlib import Path
+from itertools import count
 from typing import Any
-from urllib.parse import quote
 
 import click
-import msgspec
-from rich import progress
-from rich.console import Console
 
 import shoal
-from shoal._api.loading import Loading
+from shoal._cli.intake import say, show_notes, write_options
 from shoal._cli.target import open_target
-from shoal._cli.terminal import counted, printable
-from shoal._readers.files import read_file
+from shoal._cli.terminal import counted
+from shoal._readers.columns import DATE_ORDERS, DECIMALS
+from shoal._readers.files import FORMATS
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
 _REFUSALS_SHOWN = 100
 
 
 @click.command()
 @click.argument("target")
 @click.argument("index")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_FILE)
-@click.option("--id-field", metavar="F", help="The field that holds each document's id.")
-@click.option("--mappings", type=_FILE, help="A JSON file with the index's mappings.")
+@click.argument("files", metavar="FILE...", nargs=-1, type=_INPUT)
+@write_options
+@click.option("--fast", is_flag=True, help="Use bulk-load settings, and restore the others after.")
+@click.option("--format", type=click.Choice(FORMATS), help="If the name and the start do not tell.")
+@click.option("--encoding", metavar="NAME", default="utf-8", help="Such as gb18030 or utf-16.")
+@click.option("--delimiter", metavar="C", help="What separates a table's cells; \\t for a tab.")
+@click.option("--header-line", metavar="N", type=int, help="The line that names the columns.")
+@click.option("--decimal", type=click.Choice(DECIMALS), help="What marks decimals in a table.")
+@click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 03/04/2025.")
 def command(
-    target: str, index: str, files: tuple[Path, ...], id_field: str | None, mappings: Path | None
+    target: str, index: str, files: tuple[str, ...], delimiter: str | None, **options: Any
 ) -> int:
-    """Load JSON Lines files into an index.
+    """Load JSON Lines, JSON, bulk, CSV, TSV or Parquet files, which may be gzipped.
 
-    The folder and the index are made if they are missing. A document that is refused is reported
-    with its file and line, the others are kept, and the exit status is 1.
+    A FILE of - is standard input. INDEX may hold a date of each document, as in
+    'events-{at:%Y-%m}'. The folder and the indices are made if they are missing. A document that is
+    refused is reported with its file and line, the others are kept, and the exit status is 1.
     """
-    definition = _read_definition(mappings) if mappings else None
-    readers = [read_file(file) for file in files]
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    started = time.monotonic()
+    if not files and sys.stdin.isatty():
+        raise click.UsageError("give a FILE to load, or pipe one in")
+    started, refusals = time.monotonic(), count(1)
 
     def report(refusal: shoal.Refusal) -> None:
-        if loading.refused <= _REFUSALS_SHOWN:
-            console.print(printable(str(refusal)))
-        elif loading.refused == _REFUSALS_SHOWN + 1:
-            console.print("Further refusals are only counted.")
+        if (number := next(refusals)) <= _REFUSALS_SHOWN:
+            say(refusal)
+        elif number == _REFUSALS_SHOWN + 1:
+            rejects = options["rejects"]
+            say(f"Further refusals are only {f'written to {rejects}' if rejects else 'counted'}.")
 
+    show_notes()
+    # A scheduler stops a task this way, and the settings must then be restored too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_target(target, create=True) as db:
-        if definition is not None:
-            _define(db, index, definition)
-        loading = db[index]._loading(id_field, on_error=report)
         try:
-            with _progress_bar(console) as bar:
-                total = (
-                    sum(f.stat().st_size for f in files) if all(map(Path.is_file, files)) else None
-                )
-                task = bar.add_task(index, total=total, documents=0, rate=0)
-
-                def advance(consumed: int) -> None:
-                    rate = loading.loaded / (time.monotonic() - started)
-                    bar.update(task, advance=consumed, documents=loading.loaded, rate=rate)
-
-                for file, chunks in zip(files, readers, strict=True):
-                    loading.feed(chunks, str(file), advance)
-                loading.finish(refresh=True, flush=True)
-        except KeyboardInterrupt:
-            kept = counted(loading.loaded, "document")
-            console.print(f"Stopping. At least the first {kept} will be kept.")
+            result = db[index].load(
+                [_standard_input() if file == "-" else file for file in files or "-"],
+                delimiter="\t" if delimiter in ("\\t", "tab") else delimiter,
+                on_error=report,
+                progress=True,
+                **options,
+            )
+        except (KeyboardInterrupt, shoal.Error) as error:
+            for note in getattr(error, "__notes__", ()):
+                say(note)
             raise
-
-    click.echo(_summary(loading, index, time.monotonic() - started))
-    return 1 if loading.refused else 0
-
-
-def _read_definition(path: Path) -> dict[str, Any]:
-    """The file holds mappings, or the whole body of `PUT /index`."""
-    try:
-        given = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise shoal.BadRequest(f"cannot read {path}: {error}") from None
-    whole = given and given.keys() <= {"mappings", "settings", "aliases"}
-    return given if whole else {"mappings": given}
+    loaded, refused = result.loaded, result.refused
+    ending = f", and refused {refused:,}" if refused else ""
+    seconds = time.monotonic() - started
+    click.echo(f"Loaded {counted(loaded, 'document')} into {index} in {seconds:.1f} s{ending}.")
+    return 1 if refused else 0
 
 
-def _define(db: shoal.Database, index: str, definition: dict[str, Any]) -> None:
-    """An index that is there already must agree with the definition, or be able to."""
-    with suppress(shoal.IndexExists):
-        db.create_index(index, **definition)
-        return
-    path = "/" + quote(index, safe="")
-    if settings := definition.get("settings"):
-        db.request("PUT", f"{path}/_settings", settings)
-    if mappings := definition.get("mappings"):
-        db.request("PUT", f"{path}/_mapping", mappings)
-    for name, alias in (definition.get("aliases") or {}).items():
-        db.request("PUT", f"{path}/_alias/{quote(name, safe='')}", alias)
-
-
-def _progress_bar(console: Console) -> progress.Progress:
-    return progress.Progress(
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TextColumn("{task.fields[documents]:,} documents, {task.fields[rate]:,.0f}/s"),
-        progress.TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        refresh_per_second=4,
-        disable=not console.is_terminal,
-    )
-
-
-def _summary(loading: Loading, index: str, seconds: float) -> str:
-    refused = f", and refused {loading.refused:,}" if loading.refused else ""
-    return f"Loaded {counted(loading.loaded, 'document')} into {index} in {seconds:.1f} s{refused}."
+def _standard_input() -> io.FileIO:
+    """Unbuffered, since Python cannot exit while a thread waits inside `sys.stdin`."""
+    stream = io.FileIO(sys.stdin.fileno(), closefd=False)
+    stream.name = "<stdin>"
+    return stream

@@ -69,6 +69,7 @@ _DYNAMIC = {
     "default_pipeline": Setting("_none"),
     "final_pipeline": Setting("_none"),
     "refresh_interval": Setting("1s", parse_seconds),
+    "shoal.before_fast_load": Setting(None),
     "gc_deletes": Setting("60s", parse_seconds),
     "translog.durability": Setting("REQUEST", _durability),
     "translog.sync_interval": Setting("5s", _sync_interval),

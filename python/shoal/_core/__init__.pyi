@@ -2,7 +2,7 @@
 
 from typing import Final, Literal
 
-from . import analysis, expression, kernels, mapping, search, shard
+from . import analysis, expression, kernels, mapping, readers, search, shard
 
 __all__ = [
     "BUILD_PROFILE",
@@ -11,6 +11,7 @@ __all__ = [
     "expression",
     "kernels",
     "mapping",
+    "readers",
     "search",
     "shard",
 ]

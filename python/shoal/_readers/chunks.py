@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import queue
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from shoal._errors import Refusal
+from shoal._errors import BadRequest, Refusal
 
 CHUNK_BYTES = 4 << 20
 """Large enough that Python and the fsync cost nothing a document, small enough that Ctrl-C is
@@ -17,18 +17,41 @@ answered at once."""
 MAX_DOCUMENT_BYTES = 100 << 20
 
 
+Refused = tuple[int, str, str]
+"""As the Rust core tells of a row: its line, the reason and its text."""
+
+
 class Chunk(NamedTuple):
     data: bytes
     """JSON Lines. Blank lines count but hold no document."""
-    first_line: int
-    """The number, in the input, of the first line of `data`."""
-    consumed: int
-    """How many bytes of the input this chunk stands for."""
+    lines: int | bytes
+    """Where in the input the first line of `data` is, or, as 64-bit integers, where each is."""
     refusals: Sequence[Refusal] = ()
     """What the reader itself could not pass on."""
+    dated_index: str | None = None
+    """Where it goes, if its documents' dates say."""
+    bulk_indices: Sequence[str] | None = None
+    """If `data` is bulk actions, the indices that they name, with `""` for none."""
+
+    def input_line(self, line: int) -> int:
+        """For a line of `data`, counted from 1."""
+        if isinstance(self.lines, int):
+            return self.lines + line - 1
+        return memoryview(self.lines).cast("Q")[line - 1]
 
 
 Chunks = Generator[Chunk, None, None]
+
+
+def as_refusals(rows: Iterable[Refused]) -> list[Refusal]:
+    return [
+        Refusal(BadRequest(reason, type="document_parsing_exception"), line, document=text)
+        for line, reason, text in rows
+    ]
+
+
+def unreadable(name: str, fault: Refused) -> BadRequest:
+    return BadRequest(f"{name}:{fault[0]}: {fault[1]}")
 
 
 def read_ahead(chunks: Chunks) -> Chunks:

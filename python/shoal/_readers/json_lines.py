@@ -1,46 +1,54 @@
-"""JSON Lines: a file cut into chunks at line ends. The Rust core parses them."""
+"""JSON: a document on each line, arrays of them, or bulk actions. The Rust core parses them."""
 
 from __future__ import annotations
 
-from codecs import BOM_UTF8
-from pathlib import Path
-from typing import BinaryIO
-
+from shoal import _core
 from shoal._errors import BadRequest, Refusal
-from shoal._readers.chunks import CHUNK_BYTES, MAX_DOCUMENT_BYTES, Chunk, Chunks
+from shoal._readers.chunks import MAX_DOCUMENT_BYTES, Chunk, Chunks, unreadable
+from shoal._readers.source import Source
 
 
-def read_json_lines(path: Path) -> Chunks:
-    try:
-        with path.open("rb") as file:
-            yield from _cut(file, str(path))
-    except OSError as error:
-        raise BadRequest(f"cannot read {path}: {error.strerror}") from error
+def read_json_lines(source: Source) -> Chunks:
+    line, begun, too_long = 1, b"", False
+    for block in source.blocks():
+        if too_long:
+            _, ended, block = block.partition(b"\n")
+            too_long = not ended
+            line += len(ended)
+        end = block.rfind(b"\n") + 1
+        if end or not block:
+            data, begun = b"".join([begun, memoryview(block)[:end]]), b""
+            if data:
+                yield Chunk(data, line)
+                line += data.count(b"\n")
+        begun += block[end:]
+        if len(begun) > MAX_DOCUMENT_BYTES:
+            error = BadRequest(f"the line is longer than {MAX_DOCUMENT_BYTES >> 20} MB")
+            yield Chunk(b"", line, [Refusal(error, line)])
+            begun, too_long = b"", True
 
 
-def _cut(file: BinaryIO, name: str) -> Chunks:
-    line = 1
-    while data := file.read(CHUNK_BYTES):
-        refusals = []
-        start_of_last = data.rfind(b"\n") + 1
-        if start_of_last < len(data):
-            data += file.readline(MAX_DOCUMENT_BYTES + 1 - (len(data) - start_of_last))
-        consumed = len(data)
-        lines = data.count(b"\n")
-        if len(data) - start_of_last > MAX_DOCUMENT_BYTES and not data.endswith(b"\n"):
-            too_long = BadRequest(f"the line is longer than {MAX_DOCUMENT_BYTES >> 20} MB")
-            refusals.append(Refusal(too_long, line + lines, name))
-            data = data[:start_of_last]
-            consumed += _skip_line(file)
-            lines += 1
-        yield Chunk(data.removeprefix(BOM_UTF8) if line == 1 else data, line, consumed, refusals)
-        line += lines
+def read_json(source: Source) -> Chunks:
+    splitter = _core.readers.ArraySplitter()
+    for block in source.blocks():
+        (data, lines, _), fault = splitter.feed(block)
+        yield Chunk(data, lines)
+        if fault:
+            raise unreadable(source.name, fault)
 
 
-def _skip_line(file: BinaryIO) -> int:
-    skipped = 0
-    while piece := file.readline(CHUNK_BYTES):
-        skipped += len(piece)
-        if piece.endswith(b"\n"):
-            break
-    return skipped
+def read_bulk(source: Source) -> Chunks:
+    """An action that cannot be read ends it, since what follows may or may not be its document."""
+    line, data = 1, b""
+    for chunk in read_json_lines(source):
+        for refusal in chunk.refusals:
+            raise unreadable(source.name, (refusal.line, refusal.error.reason, ""))
+        data += chunk.data if chunk.data.endswith(b"\n") else chunk.data + b"\n"
+        end, indices, fault = _core.readers.whole_items(data)
+        if indices:
+            yield Chunk(data[:end], line, bulk_indices=indices)
+        if fault:
+            raise unreadable(source.name, (line + fault[0] - 1, *fault[1:]))
+        line, data = line + data.count(b"\n", 0, end), data[end:]
+    if data:
+        raise unreadable(source.name, (line, "the action has no document after it", ""))

@@ -52,11 +52,11 @@ def read_objects(documents: Iterable[object]) -> Chunks:
             lines.append(line)
             size += len(line) + 1
             if size >= CHUNK_BYTES:
-                yield Chunk(b"\n".join(lines), first, size, refusals)
+                yield Chunk(b"\n".join(lines), first, refusals)
                 first, size, lines, refusals = first + len(lines), 0, [], []
     except Exception:
         if lines:
-            yield Chunk(b"\n".join(lines), first, size, refusals)
+            yield Chunk(b"\n".join(lines), first, refusals)
         raise
     if lines:
-        yield Chunk(b"\n".join(lines), first, size, refusals)
+        yield Chunk(b"\n".join(lines), first, refusals)

@@ -5,6 +5,7 @@ pub mod errors;
 mod expression;
 mod kernels;
 mod mapping;
+mod readers;
 mod search;
 mod shard;
 
@@ -15,11 +16,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
-const SUBMODULES: [(&str, Register); 6] = [
+const SUBMODULES: [(&str, Register); 7] = [
     ("analysis", analysis::register),
     ("expression", expression::register),
     ("kernels", kernels::register),
     ("mapping", mapping::register),
+    ("readers", readers::register),
     ("search", search::register),
     ("shard", shard::register),
 ];

@@ -21,7 +21,7 @@ mod terms;
 mod translog;
 mod update;
 
-pub use batch::{Batch, Item, Refusal, Stopped, Target};
+pub use batch::{Batch, Item, Refusal, Stopped, Target, find_member};
 pub use directory::{Directory, FsDirectory, MappedFile, OpenFile};
 pub use error::{Error, Result};
 pub use ids::automatic_id;

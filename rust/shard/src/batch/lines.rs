@@ -64,7 +64,7 @@ fn id_part<'a>(source: &'a [u8], field: &str) -> Result<Cow<'a, str>> {
         kind: "document_parsing_exception",
         reason: format!("the document is not a JSON object: {error}"),
     };
-    let value = find(source, field).map_err(unreadable)?.map(RawValue::get);
+    let value = find_member(source, field).map_err(unreadable)?.map(RawValue::get);
     match value.map(|value| (value, value.as_bytes()[0])) {
         Some((text, b'"')) => Ok(serde_json::from_str::<Text>(text).map_err(unreadable)?.0),
         Some((number, b'-' | b'0'..=b'9')) => Ok(number.into()),
@@ -78,7 +78,7 @@ fn id_part<'a>(source: &'a [u8], field: &str) -> Result<Cow<'a, str>> {
 }
 
 /// The value at a dotted path. It reads no further than that, and an id tends to come first.
-fn find<'a>(object: &'a [u8], path: &str) -> serde_json::Result<Option<&'a RawValue>> {
+pub fn find_member<'a>(object: &'a [u8], path: &str) -> serde_json::Result<Option<&'a RawValue>> {
     let mut found = None;
     let search = Search { path, found: &mut found };
     // Leaving members unread is an error to the parser, so what was found comes first.
@@ -105,7 +105,7 @@ impl<'a> Visitor<'a> for Search<'_, 'a> {
             *self.found = match self.path.strip_prefix(&*key) {
                 Some("") => Some(value),
                 Some(rest) if rest.starts_with('.') => {
-                    find(value.get().as_bytes(), &rest[1..]).unwrap_or(None)
+                    find_member(value.get().as_bytes(), &rest[1..]).unwrap_or(None)
                 }
                 _ => None,
             };

@@ -13,6 +13,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
+pub use lines::find_member;
 use serde_json::{Value, json};
 use shoal_mapping::SourceFilter;
 pub use write::Stopped;

@@ -1,0 +1,141 @@
+"""Getting each index ready before a load first writes to it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Self
+from urllib.parse import quote
+
+import msgspec
+
+from shoal._api import fast_settings
+from shoal._api.backend import Backend
+from shoal._api.fast_settings import path
+from shoal._cluster.state import Json
+from shoal._errors import BadRequest, Error, IndexExists
+from shoal._readers.columns import KINDS
+from shoal._readers.index_name import IndexName
+from shoal._readers.objects import to_json
+
+_TEXT = {"type": "text", "fields": {"keyword": {"type": "keyword", "ignore_above": 256}}}
+_log = logging.getLogger("shoal.load")
+
+
+class Destinations:
+    """`definition` is mappings, or the whole body of `PUT /index`. Entering restores what a killed
+    fast load has left, and leaving restores what this one has changed."""
+
+    def __init__(
+        self, backend: Backend, name: IndexName, definition: Mapping[str, Any] | None, fast: bool
+    ) -> None:
+        self.types: dict[str, str] = {}
+        """For the fields that no mapping has."""
+        self._backend, self._name, self._fast = backend, name, fast
+        given = msgspec.json.decode(to_json(definition or {}))
+        if not isinstance(given, dict):
+            raise BadRequest(f"mappings are a dict, not a {type(definition).__name__}")
+        whole = given.keys() <= {"mappings", "settings", "aliases"}
+        self._definition: Json = given if whole else {"mappings": given}
+        self._ready: set[str] = set()
+
+    def __enter__(self) -> Self:
+        if not self._fast:
+            fast_settings.restore(self._backend, self._name.pattern)
+        if self._definition and not self._name.field:
+            self.prepare(self._name.text)
+        return self
+
+    def __exit__(self, kind: object, failure: BaseException | None, trace: object) -> None:
+        try:
+            for expression in dict.fromkeys([self._name.pattern, *self._ready] * self._fast):
+                fast_settings.restore(self._backend, expression)
+        except Error as error:
+            if not failure:
+                raise
+            _log.warning(f"the bulk-load settings stay until the next load: {error}")
+
+    def mapped_fields(self) -> dict[str, Json]:
+        """By dotted name: what the indices have, or would get from a template or the definition."""
+        sources = self._mappings(self._name.pattern)
+        if self._name.field or not sources:
+            simulate = f"/_index_template/_simulate_index/{quote(self._name.example, safe='')}"
+            template = self._backend.request("POST", simulate, None, None).get("template", {})
+            sources.append(template.get("mappings"))
+        sources.append(self._definition.get("mappings"))
+        return {name: field for mappings in sources for name, field in _fields(mappings)}
+
+    def prepare(self, index: str) -> None:
+        if index in self._ready:
+            return
+        self._ready.add(index)
+        try:
+            if self._definition or self.types or self._fast:
+                self._define(index)
+            if self._fast:
+                fast_settings.apply(self._backend, index)
+            elif index != self._name.text:
+                fast_settings.restore(self._backend, index)
+        except Error as error:
+            self._ready.discard(index)
+            raise error.about(index=index) from None
+
+    def add_types(self, types: dict[str, str]) -> None:
+        self.types = types
+        if types:
+            _log.info("Columns: " + ", ".join(f"{name} ({kind})" for name, kind in types.items()))
+            for index in self._ready:
+                self._add_fields(index)
+
+    def _define(self, index: str) -> None:
+        """An index that is there already must agree with the definition, or be able to."""
+        made = False
+        if not self._backend.request("HEAD", path(index, "").rstrip("/"), None, None):
+            with suppress(IndexExists):
+                made = bool(self._backend.create_index(index, self._definition))
+        if not made:
+            aliases = (self._definition.get("aliases") or {}).items()
+            changes = {
+                "_settings": self._definition.get("settings"),
+                "_mapping": self._definition.get("mappings"),
+            }
+            changes = {place: body for place, body in changes.items() if body}
+            changes |= {f"_alias/{quote(name, safe='')}": alias for name, alias in aliases}
+            for place, body in changes.items():
+                self._backend.request("PUT", path(index, place), None, body)
+        if self.types:
+            self._add_fields(index)
+
+    def _add_fields(self, index: str) -> None:
+        """A mapping that has its own rules for new fields is left to apply them."""
+        for mappings in self._mappings(index)[-1:]:
+            if str(mappings.get("dynamic", True)).lower() != "true":
+                return
+            if mappings.get("dynamic_templates"):
+                return
+            known, new = dict(_fields(mappings)), {}
+            for name, kind in self.types.items():
+                if name not in known:
+                    new[name] = _TEXT if kind == "text" else {"type": kind}
+                elif kind == "double" and KINDS.get(known[name].get("type", "")) == "whole":
+                    raise BadRequest(
+                        f"[{name}] has fractions, but another load has just made it a whole number "
+                        f"in [{index}]; give all loaders the same --mappings"
+                    )
+            if new:
+                self._backend.request("PUT", path(index, "_mapping"), None, {"properties": new})
+
+    def _mappings(self, expression: str) -> list[Any]:
+        options = {"ignore_unavailable": True}
+        answer = self._backend.request("GET", path(expression, "_mapping"), options, None)
+        return [answer[index]["mappings"] for index in sorted(answer)]
+
+
+def _fields(mapping: Any, prefix: str = "") -> Iterator[tuple[str, Json]]:
+    """What is malformed is passed over here, and refused when the index is made."""
+    properties = mapping.get("properties") if isinstance(mapping, dict) else None
+    for name, field in properties.items() if isinstance(properties, dict) else ():
+        if isinstance(field, dict):
+            yield prefix + name, field
+            yield from _fields(field, f"{prefix}{name}.")

@@ -1,0 +1,96 @@
+"""`shoal consume`."""
+
+from __future__ import annotations
+
+import signal
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+import shoal
+from shoal._api.consuming import Consuming
+from shoal._api.rejects import Rejects
+from shoal._cli.intake import FILE, say, show_notes, write_options
+from shoal._cli.target import open_target
+from shoal._cli.terminal import counted
+from shoal._readers.kafka import Message, Topics
+
+_SECONDS = click.FloatRange(min=0)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("target")
+@click.argument("index")
+@click.option("--brokers", metavar="HOST:PORT[,...]", required=True, help="Where Kafka is.")
+@click.option("--topic", metavar="T", multiple=True, required=True, help="Repeat it for several.")
+@click.option("--group", metavar="G", help="The consumer group.  [default: shoal-INDEX]")
+@write_options
+@click.option("--batch-size", type=click.IntRange(min=1), default=10_000, help="The most messages.")
+@click.option("--batch-seconds", type=_SECONDS, default=1.0, help="The longest that one waits.")
+@click.option("--until-idle", type=_SECONDS, help="Exit after this many seconds with no message.")
+@click.option("--config", type=FILE, help="A file of librdkafka's settings, a KEY=VALUE a line.")
+@click.option("-X", "settings", metavar="KEY=VALUE", multiple=True, help="One such setting.")
+def command(
+    target: str,
+    index: str,
+    brokers: str,
+    topic: tuple[str, ...],
+    group: str | None,
+    mappings: dict[str, Any] | None,
+    rejects: Path | None,
+    batch_size: int,
+    batch_seconds: float,
+    until_idle: float | None,
+    config: Path | None,
+    settings: tuple[str, ...],
+    **options: Any,
+) -> int:
+    """Load JSON messages from Kafka topics, until Ctrl-C or SIGTERM.
+
+    Offsets are committed only once their messages are written, so with --id-field each message
+    counts exactly once. INDEX may hold a date of each document, as in 'events-{at:%Y-%m}'.
+    """
+    show_notes()
+    with ExitStack() as stack:
+        topics = Topics(brokers, topic, group or f"shoal-{index}", _settings(config, settings))
+        stack.enter_context(closing(topics))
+        file = stack.enter_context(Rejects(rejects)) if rejects else None
+
+        def report(refused: list[tuple[Message, shoal.Refusal]]) -> None:
+            for (name, partition, offset, _), refusal in refused:
+                say(f"{name}, partition {partition}, offset {offset}: {refusal.error}")
+                if file:
+                    file.add(refusal, topic=name, partition=partition, offset=offset)
+            if file:
+                file.sync()
+
+        def stop(number: int, frame: object) -> None:
+            consuming.stopping = True
+            signal.signal(number, signal.SIG_DFL)  # A second one does not wait.
+
+        db = stack.enter_context(open_target(target, create=True))
+        consuming = Consuming(db._backend, db[index]._lines(**options), mappings, topics, report)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, stop)
+        consuming.run(batch_size, batch_seconds, until_idle)
+    ending = f", and refused {consuming.refused:,}" if consuming.refused else ""
+    click.echo(f"Loaded {counted(consuming.loaded, 'document')} into {index}{ending}.")
+    return 0
+
+
+def _settings(config: Path | None, given: tuple[str, ...]) -> dict[str, str]:
+    try:
+        lines = config.read_text("utf-8-sig").splitlines() if config else []
+    except UnicodeDecodeError:
+        raise shoal.BadRequest(f"{config} is not UTF-8") from None
+    places = [(f"{config}:{number}", line.strip()) for number, line in enumerate(lines, 1)]
+    places = [(place, line) for place, line in places if line and not line.startswith("#")]
+    settings = {}
+    for place, line in [*places, *(("-X", it) for it in given)]:
+        key, equals, value = line.partition("=")
+        if not equals:  # The line is not shown, since it may be a password.
+            raise shoal.BadRequest(f"{place}: a Kafka setting is written KEY=VALUE")
+        settings[key.strip()] = value.strip()
+    return settings

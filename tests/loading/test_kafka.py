@@ -1,0 +1,121 @@
+"""Real consumers, over real connections to the cluster that is built into librdkafka."""
+
+import json
+import signal
+import socket
+
+import pytest
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+import shoal
+from tests.loading.looking import eventually
+
+PARTITIONS = 4
+# The mock cluster holds each rebalance open for about as long as a session lasts.
+QUICK = ["-X", "session.timeout.ms=3000", "-X", "heartbeat.interval.ms=200", "--batch-seconds", 0.1]
+
+
+class Kafka:
+    def __init__(self):
+        self._producer = Producer({"test.mock.num.brokers": 3, "log_level": 0})
+        brokers = self._producer.list_topics("events", timeout=60).brokers.values()
+        self.brokers = ",".join(f"{broker.host}:{broker.port}" for broker in brokers)
+        self.options = ["--brokers", self.brokers, "--topic", "events", "--group", "g", *QUICK]
+
+    def send(self, value, partition):
+        self._producer.produce("events", value, partition=partition)
+        self._producer.flush(60)
+
+    def send_events(self, numbers):
+        for n in numbers:
+            event = {"n": n, "at": f"2025-0{1 + n % 2}-01"}
+            self._producer.produce("events", json.dumps(event, indent=1), partition=n % PARTITIONS)
+        self._producer.flush(60)
+
+    def committed(self):
+        consumer = Consumer({"bootstrap.servers": self.brokers, "group.id": "g"})
+        offsets = consumer.committed([TopicPartition("events", n) for n in range(PARTITIONS)], 60)
+        consumer.close()
+        return sum(max(it.offset, 0) for it in offsets)
+
+
+@pytest.fixture
+def kafka():
+    return Kafka()
+
+
+def count(db):
+    db["*"].refresh()
+    return db["*"].count()
+
+
+def test_bad_messages_do_not_block_a_partition(kafka, start, tmp_path):
+    for value in [b"{oops", None, b'{"n": 1}', b'{"n": 1, "at": "2025-01-01", "\xff": 1}']:
+        kafka.send(value, 2)
+    kafka.send_events(range(100))
+    options = ["--id-field", "n", "--rejects", "bad.jsonl", "--until-idle", 2, "--batch-size", 30]
+    consumer = start("consume", "data", "t-{at:%m}", *kafka.options, *options)
+    assert (
+        "Loaded 100 documents into t-{at:%m}, and refused 4" in consumer.communicate(None, 120)[0]
+    )
+    rejects = map(json.loads, (tmp_path / "bad.jsonl").read_text().splitlines())
+    assert [(it["partition"], it["offset"]) for it in rejects] == [(2, n) for n in range(4)]
+    assert kafka.committed() == 104
+    with shoal.open(tmp_path / "data") as db:
+        assert (db["t-01"].count(), db["t-02"].count()) == (50, 50)
+
+
+def test_a_consumer_killed_in_a_batch_loses_and_doubles_nothing(kafka, start, db, tmp_path):
+    """The batch is half written, and stuck: its second index refuses writes as a full disk does."""
+    db.create_index("t-02", settings={"blocks.read_only_allow_delete": True})
+    kafka.send_events(range(200))
+    command = ["consume", "data", "t-{at:%m}", *kafka.options, "--id-field", "n"]
+    first = start(*command, "--batch-size", 200, "--batch-seconds", 60)
+    eventually(lambda: count(db) == 100)
+    first.kill()
+    assert kafka.committed() == 0
+
+    db.request("PUT", "/t-02/_settings", {"blocks.read_only_allow_delete": None})
+    second = start(*command)
+    eventually(lambda: kafka.committed() == 200)
+    second.send_signal(signal.SIGTERM)
+    assert (second.wait(60), count(db)) == (0, 200)
+
+
+def test_a_restarting_server_and_a_rebalance_are_survived(kafka, start):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+
+    def serve():
+        server = start("serve", "data", "--port", port)
+        assert url in server.stdout.readline()
+        return server
+
+    server, command = serve(), ["consume", url, "t", *kafka.options, "--id-field", "n"]
+    first = start(*command)
+    kafka.send_events(range(100))
+    eventually(lambda: kafka.committed() == 100)
+    server.kill()
+    server.wait()
+    kafka.send_events(range(100, 200))
+    assert "trying again" in first.stderr.readline()
+    assert kafka.committed() == 100
+
+    serve()
+    second = start(*command, "--until-idle", 0)
+    # It has been given a share when it finds itself idle, and then it leaves the group again.
+    kafka.send_events(range(200, 300))
+    assert second.wait(120) == 0
+    kafka.send_events(range(300, 400))
+    eventually(lambda: kafka.committed() == 400)
+    with shoal.connect(url) as db:
+        assert (count(db), first.poll()) == (400, None)
+
+
+@pytest.mark.parametrize("setting", ["enable.auto.commit=true", "no.such=1", "sasl.password"])
+def test_a_wrong_setting_is_named(kafka, start, tmp_path, setting):
+    consumer = start("consume", "data", "t", *kafka.options, "-X", setting)
+    (line,) = consumer.communicate(None, 60)[1].splitlines()
+    assert (setting.partition("=")[0] if "=" in setting else "KEY=VALUE") in line
+    assert consumer.returncode == 1 and not (tmp_path / "data").exists()
