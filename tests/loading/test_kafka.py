@@ -3,45 +3,19 @@
 import json
 import signal
 import socket
+from contextlib import closing
 
 import pytest
-from confluent_kafka import Consumer, Producer, TopicPartition
 
 import shoal
 from tests.loading.looking import eventually
-
-PARTITIONS = 4
-# The mock cluster holds each rebalance open for about as long as a session lasts.
-QUICK = ["-X", "session.timeout.ms=3000", "-X", "heartbeat.interval.ms=200", "--batch-seconds", 0.1]
-
-
-class Kafka:
-    def __init__(self):
-        self._producer = Producer({"test.mock.num.brokers": 3, "log_level": 0})
-        brokers = self._producer.list_topics("events", timeout=60).brokers.values()
-        self.brokers = ",".join(f"{broker.host}:{broker.port}" for broker in brokers)
-        self.options = ["--brokers", self.brokers, "--topic", "events", "--group", "g", *QUICK]
-
-    def send(self, value, partition):
-        self._producer.produce("events", value, partition=partition)
-        self._producer.flush(60)
-
-    def send_events(self, numbers):
-        for n in numbers:
-            event = {"n": n, "at": f"2025-0{1 + n % 2}-01"}
-            self._producer.produce("events", json.dumps(event, indent=1), partition=n % PARTITIONS)
-        self._producer.flush(60)
-
-    def committed(self):
-        consumer = Consumer({"bootstrap.servers": self.brokers, "group.id": "g"})
-        offsets = consumer.committed([TopicPartition("events", n) for n in range(PARTITIONS)], 60)
-        consumer.close()
-        return sum(max(it.offset, 0) for it in offsets)
+from tests.loading.mock_kafka import Kafka
 
 
 @pytest.fixture
 def kafka():
-    return Kafka()
+    with closing(Kafka()) as kafka:
+        yield kafka
 
 
 def count(db):
@@ -80,6 +54,17 @@ def test_a_consumer_killed_in_a_batch_loses_and_doubles_nothing(kafka, start, db
     eventually(lambda: kafka.committed() == 200)
     second.send_signal(signal.SIGTERM)
     assert (second.wait(60), count(db)) == (0, 200)
+
+
+def test_a_lost_broker_is_survived(kafka, start, db):
+    kafka.send_events(range(100))
+    consumer = start("consume", "data", "t", *kafka.options, "--id-field", "n")
+    eventually(lambda: kafka.committed() == 100)
+    kafka.take_down(1)
+    kafka.lead_from(2)
+    kafka.send_events(range(100, 200))
+    eventually(lambda: kafka.committed() == 200)
+    assert (count(db), consumer.poll()) == (200, None)
 
 
 def test_a_restarting_server_and_a_rebalance_are_survived(kafka, start):

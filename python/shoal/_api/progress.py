@@ -14,6 +14,9 @@ from rich.console import Console
 def progress_bar(total: int | None) -> Iterator[Callable[[int, int], None]]:
     """Yields what takes the bytes read, out of `total`, and the documents loaded."""
     console = Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda position, documents: None
+        return
     bar = progress.Progress(
         progress.BarColumn(),
         progress.TaskProgressColumn(),
@@ -22,7 +25,6 @@ def progress_bar(total: int | None) -> Iterator[Callable[[int, int], None]]:
         console=console,
         transient=True,
         refresh_per_second=4,
-        disable=not console.is_terminal,
     )
     started, task = time.monotonic(), bar.add_task("", total=total, documents=0, rate=0)
 

@@ -6,7 +6,7 @@ import re
 import time
 from contextlib import closing
 
-from shoal import _core
+from shoal._core.readers import DatedName
 from shoal._errors import BadRequest
 from shoal._readers.chunks import Chunk, Chunks, as_refusals
 
@@ -38,5 +38,5 @@ class IndexName:
                 for index, (data, lines, _) in parts:
                     yield Chunk(data, lines, dated_index=index)
 
-    def _dated(self, field: str, date_format: str | None) -> _core.readers.DatedName:
-        return _core.readers.DatedName(self._before, field, self._format, self._after, date_format)
+    def _dated(self, field: str, date_format: str | None) -> DatedName:
+        return DatedName(self._before, field, self._format, self._after, date_format)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shoal import _core
+from shoal._core.readers import ArraySplitter, whole_items
 from shoal._errors import BadRequest, Refusal
 from shoal._readers.chunks import MAX_DOCUMENT_BYTES, Chunk, Chunks, unreadable
 from shoal._readers.source import Source
@@ -29,7 +29,7 @@ def read_json_lines(source: Source) -> Chunks:
 
 
 def read_json(source: Source) -> Chunks:
-    splitter = _core.readers.ArraySplitter()
+    splitter = ArraySplitter()
     for block in source.blocks():
         (data, lines, _), fault = splitter.feed(block)
         yield Chunk(data, lines)
@@ -44,7 +44,7 @@ def read_bulk(source: Source) -> Chunks:
         for refusal in chunk.refusals:
             raise unreadable(source.name, (refusal.line, refusal.error.reason, ""))
         data += chunk.data if chunk.data.endswith(b"\n") else chunk.data + b"\n"
-        end, indices, fault = _core.readers.whole_items(data)
+        end, indices, fault = whole_items(data)
         if indices:
             yield Chunk(data[:end], line, bulk_indices=indices)
         if fault:

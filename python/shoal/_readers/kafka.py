@@ -50,6 +50,7 @@ class Topics:
         self._kafka: Any = confluent_kafka
         self._uncommitted: dict[tuple[str, int], int] = {}
         self._failure: Any = None
+        self._joined = False
         own = {"bootstrap.servers": brokers, "group.id": group, "enable.auto.commit": False}
         config = {**_DEFAULTS, **settings, **own, "error_cb": self._on_error, "logger": _log}
         with self._reporting(BadRequest):
@@ -118,11 +119,14 @@ class Topics:
 
     def _on_error(self, error: Any) -> None:
         """librdkafka gets over all others by itself, and has logged them."""
-        if error.fatal() or "AUTH" in error.name() or error.name() == "_AUTO_OFFSET_RESET":
+        name = error.name()
+        # A broker that restarts in the middle of a login fails it too, so only the first counts.
+        denied = "AUTHORIZATION" in name or ("AUTHENTICATION" in name and not self._joined)
+        if error.fatal() or denied or name == "_AUTO_OFFSET_RESET":
             self._failure = error
 
     def _on_assign(self, consumer: object, partitions: list[Any]) -> None:
-        self.idle_since = time.monotonic()
+        self._joined, self.idle_since = True, time.monotonic()
 
     def _on_revoke(self, consumer: object, partitions: list[Any]) -> None:
         gone = {(it.topic, it.partition) for it in partitions}

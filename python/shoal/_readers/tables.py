@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from shoal import _core
+from shoal._core.readers import Converter, Survey
 from shoal._errors import BadRequest
 from shoal._readers import columns
 from shoal._readers.chunks import Chunk, Chunks, as_refusals, unreadable
@@ -65,7 +65,7 @@ class Table:
             kind = self._kind(name)
             ways = self._orders.get(name, []) if kind == "date" else self._decimals.get(name, [0])
             plan.append((name, kind, ways, self._mapped.get(name, {}).get("format")))
-        converter = _core.readers.Converter(self._native, plan)
+        converter = Converter(self._native, plan)
         for block in self._rows(self._source.blocks()):
             (data, lines, refused), fault = converter.feed(block)
             if fault:
@@ -85,7 +85,7 @@ class Table:
         yield b""
 
     def _survey(self) -> list[Finding]:
-        source, survey = self._source, _core.readers.Survey(self._native)
+        source, survey = self._source, Survey(self._native)
         blocks = self._rows(source.blocks() if source.path else [source.head()])
         if not source.path and len(source.head()) > HEAD_BYTES // 4:
             blocks = filter(None, blocks)  # Its last row may be cut short.

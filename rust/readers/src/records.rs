@@ -66,7 +66,8 @@ impl Records {
         let (mut reader, mut record, mut done) = (builder.from_reader(data), ByteRecord::new(), 0);
         while reader.read_byte_record(&mut record).expect("memory is read, and any width will do") {
             let end = reader.position().byte() as usize;
-            if end == data.len() && !last {
+            let is_last = data[end..].trim_ascii_start().is_empty();
+            if is_last && !last {
                 break;
             }
             let start = done + data[done..end].iter().take_while(|&&it| is_line_end(it)).count();
@@ -85,7 +86,7 @@ impl Records {
                 }
                 return Ok((start + raw.len(), true));
             }
-            self.pass(raw, &record, data[end..].trim_ascii_start().is_empty() && last, visit)?;
+            self.pass(raw, &record, is_last, visit)?;
             self.line += line_ends(data, start, end);
             done = end;
         }

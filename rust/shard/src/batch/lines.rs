@@ -58,7 +58,7 @@ fn append_id(source: &[u8], fields: &[String], out: &mut String) -> Result<()> {
     Ok(())
 }
 
-/// A string's text, or a number as it is written.
+/// A string's text, or a number as it is written, but for the `.0` that a data frame adds.
 fn id_part<'a>(source: &'a [u8], field: &str) -> Result<Cow<'a, str>> {
     let unreadable = |error| Error::Invalid {
         kind: "document_parsing_exception",
@@ -67,7 +67,9 @@ fn id_part<'a>(source: &'a [u8], field: &str) -> Result<Cow<'a, str>> {
     let value = find_member(source, field).map_err(unreadable)?.map(RawValue::get);
     match value.map(|value| (value, value.as_bytes()[0])) {
         Some((text, b'"')) => Ok(serde_json::from_str::<Text>(text).map_err(unreadable)?.0),
-        Some((number, b'-' | b'0'..=b'9')) => Ok(number.into()),
+        Some((number, b'-' | b'0'..=b'9')) => {
+            Ok(number.strip_suffix(".0").unwrap_or(number).into())
+        }
         Some((_, b'n')) | None => Err(Error::illegal_argument(format!(
             "the document has no [{field}] to take its id from"
         ))),
