@@ -78,11 +78,13 @@ class Filters:
         indexed = _indexed(op, field.exact or field.name, field.type, args[1:], truth)
         if not field.exact:
             return indexed
-        # The guard keeps the source unread in whatever order the clauses are run.
-        lacking = {"bool": {"must_not": _exists(field.exact)}}
-        stored = {"expression": {"case": [{"matches": lacking}, self.expression(checked)]}}
+        # Exclusions run last, the cheap first, so the test sees only what the sub-field lacks.
+        # The guard makes that a matter of speed alone.
+        listed = _exists(field.exact)
+        fails = {"case": [{"matches": listed}, True, self.expression(checked), False, True]}
         present = [_exists(field.name)] if field.searchable else []
-        return {"bool": {"should": [indexed, {"bool": {"filter": [*present, lacking, stored]}}]}}
+        unlisted = {"bool": {"filter": present, "must_not": [listed, {"expression": fails}]}}
+        return {"bool": {"should": [indexed, unlisted]}}
 
     def _full_text(self, fields: str | None, text: Term, settings: str) -> Late:
         options: Json = {}
