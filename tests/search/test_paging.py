@@ -77,6 +77,19 @@ def test_open_scrolls_are_limited_and_an_abandoned_scan_frees_its_own(db, rows):
         start(db, {}, keep_alive="25h")
 
 
+def test_changes_by_query_keep_within_a_lowered_keep_alive(db, rows):
+    db.request("PUT", "/_cluster/settings", {"transient": {"search.max_keep_alive": "5m"}})
+    count = rows.count()
+    answer = db.request("POST", "/rows/_update_by_query", params={"scroll_size": count // 2})
+    assert answer["updated"] == count > 0
+
+
+@pytest.mark.parametrize("longest", ["-1", "0s"])
+def test_a_keep_alive_that_would_refuse_every_scroll_is_refused(db, longest):
+    with pytest.raises(shoal.BadRequest, match="more than 0"):
+        db.request("PUT", "/_cluster/settings", {"transient": {"search.max_keep_alive": longest}})
+
+
 @pytest.mark.parametrize(
     "body", [{"from": 1}, {"size": 0}, {"track_total_hits": 5}, {"collapse": {"field": "n"}}]
 )

@@ -20,6 +20,12 @@ def _auto_create(text: str) -> None:
         raise BadRequest(f"[{text}] is not true, false or a list of patterns such as +logs-*,-*")
 
 
+def _keep_alive(text: str) -> None:
+    # Elsewhere -1 turns a limit off. Here it would refuse every scroll, and SQL's rows with them.
+    if parse_seconds(text) <= 0:
+        raise BadRequest(f"[{text}] is not a duration of more than 0")
+
+
 REGISTRY = Registry(
     {
         "action.auto_create_index": Setting("true", _auto_create),
@@ -28,7 +34,7 @@ REGISTRY = Registry(
         "cluster.max_shards_per_node": Setting("1000", number(int, 1)),
         "cluster.metadata.*": Setting(None),
         "search.max_buckets": Setting("65536", number(int, 0)),
-        "search.max_keep_alive": Setting("24h", parse_seconds),
+        "search.max_keep_alive": Setting("24h", _keep_alive),
         "search.max_open_scroll_context": Setting("500", number(int, 0)),
         "cluster.routing.allocation.enable": Setting(
             "all", one_of("all", "primaries", "new_primaries", "none")

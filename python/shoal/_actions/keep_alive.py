@@ -9,13 +9,16 @@ from shoal._errors import BadRequest
 from shoal._node.contexts import Context
 
 
+def longest(c: Coordinator) -> str:
+    return cluster_settings.value(c.state, "search.max_keep_alive")
+
+
 def seconds(c: Coordinator, keep_alive: str) -> float:
-    longest = cluster_settings.value(c.state, "search.max_keep_alive")
     asked = parse_seconds(keep_alive)
-    if not 0 <= asked <= parse_seconds(longest):
+    if not 0 <= asked <= parse_seconds(longest(c)):
         raise BadRequest(
             f"cannot keep a search open for [{keep_alive}]: "
-            f"[search.max_keep_alive] allows from 0 to {longest}"
+            f"[search.max_keep_alive] allows from 0 to {longest(c)}"
         )
     return asked
 

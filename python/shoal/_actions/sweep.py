@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct, field
 
-from shoal._actions import maintenance, scroll, search
+from shoal._actions import keep_alive, maintenance, scroll, search
 from shoal._actions.bulk import Bulk, bulk
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.expressions import DEFAULTS, IndicesOptions, resolve
@@ -22,8 +22,6 @@ from shoal._actions.tasks import Task
 from shoal._cluster.state import Json
 from shoal._errors import BadRequest, Conflict, invalid_request
 
-_KEEP_ALIVE = "24h"
-"""Long enough for any throttling. The scrolls are cleared however the sweep ends."""
 _MAX_SLICES = 100
 _MAX_AUTO_SLICES = 20
 _OUTCOMES = {"not_found": "noops", "noop": "noops"}
@@ -158,7 +156,8 @@ class _Sweep:
             indices=options.indices,
             routing=options.routing,
             preference=options.preference,
-            scroll=_KEEP_ALIVE,
+            # Throttling may rest for long. The scroll is cleared however the sweep ends.
+            scroll=keep_alive.longest(self._c),
             total_as_int=True,
             allow_partial=False,
         )
@@ -177,7 +176,8 @@ class _Sweep:
             batch, hits = hits[:room], hits[room:]
             self._write(batch, counts)
             if not hits and self._goes_on():
-                answer = scroll.scroll(self._c, scroll_id, _KEEP_ALIVE, total_as_int=True)
+                rest = keep_alive.longest(self._c)
+                answer = scroll.scroll(self._c, scroll_id, rest, total_as_int=True)
                 hits = msgspec.json.decode(answer, type=_Page).hits.hits
             if hits and self._goes_on():
                 self._throttled += self._task.pause(began, len(batch))
