@@ -16,6 +16,8 @@ pub struct BoolScorer<'a> {
     /// By increasing best score.
     optional: Vec<BoxedScorer<'a>>,
     excluded: Vec<BoxedScorer<'a>>,
+    /// How many of the required clauses, and of the excluded ones, are cheap. Those come first.
+    cheap: (usize, usize),
     /// How many optional clauses must match. It is at least 1 if none is required.
     minimum: usize,
     /// The most that the required clauses, and that all clauses, can score.
@@ -42,19 +44,31 @@ impl<'a> BoolScorer<'a> {
         optional.sort_by(|a, b| a.max_score().total_cmp(&b.max_score()));
         excluded.sort_by_key(|scorer| scorer.is_costly());
         let minimum = minimum.max(required.is_empty().into());
-        Self { required, optional, excluded, minimum, required_max, total_max, sums: Vec::new() }
+        let cheap = (
+            required.partition_point(|clause| !clause.scorer.is_costly()),
+            excluded.partition_point(|scorer| !scorer.is_costly()),
+        );
+        let sums = Vec::new();
+        Self { required, optional, excluded, cheap, minimum, required_max, total_max, sums }
     }
 
     /// Applies the excluded clauses and the required ones that `ask` picks, while rows are left.
     fn narrow(&mut self, base: DocId, mask: &mut Mask, ask: impl Fn(&Required) -> bool) {
-        for clause in self.required.iter_mut().filter(|clause| ask(clause)) {
-            clause.scorer.matches(base, mask);
-            if mask.is_empty() {
-                return;
+        let required = self.required.split_at_mut(self.cheap.0);
+        let excluded = self.excluded.split_at_mut(self.cheap.1);
+        for (required, excluded) in [(required.0, excluded.0), (required.1, excluded.1)] {
+            for clause in required.iter_mut().filter(|clause| ask(clause)) {
+                clause.scorer.matches(base, mask);
+                if mask.is_empty() {
+                    return;
+                }
             }
-        }
-        if !self.excluded.is_empty() {
-            mask.and_not(&union(&mut self.excluded, base, mask));
+            if !excluded.is_empty() {
+                mask.and_not(&union(excluded, base, mask));
+                if mask.is_empty() {
+                    return;
+                }
+            }
         }
     }
 
