@@ -237,3 +237,9 @@ def test_the_source_is_read_only_where_the_sub_field_is_missing(db):
     db["t"].bulk([{"s": ["one", "two"]}, {"s": "t" + "o" * 300}, {"s": "three"}])
     db["t"].refresh()
     assert db.sql("SELECT COUNT(*) FROM t WHERE s LIKE 't%o'").rows == [[2]]
+
+
+def test_an_array_that_the_sub_field_holds_in_part_is_not_passed_over(db):
+    db["t"].put({"s": ["one", "t" + "o" * 300]}, refresh=True)
+    with pytest.raises(shoal.BadRequest, match="several values"):
+        db.sql("SELECT COUNT(*) FROM t WHERE s LIKE 't%o'")

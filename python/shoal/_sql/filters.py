@@ -78,9 +78,10 @@ class Filters:
         indexed = _indexed(op, field.exact or field.name, field.type, args[1:], truth)
         if not field.exact:
             return indexed
-        # Exclusions run last, the cheap first, so the test sees only what the sub-field lacks.
+        # Cheap exclusions run first, so the test sees only what the sub-field lacks.
         # The guard makes that a matter of speed alone.
-        listed = _exists(field.exact)
+        too_long = {"term": {"_ignored": field.exact}}
+        listed = {"bool": {"filter": _exists(field.exact), "must_not": too_long}}
         fails = {"case": [{"matches": listed}, True, self.expression(checked), False, True]}
         present = [_exists(field.name)] if field.searchable else []
         unlisted = {"bool": {"filter": present, "must_not": [listed, {"expression": fails}]}}

@@ -114,7 +114,10 @@ def _read(field: Field, lenient: bool) -> Any:
         stored: Any = {"first_source" if lenient else "source": field.name}
         if field.searchable:
             stored = {"case": [{"matches": {"exists": {"field": field.name}}}, stored]}
-        read = {"coalesce": [{how: field.exact}, stored]} if field.exact else stored
+        read = stored
+        if field.exact:
+            too_long = {"matches": {"term": {"_ignored": field.exact}}}
+            read = {"case": [too_long, stored, {"coalesce": [{how: field.exact}, stored]}]}
     else:
         read = {how: field.name}
     return read if field.uniform else {"cast": [read, FAMILY[field.type]]}
