@@ -57,7 +57,11 @@ pub fn is_space(c: char) -> bool {
 
 /// One character for one, whatever surrounds it: `İ` gives `i`, and a final `Σ` gives `σ`.
 pub fn lowercase(c: char) -> char {
-    c.to_lowercase().next().unwrap_or(c)
+    match c {
+        // The scripts of East Asia have no case, which the tables are slow to say.
+        '\u{2E00}'..'\u{A640}' => c,
+        _ => c.to_lowercase().next().unwrap_or(c),
+    }
 }
 
 /// Applies `map` to each character, and allocates only if one changes.

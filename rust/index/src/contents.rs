@@ -52,6 +52,7 @@ pub(crate) struct IdsLayout {
     pub bytes: Span,
     pub starts: NumbersLayout,
     pub table: Span,
+    pub range: Option<crate::IdRange>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -11,14 +11,46 @@
 //! id, so that no choice of ids can crowd it. Most writes look for an id that is absent, and the
 //! fingerprint settles that within a cache line or two, where a term dictionary would walk a path.
 
+use std::hint::black_box;
 use std::io::Write;
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::column::{Numbers, write_numbers};
 use crate::contents::IdsLayout;
 use crate::file::{File, FileWriter, Span};
 use crate::{DocId, Result};
+
+/// Bounds on some ids, ordered by length and then by their first bytes. Ids often count up, as a
+/// database's keys do, and then the range of new ones misses that of every segment.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct IdRange(u128, u128);
+
+impl Default for IdRange {
+    fn default() -> Self {
+        Self(u128::MAX, 0)
+    }
+}
+
+impl IdRange {
+    pub fn of(ids: &[&str]) -> Self {
+        let mut range = Self::default();
+        ids.iter().for_each(|id| range.add(id.as_bytes()));
+        range
+    }
+
+    #[inline]
+    pub fn add(&mut self, id: &[u8]) {
+        let length = id.len().min(255) as u128;
+        let key = id.iter().take(15).fold(length, |key, &byte| key << 8 | u128::from(byte));
+        *self = Self(self.0.min(key), self.1.max(key));
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.0 <= other.1 && other.0 <= self.1
+    }
+}
 
 /// Where an id belongs in a table, and how its slot is recognised.
 struct Probe {
@@ -65,10 +97,11 @@ pub(crate) fn write_ids<'a, W: Write>(
     ids: impl Iterator<Item = &'a [u8]> + Clone,
     id_of: impl Fn(DocId) -> &'a [u8],
 ) -> Result<IdsLayout> {
-    let start = out.position();
+    let (start, mut range) = (out.position(), IdRange::default());
     let mut table = vec![[0; 4]; max_doc as usize * 3 / 2 + 1];
     for (doc, id) in (0..).zip(ids.clone()).filter(|(_, id)| !id.is_empty()) {
         out.write(id)?;
+        range.add(id);
         let probe = Probe::new(id, segment_id, max_doc, table.len());
         let (at, _) = probe.find(&table, |other| Ok(id_of(other) == id))?;
         table[at] = u32::to_le_bytes(probe.fingerprint | (doc + 1));
@@ -79,7 +112,7 @@ pub(crate) fn write_ids<'a, W: Write>(
         Some(*end)
     });
     let starts = write_numbers(out, std::iter::once(0).chain(ends))?;
-    Ok(IdsLayout { bytes, starts, table: out.write(table.as_flattened())? })
+    Ok(IdsLayout { bytes, starts, table: out.write(table.as_flattened())?, range: Some(range) })
 }
 
 /// The id of `doc`, verifying no more of the file than it reads.
@@ -112,4 +145,28 @@ pub(crate) fn find_id(
     let table = file.read(layout.table)?.as_chunks().0;
     let probe = Probe::new(id, segment_id, max_doc, table.len());
     Ok(probe.find(table, |doc| Ok(id_of(file, layout, doc)? == id))?.1)
+}
+
+/// Sets `held` for each of `ids` that some row has. Their slots are fetched side by side, which
+/// costs little more than waiting for one.
+pub(crate) fn mark_held(
+    file: &File,
+    layout: &IdsLayout,
+    (segment_id, max_doc): (u128, DocId),
+    ids: &[&str],
+    held: &mut [bool],
+) -> Result<()> {
+    const BATCH: usize = 64;
+    let (table, mut probes) = (file.read(layout.table)?.as_chunks::<4>().0, Vec::new());
+    for (ids, held) in ids.chunks(BATCH).zip(held.chunks_mut(BATCH)) {
+        probes.extend(
+            ids.iter().map(|id| Probe::new(id.as_bytes(), segment_id, max_doc, table.len())),
+        );
+        black_box(probes.iter().fold(0, |fetched, probe| fetched ^ table[probe.home][0]));
+        for ((probe, id), held) in probes.drain(..).zip(ids).zip(held) {
+            let has_id = |doc| Ok(id_of(file, layout, doc)? == id.as_bytes());
+            *held = *held || probe.find(table, has_id)?.1.is_some();
+        }
+    }
+    Ok(())
 }

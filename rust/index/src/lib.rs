@@ -31,6 +31,7 @@ pub use encoding::ranked_bits::RankedBits;
 pub use error::{Error, Result};
 pub use field::FieldReader;
 pub use file::FORMAT_VERSION;
+pub use ids::IdRange;
 pub use invert::Inverter;
 pub use merge::{DocMap, merge};
 pub use norms::{decode_length, encode_length};

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::contents::{Contents, meta};
 use crate::file::File;
-use crate::{DocId, FieldReader, Result, StoreReader, ids};
+use crate::{DocId, FieldReader, IdRange, Result, StoreReader, ids};
 
 /// The rows of a segment, whether or not they have since been deleted.
 ///
@@ -79,6 +79,14 @@ impl Segment {
     #[inline]
     pub fn find_id(&self, id: &str) -> Result<Option<DocId>> {
         ids::find_id(&self.file, &self.contents.ids, self.id, self.max_doc(), id.as_bytes())
+    }
+
+    /// Sets `held` for each of `ids`, which lie in `range`, that [`Self::find_id`] would find.
+    pub fn mark_held(&self, ids: &[&str], range: IdRange, held: &mut [bool]) -> Result<()> {
+        if self.contents.ids.range.is_some_and(|own| !own.overlaps(range)) {
+            return Ok(());
+        }
+        ids::mark_held(&self.file, &self.contents.ids, (self.id, self.max_doc()), ids, held)
     }
 
     /// The id of a row; that of a nested object is empty.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use shoal_index::{DocMeta, Inverter};
+use shoal_index::{DocMeta, IdRange, Inverter};
 use shoal_mapping::ParsedDocs;
 
 use crate::{Document, Stamp};
@@ -41,6 +41,7 @@ pub(crate) struct Buffer {
     /// The last row for each id, with 32 bits of its hash so that growing need not hash again.
     by_id: HashTable<(u32, u32)>,
     hasher: foldhash::fast::RandomState,
+    pub id_range: IdRange,
 }
 
 fn widen(hash: u32) -> u64 {
@@ -71,6 +72,7 @@ impl Buffer {
             }
         }
         let (start, routing) = (self.names.len() as u32, meta.routing.unwrap_or_default());
+        self.id_range.add(meta.id.as_bytes());
         self.names.extend([meta.id, routing]);
         let DocMeta { version, seq_no, primary_term, .. } = *meta;
         let stamp = Stamp { version, seq_no, primary_term, deleted_at };

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use memmap2::{Mmap, UncheckedAdvice};
+use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 
 /// A flat folder of files.
 ///
@@ -17,7 +18,7 @@ pub trait Directory: Send + Sync {
     /// What errors call the folder.
     fn path(&self) -> &Path;
     fn list(&self) -> io::Result<Vec<String>>;
-    /// Makes an empty file to write to, or empties the one that has this name.
+    /// Makes an empty file, or empties the one that has this name.
     fn create(&self, name: &str) -> io::Result<Box<dyn OpenFile>>;
     fn open(&self, name: &str) -> io::Result<Box<dyn OpenFile>>;
     /// The bytes of a file that nothing is writing to. They outlive its removal.
@@ -37,6 +38,8 @@ pub trait OpenFile: Send + Sync {
     fn allocate(&self, offset: u64, length: u64) -> io::Result<()>;
     /// Makes the bytes and the length durable. After a failure it is unknown which are.
     fn sync(&self) -> io::Result<()>;
+    /// A hint to start writing to the disk, so that the next sync has less to wait for.
+    fn write_back(&self) {}
 }
 
 pub trait MappedFile: AsRef<[u8]> + Send + Sync {
@@ -44,22 +47,38 @@ pub trait MappedFile: AsRef<[u8]> + Send + Sync {
     fn release(&self);
 }
 
-/// A folder of the real file system.
-pub struct FsDirectory(PathBuf);
+/// A folder of the real file system, held open.
+///
+/// So a sync needs no free descriptor, and another folder that takes this one's name, as a
+/// restored backup does, is never written to.
+pub struct FsDirectory {
+    path: PathBuf,
+    handle: fs::File,
+}
 
 impl FsDirectory {
     /// A folder that exists already.
-    pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self(path.into())
+    pub fn new(path: impl Into<PathBuf>) -> crate::Result<Self> {
+        let path = path.into();
+        match fs::File::open(&path) {
+            Ok(handle) => Ok(Self { path, handle }),
+            Err(error) => Err(crate::Error::io("open", path.display().to_string(), error)),
+        }
     }
 
     /// Makes the folder and any missing parents, durably.
     pub fn create_all(path: impl Into<PathBuf>) -> crate::Result<Self> {
         let path = path.into();
         match std::path::absolute(&path).and_then(|path| create_durably(&path)) {
-            Ok(()) => Ok(Self(path)),
+            Ok(()) => Self::new(path),
             Err(error) => Err(crate::Error::io("create", path.display().to_string(), error)),
         }
+    }
+
+    fn file(&self, name: &str, flags: OFlags) -> io::Result<fs::File> {
+        let (flags, mode) = (flags | OFlags::CLOEXEC, Mode::from_raw_mode(0o666));
+        let open = || rustix::fs::openat(&self.handle, name, flags, mode);
+        Ok(rustix::io::retry_on_intr(open)?.into())
     }
 }
 
@@ -72,39 +91,43 @@ fn create_durably(path: &Path) -> io::Result<()> {
 
 impl Directory for FsDirectory {
     fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     fn list(&self) -> io::Result<Vec<String>> {
-        let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
-        fs::read_dir(&self.0)?.map(|entry| entry.map(name)).collect()
+        let mut names = Vec::new();
+        for entry in Dir::read_from(&self.handle)? {
+            names.push(entry?.file_name().to_string_lossy().into_owned());
+        }
+        names.retain(|name| name != "." && name != "..");
+        Ok(names)
     }
 
     fn create(&self, name: &str) -> io::Result<Box<dyn OpenFile>> {
-        Ok(Box::new(fs::File::create(self.0.join(name))?))
+        Ok(Box::new(self.file(name, OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC)?))
     }
 
     fn open(&self, name: &str) -> io::Result<Box<dyn OpenFile>> {
-        Ok(Box::new(fs::File::options().read(true).write(true).open(self.0.join(name))?))
+        Ok(Box::new(self.file(name, OFlags::RDWR)?))
     }
 
     fn map(&self, name: &str) -> io::Result<Arc<dyn MappedFile>> {
-        let file = fs::File::open(self.0.join(name))?;
+        let file = self.file(name, OFlags::RDONLY)?;
         // SAFETY: the node's lock keeps other writers out of the folder, and a shard never changes
         // a file while it has that file mapped.
         Ok(Arc::new(unsafe { Mmap::map(&file)? }))
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        fs::rename(self.0.join(from), self.0.join(to))
+        Ok(rustix::fs::renameat(&self.handle, from, &self.handle, to)?)
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
-        fs::remove_file(self.0.join(name))
+        Ok(rustix::fs::unlinkat(&self.handle, name, AtFlags::empty())?)
     }
 
     fn sync(&self) -> io::Result<()> {
-        fs::File::open(&self.0)?.sync_all()
+        self.handle.sync_all()
     }
 }
 
@@ -127,6 +150,14 @@ impl OpenFile for fs::File {
 
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
+    }
+
+    #[cfg(target_os = "linux")]
+    fn write_back(&self) {
+        use std::os::fd::AsRawFd;
+        // SAFETY: the descriptor is open, and no memory is passed. Since this does not wait, any
+        // failure of the disk is left for the next sync to report.
+        unsafe { libc::sync_file_range(self.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
     }
 }
 

@@ -13,8 +13,8 @@ use shoal_pool::Pool;
 use crate::shard::Core;
 use crate::{Error, Result};
 
-/// A buffer is sealed at this size: larger ones invert no faster, and hold more memory.
-const BUFFER_SIZE: usize = 24 << 20;
+/// A buffer is sealed at this size: larger ones leave less to merge, but hold more memory.
+const BUFFER_SIZE: usize = 36 << 20;
 
 /// Kinds of background work. Each has its own threads, so that a search never queues behind a
 /// merge that takes a minute, nor a sync behind either.
@@ -51,7 +51,7 @@ impl Runtime {
     pub fn new(threads: Option<usize>, memory_budget: Option<usize>) -> Result<Self> {
         let cores = || thread::available_parallelism().map_or(1, usize::from);
         let threads = threads.unwrap_or_else(cores).max(1);
-        let budget = memory_budget.unwrap_or((threads + 2).clamp(4, 8) * BUFFER_SIZE);
+        let budget = memory_budget.unwrap_or((threads + 2).clamp(4, 6) * BUFFER_SIZE);
         let failed = |source| Error::Io { action: "start", file: "a thread".into(), source };
         let pool = |name: &'static str, size| {
             let builder = ThreadPoolBuilder::new().num_threads(size).stack_size(8 << 20);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use roaring::RoaringBitmap;
-use shoal_index::{DocId, Segment, SegmentReader, Snapshot};
+use shoal_index::{DocId, IdRange, Segment, SegmentReader, Snapshot};
 
 use crate::commit::CommittedSegment;
 use crate::folder::{FileName, Folder};
@@ -47,10 +47,15 @@ pub(crate) struct SegmentSink<'a> {
 impl Write for SegmentSink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         const RELEASE_EVERY: u64 = 16 << 20;
+        const WRITE_BACK_EVERY: u64 = 4 << 20;
         self.file.write_at(bytes, self.length)?;
         let end = self.length + bytes.len() as u64;
         if end / RELEASE_EVERY > self.length / RELEASE_EVERY {
             self.inputs.iter().for_each(|input| input.bytes.release());
+        }
+        // Small segments are mostly merged away before any commit, and need never reach the disk.
+        if end / WRITE_BACK_EVERY > self.length / WRITE_BACK_EVERY {
+            self.file.write_back();
         }
         self.length = end;
         Ok(bytes.len())
@@ -157,11 +162,19 @@ impl Segments {
         self.list.iter().map(|open| &*open.reader)
     }
 
+    /// Whether any row has each of these ids. It is far quicker than looking for them one by one.
+    pub fn hold(&self, ids: &[&str], range: IdRange) -> Result<Vec<bool>> {
+        let mut held = vec![false; ids.len()];
+        self.readers().try_for_each(|reader| reader.segment().mark_held(ids, range, &mut held))?;
+        Ok(held)
+    }
+
     /// Marks the rows with these ids as deleted, and drops the segments that are left with none.
     pub fn delete<'a>(&mut self, ids: impl Iterator<Item = &'a str>) -> Result<()> {
         let mut deleted = vec![Vec::new(); self.list.len()];
-        for id in ids {
-            if let Some(row) = Row::find(self.readers(), id)? {
+        let ids: Vec<_> = ids.collect();
+        for (id, held) in ids.iter().zip(self.hold(&ids, IdRange::of(&ids))?) {
+            if held && let Some(row) = Row::find(self.readers(), id)? {
                 deleted[row.place].push(row.doc);
             }
         }

@@ -55,9 +55,9 @@ impl Standard {
         let mut position = 0;
         let mut short = [0; 32];
         let mut long = String::new();
-        self.scan(text, |span, _, classes| {
+        self.scan(text, |span, kind, classes| {
             let mut term = &text.as_bytes()[span.clone()];
-            if classes & (UPPER | OTHER) != 0 {
+            if classes & (UPPER | OTHER) != 0 && kind != TokenKind::Ideographic {
                 if classes & OTHER == 0 && span.len() <= 32 {
                     short[..span.len()].copy_from_slice(term);
                     short.make_ascii_lowercase();
@@ -82,6 +82,12 @@ impl Standard {
         while let Some(&byte) = bytes.get(at) {
             if CLASSES[byte as usize] & (WORD | OTHER) == 0 {
                 at += 1;
+                continue;
+            }
+            // An ideograph is a token, but for any mark after it. Those are none of these.
+            if let [0xE5..=0xE9, _, _, ..0x80 | 0xE4..=0xE9, ..] = bytes[at..] {
+                found(at..at + 3, TokenKind::Ideographic, OTHER);
+                at += 3;
                 continue;
             }
             let (length, kind, classes) = match self.ascii_word(&bytes[at..]) {
@@ -164,7 +170,7 @@ mod tests {
     #[test]
     fn the_ascii_path_agrees_with_the_general_one() {
         let alphabet: Vec<char> =
-            "aaabZZ019__..,;:''\"  -#*\n\téİ’中カ\u{301}\u{200D}\u{FE0F}\u{20E3}😀"
+            "aaabZZ019__..,;:''\"  -#*\n\téİ’中文\u{4DC0}\u{9FFF}カ\u{301}\u{200D}\u{FE0F}\u{20E3}😀"
                 .chars()
                 .collect();
         for seed in 0..20_000 {

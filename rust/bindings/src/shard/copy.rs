@@ -88,7 +88,7 @@ impl PyShard {
     ) -> PyResult<Self> {
         detached(py, || {
             let (runtime, settings) = (runtime.inner()?, read_settings(settings)?);
-            let directory = Arc::new(FsDirectory::new(path));
+            let directory = Arc::new(FsDirectory::new(path)?);
             if let Some(seq_no) = up_to {
                 Shard::roll_back(directory.clone(), seq_no)?;
             }

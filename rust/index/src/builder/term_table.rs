@@ -1,113 +1,162 @@
 //! Numbers the distinct terms of a field. One lookup a token makes this the busiest code of indexing.
+//!
+//! The table outgrows the cache, and waiting for its slots one by one would take most of the time.
+//! So terms are looked up a batch at a time: all the slots are fetched first, side by side.
 
 use std::hash::BuildHasher;
+use std::hint::black_box;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
 use crate::encoding::{u32_at, u64_at};
 
-/// A term of up to this many bytes is compared without leaving its slot.
-const INLINE: usize = 16;
+/// A term of up to this many bytes is its own key.
+const INLINE: usize = 11;
+/// The `tail` of a longer term's key, whose `head` is a hash.
+const LONG: u32 = u32::MAX;
+const FREE: u32 = u32::MAX;
 
-/// A term's length and its two ends, which overlap or repeat in a short one.
+/// A short term's bytes, padded with zeros, and then its length.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Ends {
+pub(super) struct Key {
     head: u64,
-    tail: u64,
-    length: u32,
+    tail: u32,
 }
 
-impl Ends {
+impl Key {
+    /// `None` for a long term. Overlapping reads take the place of a copy of unknown length.
     #[inline]
-    fn of(term: &[u8]) -> Self {
+    pub fn of(term: &[u8]) -> Option<Self> {
         let length = term.len();
+        let word = |at: usize| u64::from(u32_at(term, at));
+        let byte = |at: usize| u64::from(term[at]) << (8 * at);
         let (head, tail) = match length {
-            8.. => (u64_at(term, 0), u64_at(term, length - 8)),
-            4.. => (u32_at(term, 0).into(), u32_at(term, length - 4).into()),
-            1.. => (u64::from(term[0]) << 8 | u64::from(term[length / 2]), term[length - 1].into()),
             0 => (0, 0),
+            1..4 => (byte(0) | byte(length / 2) | byte(length - 1), 0),
+            4..8 => (word(0) | word(length - 4) << (8 * (length - 4)), 0),
+            8..=INLINE => (u64_at(term, 0), word(length - 4) >> (8 * (12 - length))),
+            _ => return None,
         };
-        Self { head, tail, length: length as u32 }
+        Some(Self { head, tail: tail as u32 | (length as u32) << 24 })
+    }
+
+    fn append_term(self, out: &mut Vec<u8>) {
+        let bytes = (u128::from(self.tail) << 64 | u128::from(self.head)).to_le_bytes();
+        out.extend_from_slice(&bytes[..(self.tail >> 24) as usize]);
     }
 }
 
+#[derive(Clone, Copy)]
 struct Slot {
     head: u64,
-    tail: u64,
-    length: u32,
+    tail: u32,
     id: u32,
 }
 
 impl Slot {
+    const FREE: Self = Self { head: 0, tail: 0, id: FREE };
+
     #[inline]
-    fn ends(&self) -> Ends {
-        Ends { head: self.head, tail: self.tail, length: self.length }
+    fn key(&self) -> Key {
+        Key { head: self.head, tail: self.tail }
     }
 }
 
-#[derive(Default)]
-struct Arena {
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
-}
-
-impl Arena {
-    #[inline]
-    fn get(&self, id: u32) -> &[u8] {
-        let start = id.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.bytes[start..self.ends[id as usize]]
-    }
-}
-
-#[derive(Default)]
+/// Open-addressed with linear probing, and at most half full.
 pub(super) struct TermTable {
-    slots: HashTable<Slot>,
+    slots: Vec<Slot>,
     hasher: RandomState,
-    terms: Arena,
+    /// The terms end to end, by id, and where each starts.
+    bytes: Vec<u8>,
+    starts: Vec<usize>,
 }
 
-#[inline]
-fn hash<'a>(hasher: &RandomState, ends: Ends, term: impl FnOnce() -> &'a [u8]) -> u64 {
-    if ends.length as usize <= INLINE {
-        hasher.hash_one((ends.head, ends.tail.wrapping_add(u64::from(ends.length) << 40)))
-    } else {
-        hasher.hash_one(term())
+impl Default for TermTable {
+    fn default() -> Self {
+        let (hasher, bytes) = Default::default();
+        Self { slots: vec![Slot::FREE; 8], hasher, bytes, starts: vec![0] }
     }
 }
 
 impl TermTable {
+    pub const BATCH: usize = 64;
+
+    /// Ids count from 0 up to this.
     pub fn len(&self) -> usize {
-        self.slots.len()
+        self.starts.len() - 1
     }
 
-    pub fn term(&self, id: u32) -> &[u8] {
-        self.terms.get(id)
-    }
-
-    /// The id of `term`. Ids count from 0 in order of first sight.
     #[inline]
-    pub fn intern(&mut self, term: &[u8]) -> u32 {
-        let ends = Ends::of(term);
-        let hash = hash(&self.hasher, ends, || term);
-        let same = |slot: &Slot| {
-            slot.ends() == ends && (term.len() <= INLINE || self.terms.get(slot.id) == term)
-        };
-        match self.slots.find(hash, same) {
-            Some(slot) => slot.id,
-            None => self.insert(term, ends, hash),
+    pub fn term(&self, id: u32) -> &[u8] {
+        &self.bytes[self.starts[id as usize]..self.starts[id as usize + 1]]
+    }
+
+    /// Gives `found` the id for each of up to [`BATCH`](Self::BATCH) keys, with what came beside it.
+    pub fn intern_all<T: Copy>(&mut self, keys: &[(Key, T)], mut found: impl FnMut(u32, T)) {
+        self.reserve(keys.len());
+        let (mut homes, mut fetched) = ([0; Self::BATCH], 0);
+        for (home, &(key, _)) in homes.iter_mut().zip(keys) {
+            *home = self.home(key);
+            fetched ^= self.slots[*home].id;
+        }
+        black_box(fetched);
+        for (&home, &(key, beside)) in homes.iter().zip(keys) {
+            let at = self.probe(home, |slot| slot.key() == key);
+            if self.slots[at].id == FREE {
+                key.append_term(&mut self.bytes);
+                self.occupy(at, key);
+            }
+            found(self.slots[at].id, beside);
         }
     }
 
-    #[inline(never)]
-    fn insert(&mut self, term: &[u8], ends: Ends, term_hash: u64) -> u32 {
-        let id = self.slots.len() as u32;
-        self.terms.bytes.extend_from_slice(term);
-        self.terms.ends.push(self.terms.bytes.len());
-        let slot = Slot { head: ends.head, tail: ends.tail, length: ends.length, id };
-        let rehash = |slot: &Slot| hash(&self.hasher, slot.ends(), || self.terms.get(slot.id));
-        self.slots.insert_unique(term_hash, slot, rehash);
-        id
+    /// The id of a term that has no [`Key`].
+    pub fn intern_long(&mut self, term: &[u8]) -> u32 {
+        self.reserve(1);
+        let key = Key { head: self.hasher.hash_one(term), tail: LONG };
+        let at = self.probe(self.home(key), |slot| slot.key() == key && self.term(slot.id) == term);
+        if self.slots[at].id == FREE {
+            self.bytes.extend_from_slice(term);
+            self.occupy(at, key);
+        }
+        self.slots[at].id
+    }
+
+    #[inline]
+    fn home(&self, key: Key) -> usize {
+        let hash = self.hasher.hash_one((key.head, key.tail));
+        // Linear probing needs the better bits of a quick hash, which are the high ones.
+        (hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - self.slots.len().trailing_zeros()))
+            as usize
+    }
+
+    /// The first slot from `at` on that is free or is wanted.
+    #[inline]
+    fn probe(&self, mut at: usize, is_wanted: impl Fn(&Slot) -> bool) -> usize {
+        while !is_wanted(&self.slots[at]) && self.slots[at].id != FREE {
+            at = (at + 1) & (self.slots.len() - 1);
+        }
+        at
+    }
+
+    /// Numbers the term that has just been added to `bytes`.
+    fn occupy(&mut self, at: usize, Key { head, tail }: Key) {
+        self.slots[at] = Slot { head, tail, id: self.len() as u32 };
+        self.starts.push(self.bytes.len());
+    }
+
+    #[inline]
+    fn reserve(&mut self, more: usize) {
+        let wanted = 2 * (self.len() + more);
+        if wanted > self.slots.len() {
+            let larger = vec![Slot::FREE; wanted.next_power_of_two()];
+            for slot in std::mem::replace(&mut self.slots, larger) {
+                if slot.id != FREE {
+                    let at = self.probe(self.home(slot.key()), |_| false);
+                    self.slots[at] = slot;
+                }
+            }
+        }
     }
 
     /// The ids in the byte order of their terms.
@@ -125,5 +174,33 @@ impl TermTable {
             alike.sort_unstable_by_key(|&(_, id)| self.term(id));
         }
         keys.into_iter().map(|(_, id)| id).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn each_term_has_one_id_which_gives_it_back() {
+        let (mut rng, mut table) = (fastrand::Rng::with_seed(1), TermTable::default());
+        let mut term = || (0..rng.u8(..16)).map(|_| [0, 1, 255][rng.usize(..3)]).collect();
+        let terms: Vec<Vec<u8>> = (0..20_000).map(|_| term()).collect();
+        let mut ids = vec![FREE; terms.len()];
+        for start in (0..terms.len()).step_by(TermTable::BATCH) {
+            let mut keys = Vec::new();
+            for (at, term) in terms.iter().enumerate().skip(start).take(TermTable::BATCH) {
+                match Key::of(term) {
+                    Some(key) => keys.push((key, at)),
+                    None => ids[at] = table.intern_long(term),
+                }
+            }
+            table.intern_all(&keys, |id, at| ids[at] = id);
+        }
+        assert!(ids.iter().zip(&terms).all(|(&id, term)| table.term(id) == term));
+        let distinct: BTreeSet<_> = terms.iter().map(Vec::as_slice).collect();
+        assert!(table.sorted().into_iter().map(|id| table.term(id)).eq(distinct));
     }
 }

@@ -5,7 +5,7 @@
 
 use std::io::Write;
 
-use super::term_table::TermTable;
+use super::term_table::{Key, TermTable};
 use crate::column::{ColumnLayout, write_column};
 use crate::contents::FieldLayout;
 use crate::field::write_present;
@@ -32,6 +32,8 @@ pub(super) struct TermsBuilder {
     kind: FieldKind,
     table: TermTable,
     tokens: Vec<Token>,
+    /// The terms that are yet to be looked up, each with its place in `tokens`.
+    waiting: Vec<(Key, usize)>,
     rows: Vec<Row>,
     /// The position after the last value of the last row.
     next_position: u32,
@@ -39,8 +41,7 @@ pub(super) struct TermsBuilder {
 
 /// Takes the terms of one value.
 pub struct TokenSink<'a> {
-    table: &'a mut TermTable,
-    tokens: &'a mut Vec<Token>,
+    builder: &'a mut TermsBuilder,
     base: u32,
 }
 
@@ -49,14 +50,28 @@ impl TokenSink<'_> {
     #[inline]
     pub fn add(&mut self, term: &[u8], position: u32) {
         let position = self.base.saturating_add(position).min(MAX_POSITION);
-        self.tokens.push(Token { term: self.table.intern(term), position });
+        let builder = &mut *self.builder;
+        let Some(key) = Key::of(term) else {
+            return builder.tokens.push(Token { term: builder.table.intern_long(term), position });
+        };
+        builder.waiting.push((key, builder.tokens.len()));
+        builder.tokens.push(Token { term: 0, position });
+        if builder.waiting.len() == TermTable::BATCH {
+            builder.look_up_waiting();
+        }
     }
 }
 
 impl TermsBuilder {
     pub fn new(kind: FieldKind) -> Self {
-        let (table, tokens, rows) = Default::default();
-        Self { kind, table, tokens, rows, next_position: 0 }
+        let (table, tokens, waiting, rows) = Default::default();
+        Self { kind, table, tokens, waiting, rows, next_position: 0 }
+    }
+
+    #[inline(never)]
+    fn look_up_waiting(&mut self) {
+        self.table.intern_all(&self.waiting, |id, at| self.tokens[at].term = id);
+        self.waiting.clear();
     }
 
     /// Adds the terms that `fill` gives. It returns the number of positions that they take.
@@ -68,7 +83,7 @@ impl TermsBuilder {
             self.rows.push(Row { doc, first_token: self.tokens.len() });
             0
         };
-        let used = fill(&mut TokenSink { table: &mut self.table, tokens: &mut self.tokens, base });
+        let used = fill(&mut TokenSink { builder: self, base });
         self.next_position = base.saturating_add(used);
     }
 
@@ -80,7 +95,7 @@ impl TermsBuilder {
 
     /// Writes the field, unless no row has it.
     pub fn write<W: Write>(
-        self,
+        mut self,
         out: &mut FileWriter<W>,
         name: String,
         max_doc: DocId,
@@ -88,6 +103,7 @@ impl TermsBuilder {
         if self.rows.is_empty() {
             return Ok(None);
         }
+        self.look_up_waiting();
         let (kind, present_count) = (self.kind, self.rows.len() as u32);
         let present = write_present(out, max_doc, present_count, self.rows().map(|(doc, _)| doc))?;
         let norm_bytes = kind.has_norms().then(|| self.norms(max_doc));

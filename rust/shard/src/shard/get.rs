@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use shoal_index::IdRange;
+
 use super::{Buffers, Shard};
 use crate::buffer::Buffer;
 use crate::segments::{Row, Segments};
@@ -36,6 +38,18 @@ impl Buffers {
         let sealed = self.sealed.iter().rev().map(|sealed| &sealed.buffer);
         let mut newest_first = std::iter::once(&self.active).chain(sealed);
         newest_first.find_map(|buffer| Some(Found::Buffered(buffer, buffer.find(id)?)))
+    }
+
+    /// Whether each of these ids is in a sealed buffer or a segment.
+    pub(super) fn find_older(&self, segments: &Segments, ids: &[&str]) -> Result<Vec<bool>> {
+        let range = IdRange::of(ids);
+        let mut held = segments.hold(ids, range)?;
+        for sealed in self.sealed.iter().filter(|it| it.buffer.id_range.overlaps(range)) {
+            held.iter_mut()
+                .zip(ids)
+                .for_each(|(held, id)| *held |= sealed.buffer.find(id).is_some());
+        }
+        Ok(held)
     }
 
     /// `segments` must have been loaded under the lock that guards these buffers.

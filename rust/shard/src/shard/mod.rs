@@ -4,6 +4,7 @@
 //! (`refresh`), which are merged (`merge`) and committed (`flush`). Locks are taken in the order
 //! of their fields in [`Core`].
 
+mod apply;
 mod check;
 mod flush;
 mod get;

@@ -2,22 +2,17 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use parking_lot::MappedMutexGuard;
 use serde_json::Value;
-use shoal_index::DocMeta;
 use shoal_mapping::{Mapping, Parsed, ParsedDocs};
 
+use super::apply::Applier;
 use super::{Core, Shard, Writer, now_millis};
-use crate::buffer::Content;
-use crate::segments::Segments;
 use crate::translog::Record;
 use crate::update::Update;
-use crate::{
-    Action, Durability, Effect, Error, Operation, Outcome, Result, Settings, Stamp, Written,
-};
+use crate::{Action, Durability, Error, Operation, Outcome, Result, Written};
 
 /// The bytes that one thread parses at a time, and that one hold of the lock applies.
 pub(super) const CHUNK: usize = 256 << 10;
@@ -29,7 +24,7 @@ pub(super) const ROUND: usize = 4 << 20;
 pub(crate) struct Stop(pub usize, pub Value);
 
 /// What can be settled about an operation without the lock.
-enum Prepared<'a> {
+pub(super) enum Prepared<'a> {
     Document(usize),
     Update(Box<Update<'a>>),
     Delete,
@@ -37,15 +32,15 @@ enum Prepared<'a> {
     Refused(Box<Error>),
 }
 
-struct Chunk<'a> {
-    start: usize,
-    docs: Arc<ParsedDocs>,
-    prepared: Vec<Prepared<'a>>,
+pub(super) struct Chunk<'a> {
+    pub start: usize,
+    pub docs: Arc<ParsedDocs>,
+    pub prepared: Vec<Prepared<'a>>,
     /// The room that its documents take in the translog.
-    bytes: usize,
+    pub bytes: usize,
 }
 
-fn log_size(operation: &Operation, source: &[u8]) -> usize {
+pub(super) fn log_size(operation: &Operation, source: &[u8]) -> usize {
     Record::OVERHEAD + operation.id.len() + operation.routing.map_or(0, str::len) + source.len()
 }
 
@@ -159,6 +154,11 @@ impl Core {
             let mapping = self.mapping.load_full();
             let prepare = |range| Chunk::prepare(mapping.clone(), range, &operation);
             for chunk in self.runtime.map(ranges, prepare) {
+                // The disk can take the earlier chunks while the later ones are applied.
+                if chunk.start > 0 && self.settings.load().durability == Durability::Request {
+                    let position = self.writer()?.translog.position();
+                    position.write_back();
+                }
                 if let Some(stop) = self.apply(chunk, &operation, &mut settle)? {
                     return Ok(Some(stop));
                 }
@@ -214,127 +214,5 @@ impl Core {
         self.invert_in_background(sealed);
         self.flush_if_large(logged, &self.settings.load());
         Ok(())
-    }
-}
-
-/// Applies operations, under the write lock.
-struct Applier<'a> {
-    core: &'a Core,
-    writer: &'a mut Writer,
-    segments: &'a Segments,
-    settings: &'a Settings,
-    now: u64,
-    /// Documents written, deletes, and updates that changed nothing.
-    counts: [u64; 3],
-}
-
-impl Applier<'_> {
-    fn run<'a>(
-        &mut self,
-        chunk: Chunk<'a>,
-        operation: &impl Fn(usize) -> Operation<'a>,
-        settle: &mut impl FnMut(usize, Result<Outcome>),
-    ) -> Result<Option<Stop>> {
-        if let [Prepared::Document(_), _, ..] = chunk.prepared[..] {
-            self.reserve(chunk.bytes)?;
-        }
-        for (at, prepared) in (chunk.start..).zip(chunk.prepared) {
-            let operation = operation(at);
-            let written = match prepared {
-                Prepared::Document(doc) => {
-                    self.put(&operation, Content::Document(&chunk.docs, doc))
-                }
-                Prepared::Delete => self.put(&operation, Content::Tombstone(self.now)),
-                Prepared::Update(update) => self.update(operation, &update),
-                Prepared::NeedsMapping(update) => Ok(Written::NeedsMapping(*update)),
-                Prepared::Refused(error) => Err(*error),
-            };
-            match written {
-                Ok(Written::NeedsMapping(update)) => return Ok(Some(Stop(at, update))),
-                Ok(Written::Done(outcome)) => settle(at, Ok(outcome)),
-                Err(error @ (Error::DiskFull { .. } | Error::Io { .. })) => return Err(error),
-                Err(error) => settle(at, Err(error)),
-            }
-        }
-        Ok(None)
-    }
-
-    #[inline]
-    fn reserve(&mut self, bytes: usize) -> Result<()> {
-        self.writer.translog.reserve(bytes).inspect_err(|error| self.core.note_failure(error))
-    }
-
-    /// Writes a whole document, or a tombstone.
-    fn put(&mut self, operation: &Operation, content: Content) -> Result<Written> {
-        let found = self.writer.buffers.find(self.segments, operation.id)?;
-        let last = found.map(|found| found.stamp()).transpose()?;
-        let (effect, stamp) = self.supersede(operation, content, last)?;
-        Ok(Written::Done(Outcome { effect, stamp, source: None }))
-    }
-
-    fn supersede(
-        &mut self,
-        operation: &Operation,
-        content: Content,
-        last: Option<Stamp>,
-    ) -> Result<(Effect, Stamp)> {
-        let is_forgotten = |deleted_at| self.settings.has_forgotten(deleted_at, self.now);
-        let remembered = last.filter(|last| !last.deleted_at.is_some_and(is_forgotten));
-        let meta = DocMeta {
-            id: operation.id,
-            routing: operation.routing,
-            seq_no: self.writer.buffers.next_seq_no,
-            primary_term: self.core.primary_term.load(Relaxed),
-            version: operation.next_version(remembered)?,
-        };
-        let existed = last.is_some_and(|last| last.deleted_at.is_none());
-        let (record, source, effect) = match content {
-            Content::Document(docs, doc) => {
-                let effect = if existed { Effect::Updated } else { Effect::Created };
-                (Record::Index(meta, docs.source(doc)), docs.source(doc), effect)
-            }
-            Content::Tombstone(time) => {
-                let effect = if existed { Effect::Deleted } else { Effect::NotFound };
-                (Record::Delete(meta, time), &[][..], effect)
-            }
-        };
-        self.reserve(log_size(operation, source))?;
-        let stamp = self.writer.buffers.active.add(&meta, content, last.is_some());
-        self.writer.buffers.next_seq_no += 1;
-        self.writer.translog.add(&record);
-        self.counts[usize::from(stamp.deleted_at.is_some())] += 1;
-        Ok((effect, stamp))
-    }
-
-    /// Reads, merges and writes under one hold of the lock, so an update never needs a retry.
-    fn update(&mut self, operation: Operation, update: &Update) -> Result<Written> {
-        let operation =
-            Operation { condition: update.condition(operation.condition)?, ..operation };
-        let found = self.writer.buffers.find(self.segments, operation.id)?;
-        let last = found.as_ref().map(|found| found.stamp()).transpose()?;
-        let current = found.map_or(Ok(None), |found| found.document())?;
-        let id = || operation.id.to_owned();
-        let source = match &current {
-            None => update.upsert().ok_or_else(|| Error::DocumentMissing(id()))?.to_vec(),
-            Some(current) if current.source.is_empty() => return Err(Error::SourceMissing(id())),
-            Some(current) => {
-                operation.next_version(last)?;
-                let Some(merged) = update.apply(&current.source)? else {
-                    self.counts[2] += 1;
-                    let (stamp, source) = (current.stamp, Some(current.source.clone()));
-                    return Ok(Written::Done(Outcome { effect: Effect::Noop, stamp, source }));
-                };
-                merged
-            }
-        };
-        let mut docs = ParsedDocs::with_capacity(self.core.mapping.load_full(), 1, source.len());
-        let doc = match docs.parse(&source)? {
-            Parsed::Ready(doc) => doc,
-            Parsed::NeedsMapping(update) => return Ok(Written::NeedsMapping(update)),
-        };
-        let routing = operation.routing.or(current.as_ref().and_then(|it| it.routing.as_deref()));
-        let content = Content::Document(&Arc::new(docs), doc);
-        let (effect, stamp) = self.supersede(&Operation { routing, ..operation }, content, last)?;
-        Ok(Written::Done(Outcome { effect, stamp, source: Some(source) }))
     }
 }

@@ -37,6 +37,10 @@ impl Position {
         self.0.sync(self.1)
     }
 
+    pub fn write_back(&self) {
+        self.0.file.write_back();
+    }
+
     pub fn is_synced(&self) -> bool {
         self.0.synced.lock().length >= self.1
     }

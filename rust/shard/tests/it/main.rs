@@ -5,6 +5,7 @@ mod batches;
 mod damage;
 mod disk;
 mod faults;
+mod folders;
 mod model;
 mod replication;
 mod subject;
