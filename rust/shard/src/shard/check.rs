@@ -50,7 +50,14 @@ impl Shard {
         ensure_unused(&target)?;
         let _open = core.keep_open()?;
         if core.settings.load().replicated {
-            return self.copy_history(&target);
+            // A damaged primary must give way, or it would fail every replica that it builds.
+            return self.copy_history(&target).inspect_err(|error| {
+                if let Error::Damaged { .. } | Error::TranslogDamaged { .. } | Error::Segment(_) =
+                    error
+                {
+                    core.note_failure(error);
+                }
+            });
         }
         let sealed = core.seal_all(&mut core.writer()?.buffers);
         core.invert_all(&sealed)?;
@@ -91,6 +98,8 @@ impl Shard {
 
 fn copy_segments(segments: &[OpenSegment], commit: &Commit, target: &Folder) -> Result<()> {
     segments.iter().zip(&commit.segments).try_for_each(|(open, entry)| {
+        // A backup of damaged bytes would in time replace the sound ones.
+        verify(open)?;
         copy(open, target)?;
         entry.write_deletions(target, open.reader.deleted())
     })

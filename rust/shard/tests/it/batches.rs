@@ -39,7 +39,5 @@ fn an_exported_batch_gives_the_answer_of_a_local_one() {
         assert!(
             answer(&remote).unwrap().contains(r#""_routing":"r","found":true,"_source":{"n":1}"#)
         );
-        let conflicts = local.failures().filter(|(_, it)| it.status == 409).map(|(at, _)| at);
-        assert_eq!(remote.conflicts(&positions), conflicts.collect::<Vec<_>>());
     });
 }

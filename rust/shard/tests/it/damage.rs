@@ -13,8 +13,11 @@ use crate::{Trying, for_seeds};
 type Files = BTreeMap<String, Vec<u8>>;
 
 fn put(subject: &mut Subject, number: u32, rng: &mut Rng) {
+    put_source(subject, number, serde_json::json!({"text": "a b", "n": rng.u8(..)}));
+}
+
+fn put_source(subject: &mut Subject, number: u32, body: serde_json::Value) {
     let (action, condition, id) = (Action::Index, Condition::None, format!("doc-{number}"));
-    let body = serde_json::json!({"text": "a b", "n": rng.u8(..)});
     let bytes = body.to_string().into_bytes();
     let operation = Operation { action, id: &id, routing: None, body: &bytes, condition };
     subject.shard().write(operation).unwrap();
@@ -117,5 +120,26 @@ fn damage_before_the_last_sync_is_never_taken_for_a_torn_tail() {
         let mut files = subject.disk.files();
         files.get_mut("1.translog").unwrap()[at] ^= 1;
         assert!(is_named(&subject, files, "1.translog"), "byte {at}");
+    }
+}
+
+#[test]
+fn a_damaged_segment_is_not_backed_up() {
+    for replicated in [false, true] {
+        let settings = Settings { replicated, ..Settings::default() };
+        let (mut sound, mut rng) = (Subject::create(settings.clone()), Rng::with_seed(0));
+        // So large that opening does not read the part that is damaged.
+        let text: String = (0..300_000).map(|_| rng.alphanumeric()).collect();
+        put_source(&mut sound, 0, serde_json::json!({"text": text}));
+        sound.shard().set_checkpoints(0, 0).unwrap();
+        sound.shard().close(true).unwrap();
+        let mut files = sound.disk.files();
+        files.get_mut("0.segment").unwrap()[100_000] ^= 1;
+
+        let mut subject = Subject::closed(Disk::with_files(files), sound.model, settings);
+        subject.open().unwrap();
+        let error = subject.shard().backup(Disk::default().directory()).unwrap_err();
+        assert!(error.to_string().contains("0.segment"), "{error}");
+        assert_eq!(subject.shard().failure().is_some(), replicated);
     }
 }
