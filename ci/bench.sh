@@ -22,4 +22,6 @@ if ! cmp -s bench/requirements.txt .venv/bench-installed.txt; then
     fi
     cp bench/requirements.txt .venv/bench-installed.txt
 fi
+# As `pip install` does, or each new process would be timed compiling the sources.
+"$python" -m compileall -q python/shoal
 exec "$python" -m bench "$@"

@@ -1,4 +1,4 @@
-# cython: language_level=3, boundscheck=False, wraparound=False
+# cython: language_level=3, autotestdict=False, boundscheck=False, wraparound=False
 """Merging sorted lists of byte keys through a heap of their heads, in O(lists + k log lists)."""
 
 from libc.stdint cimport uint32_t, uint64_t

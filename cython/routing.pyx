@@ -1,4 +1,4 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: language_level=3, autotestdict=False, boundscheck=False, wraparound=False, cdivision=True
 """Elasticsearch 8's routing: MurmurHash3 (x86, 32 bits, seed 0) of the key in UTF-16LE."""
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t

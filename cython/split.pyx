@@ -1,4 +1,4 @@
-# cython: language_level=3, boundscheck=False, wraparound=False
+# cython: language_level=3, autotestdict=False, boundscheck=False, wraparound=False
 """Splitting a bulk by destination: a counting sort, which keeps each destination's items in order."""
 
 from libc.stdint cimport uint32_t

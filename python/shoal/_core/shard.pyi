@@ -10,6 +10,8 @@ from typing import Literal, Self, final
 
 from shoal._core.mapping import Mapping
 
+__all__ = ["Batch", "Runtime", "Shard", "automatic_id"]
+
 @final
 class Runtime:
     """What the shards of a node share: a thread pool, a timer and a memory budget in bytes."""
@@ -70,7 +72,7 @@ class Shard:
         self,
         op: Literal["index", "create", "update", "delete"],
         id: str,
-        body: bytes = b"",
+        body: bytes = ...,
         routing: str | None = None,
         *,
         if_seq_no: int | None = None,
