@@ -47,6 +47,8 @@ def agree(node: Node, order: Order, terms: Terms) -> int | None:
             point = common_point(terms, shard.terms(), newest)
             if point < newest:
                 node.index(order.uuid).roll_back(order.number, point)
+            # The primary counts all of it as held, and an append may have failed before its sync.
+            slot.shard().sync(as_set=True)
         except Error:
             if _is_recovering(slot):
                 return None
