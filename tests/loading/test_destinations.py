@@ -6,7 +6,9 @@ from urllib.parse import urlsplit
 import pytest
 
 import shoal
+from shoal._actions import maintenance
 from shoal._api import patience
+from shoal._errors import ShardUnavailable
 from tests.loading.looking import eventually, sources, types
 
 SETTINGS = {"refresh_interval": "5s", "number_of_replicas": 2}
@@ -140,3 +142,16 @@ def test_a_busy_server_is_waited_for(start, saved, monkeypatch):
         original = patience.pauses
         monkeypatch.setattr(patience, "pauses", pauses)
         assert db["t"].load(saved("t.jsonl", lines({"n": 1}))).loaded == db["t"].count() == 1
+
+
+@pytest.mark.parametrize("action", ["flush", "refresh"])
+def test_a_load_outlasts_a_copy_that_moves_as_it_ends(db, saved, monkeypatch, action):
+    original = getattr(maintenance, action)
+
+    def miss_once(*arguments):
+        monkeypatch.setattr(maintenance, action, original)
+        raise ShardUnavailable("the copy has moved")
+
+    monkeypatch.setattr(maintenance, action, miss_once)
+    assert db["t"].load(saved("t.jsonl", lines({"a": 1}))).loaded == db["t"].count() == 1
+    assert getattr(maintenance, action) is original

@@ -26,7 +26,8 @@ def count(db):
 def test_bad_messages_do_not_block_a_partition(kafka, start, tmp_path):
     for value in [b"{oops", None, b'{"n": 1}', b'{"n": 1, "at": "2025-01-01", "\xff": 1}']:
         kafka.send(value, 2)
-    kafka.send_events(range(100))
+    kafka.send_events(range(1, 100))
+    kafka.send('\ufeff{"n": 0, "at": "2025-01-01"}', 0)
     options = ["--id-field", "n", "--rejects", "bad.jsonl", "--until-idle", 2, "--batch-size", 30]
     consumer = start("consume", "data", "t-{at:%m}", *kafka.options, *options)
     assert (

@@ -204,3 +204,34 @@ def test_what_pythons_csv_writes_is_read_back(rows, delimiter):
     with shoal.open() as db:
         db["t"].load(io.BytesIO(out.getvalue().encode()), format="csv")
         assert sources(db["t"]) == [{"a": a, "b": b} for a, b in rows]
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ({"match_mapping_type": "string"}, ("double", "keyword")),
+        ({"match": "other_*"}, ("double", "text")),
+        ({"match": ["p*", "n*"], "unmatch": "*ce"}, ("double", "keyword")),
+        ({"path_match": "p.+", "match_pattern": "regex"}, ("keyword", "text")),
+        ({"match_mapping_type": "double", "mapping": {"type": "float"}}, ("float", "text")),
+        ({"match": "price", "mapping": {"type": "{dynamic_type}"}}, ("double", "text")),
+    ],
+)
+def test_dynamic_templates_decide_only_the_columns_that_they_fit(db, saved, rule, expected):
+    mappings = {"dynamic_templates": [{"rule": {"mapping": {"type": "keyword"}} | rule}]}
+    db["t"].load(saved("t.csv", "price,name\n12,x\n12.5,y\n"), mappings=mappings)
+    assert types(db, "t") == dict(zip(("price", "name"), expected, strict=True))
+    assert db["t"].count({"term": {"price": 12}}) == 1
+
+
+def test_phone_numbers_are_known_by_the_last_word_of_their_name(db, saved):
+    db["t"].load(saved("t.csv", "homePhone,cellphone,Phone 2,hotel\n5551,5552,5553,4\n"))
+    phones = {"homePhone": "5551", "cellphone": "5552", "phone 2": "5553"}
+    assert sources(db["t"]) == [phones | {"hotel": 4}]
+
+
+def test_json_under_a_tables_name_is_not_read_as_a_table(db, saved):
+    path = saved("t.csv", '{"a":1}\n{"a":2}\n')
+    with pytest.raises(shoal.BadRequest, match="--format"):
+        db["t"].load(path)
+    assert db["t"].load(path, format="jsonl").loaded == 2

@@ -12,6 +12,7 @@ import msgspec
 
 from shoal._api import fast_settings
 from shoal._api.backend import Backend
+from shoal._api.column_mappings import column_mapping
 from shoal._api.fast_settings import path
 from shoal._cluster.state import Json
 from shoal._errors import BadRequest, Error, IndexExists
@@ -19,7 +20,6 @@ from shoal._readers.columns import KINDS
 from shoal._readers.index_name import IndexName
 from shoal._readers.objects import to_json
 
-_TEXT = {"type": "text", "fields": {"keyword": {"type": "keyword", "ignore_above": 256}}}
 _log = logging.getLogger("shoal.load")
 
 
@@ -108,16 +108,16 @@ class Destinations:
             self._add_fields(index)
 
     def _add_fields(self, index: str) -> None:
-        """A mapping that has its own rules for new fields is left to apply them."""
+        """A mapping that takes no new fields is left as it is."""
         for mappings in self._mappings(index)[-1:]:
             if str(mappings.get("dynamic", True)).lower() != "true":
                 return
-            if mappings.get("dynamic_templates"):
-                return
+            templates = mappings.get("dynamic_templates", ())
             known, new = dict(_fields(mappings)), {}
             for name, kind in self.types.items():
                 if name not in known:
-                    new[name] = _TEXT if kind == "text" else {"type": kind}
+                    if field := column_mapping(name, kind, templates):
+                        new[name] = field
                 elif kind == "double" and KINDS.get(known[name].get("type", "")) == "whole":
                     raise BadRequest(
                         f"[{name}] has fractions, but another load has just made it a whole number "

@@ -1,4 +1,4 @@
-"""Waiting for a busy server."""
+"""Waiting for a busy server, or a shard on the move."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from functools import partial
 from typing import Any, cast
 
 from shoal._api.backend import Backend
-from shoal._errors import Overloaded
+from shoal._errors import Overloaded, ShardUnavailable
 
 PATIENCE_SECONDS = 600
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 10
+_MOVING_SECONDS = 5
 
 
 def pauses() -> Iterator[float]:
@@ -24,7 +25,8 @@ def pauses() -> Iterator[float]:
 
 
 def patient(backend: Backend) -> Backend:
-    """One that repeats a call which was turned away with 429, and so has changed nothing."""
+    """One that repeats a call which was turned away with 429, and so has changed nothing. It
+    also repeats a flush or a refresh that missed a copy, as it does while a cluster moves one."""
     return cast(Backend, _Patient(backend))
 
 
@@ -36,12 +38,15 @@ class _Patient:
         return partial(self._call, name)
 
     def _call(self, name: str, *arguments: Any) -> Any:
-        deadline, waits = time.monotonic() + PATIENCE_SECONDS, pauses()
+        began, waits = time.monotonic(), pauses()
         while True:
             try:
                 return getattr(self._backend, name)(*arguments)
             except Overloaded as error:
                 # A full disk is a 429 too, but of another type, and may have kept part of a batch.
-                if error.type != Overloaded.type or time.monotonic() > deadline:
+                if error.type != Overloaded.type or time.monotonic() > began + PATIENCE_SECONDS:
+                    raise
+            except ShardUnavailable:
+                if name not in ("flush", "refresh") or time.monotonic() > began + _MOVING_SECONDS:
                     raise
             time.sleep(next(waits))

@@ -24,7 +24,7 @@ KINDS: dict[str, Kind] = {
 """By mapping type. Any other takes a cell as text."""
 
 _CODES = re.compile(
-    r"(^|[\W_])((tele)?phone|mobile|tel|fax|zip|post(al)?.?code)(.?(number|no|code))?$"
+    r"(^|[\W_])((tele|cell)?phone|mobile|tel|fax|zip|post(al)?.?code)(.?(number|no|code))?([ _]?\d)?$"
 )
 _log = logging.getLogger("shoal.load")
 
@@ -83,7 +83,7 @@ def column_names(where: str, header: Sequence[str], mapped: Collection[str]) -> 
 def inferred_type(file: str, name: str, finding: Finding, decimals: Sequence[int]) -> str | None:
     """One that loses nothing of any cell, or `None` for a column that has no values."""
     cells, booleans, numbers, dates, fractional, code_like = finding
-    if _CODES.search(name.lower()):
+    if _CODES.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()):
         return "keyword"
     if not cells:
         return None

@@ -28,6 +28,7 @@ _ACTION = re.compile(
     rb'version|if_seq_no|op_type|retry_on_conflict|require_alias)".*\})\s*\}[ \t\r]*(\n|$)'
 )
 _SPREAD = re.compile(rb"\s*(\[|\{[ \t]*[\r\n]|\{[^\r\n]*\r\{)")
+_OBJECT = re.compile(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 _LINES = re.compile(rb'\s*($|\{|.*\s*\n\{")')  # The first line may be a bad one.
 
 
@@ -84,6 +85,10 @@ def format_of(source: Source, given: Format | None) -> Format:
         return "parquet"
     if b"\0" in head[:4]:
         raise source.undecodable()
+    if named and not given and _OBJECT.match(head):
+        raise BadRequest(
+            f"{source.name} is named as a table, but begins as JSON; say which it is with --format"
+        )
     if named:
         return named
     if _ACTION.match(head):

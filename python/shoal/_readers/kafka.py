@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -71,7 +72,8 @@ class Topics:
 
     def chunk(self) -> Chunk:
         """A line for each pending message."""
-        lines = [message.value.translate(_LINE_ENDS).strip() for message in self.pending]
+        values = (message.value.removeprefix(codecs.BOM_UTF8) for message in self.pending)
+        lines = [value.translate(_LINE_ENDS).strip() for value in values]
         empty = BadRequest("the message is empty", type="document_parsing_exception")
         refusals = [Refusal(empty, at, document="") for at, it in enumerate(lines, 1) if not it]
         return Chunk(b"\n".join(lines) if any(lines) else b"", 1, refusals)
