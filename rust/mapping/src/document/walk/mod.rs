@@ -1,5 +1,7 @@
 //! Walks one document along the mapping's tree of objects.
 
+mod values;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -10,10 +12,9 @@ use super::stored::Stored;
 use super::{Doc, Slot};
 use crate::error::preview;
 use crate::json::{Members, Node, Scalar, depth};
-use crate::mapping::{Dynamic, IGNORED_FIELD, NESTED_PATH_FIELD, Object, Property, is_reserved};
+use crate::mapping::{Dynamic, NESTED_PATH_FIELD, Object, Property, is_reserved};
 use crate::paths::join;
-use crate::values::Converted;
-use crate::{Error, Field, FieldType, Mapping, Result};
+use crate::{Error, Mapping, Result};
 
 /// Objects and arrays within each other, mapped or not. Updates and highlights read a source into
 /// a tree, which fails past 128 levels.
@@ -247,95 +248,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Adds a field's value or values, and copies them on unless they are a copy already.
-    fn values(&mut self, at: u32, raw: &RawValue, copy: bool) -> Result<()> {
-        let field = &self.mapping.fields()[at as usize];
-        let is_number =
-            |item: &&RawValue| matches!(read(item), Ok(Node::Scalar(Scalar::Number(_))));
-        let node = read(raw)?;
-        if let Node::Array(items) = &node
-            && !(field.kind == FieldType::GeoPoint && items.first().is_some_and(is_number))
-        {
-            return self
-                .deeper(|walk| items.iter().try_for_each(|item| walk.values(at, item, copy)));
-        }
-        self.value(at, raw, &node)?;
-        for target in field.copy_to.iter().filter(|_| copy) {
-            match self.mapping.property(target) {
-                Some(Property::Field(to)) => self.values(to, raw, false)?,
-                _ => self.member(&self.mapping.objects[0], target, raw)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds one value to a field and to its multi-fields.
-    fn value(&mut self, at: u32, raw: &RawValue, node: &Node) -> Result<()> {
-        let field = &self.mapping.fields()[at as usize];
-        let outcome = match node {
-            Node::Null => Ok(Converted::Blank),
-            Node::Scalar(scalar) => field.convert(scalar),
-            _ if field.kind == FieldType::GeoPoint => {
-                let value = serde_json::from_str(raw.get()).map_err(malformed)?;
-                field.convert_point(&value).map(|point| Converted::Number(point.encode()))
-            }
-            _ => return Err(refusal(field, "it takes values, not objects")),
-        };
-        match (outcome, &field.null_value) {
-            (Ok(Converted::Blank), Some(stand_in))
-                if stand_in != "" || matches!(node, Node::Null) =>
-            {
-                let raw = serde_json::value::to_raw_value(stand_in).map_err(malformed)?;
-                return self.value(at, &raw, &read(&raw)?);
-            }
-            (Ok(converted), _) => self.keep(at, field, converted)?,
-            (Err(_), _) if field.ignore_malformed || self.lenient => {
-                self.skip(raw).and_then(|()| self.note_ignored(field))?
-            }
-            (Err(cause), _) => return Err(refusal(field, &cause)),
-        }
-        field.multi_fields.iter().try_for_each(|&multi_field| self.value(multi_field, raw, node))
-    }
-
-    fn keep(&mut self, at: u32, field: &Field, value: Converted) -> Result<()> {
-        if let Some(shown) = field.stored.then(|| field.display(&value)).flatten() {
-            let row =
-                self.open.iter().rposition(|(object, _)| object.nested_path == field.nested_path);
-            self.stored.add(row.map_or(0, |at| at + 1), &field.name, shown);
-        }
-        let slot = match value {
-            Converted::Blank => return Ok(()),
-            Converted::TooLong => return self.note_ignored(field),
-            // Only `exists` can find it.
-            _ if !field.is_kept() && field.kind == FieldType::Binary => self.bytes_slot(at, &[])?,
-            _ if !field.is_kept() => return Ok(()),
-            Converted::Number(value) => Slot::Number { field: at, value },
-            Converted::Text(text) => self.bytes_slot(at, text.as_bytes())?,
-            Converted::Bytes(bytes) => self.bytes_slot(at, &bytes)?,
-        };
-        // A copy can go to a row around the one that the walk is in.
-        let mut rows = self.open.iter_mut().rev();
-        let row = rows.find(|(object, _)| object.nested_path == field.nested_path);
-        row.map_or(&mut *self.own, |(_, row)| row).push(slot);
-        Ok(())
-    }
-
-    fn note_ignored(&mut self, field: &Field) -> Result<()> {
-        let slot = self.bytes_slot(IGNORED_FIELD, field.name.as_bytes())?;
-        self.own.push(slot);
-        Ok(())
-    }
-
-    /// A value that is a slice of the source is in the buffer already.
-    fn bytes_slot(&mut self, field: u32, value: &[u8]) -> Result<Slot> {
-        let offset = value.first().and_then(|first| self.source.as_bytes().element_offset(first));
-        let Range { start, end } = match offset.map(|offset| (self.start + offset) as u32) {
-            Some(start) => start..start + value.len() as u32,
-            None => self.append(value)?,
-        };
-        Ok(Slot::Bytes { field, start, end })
-    }
-
     fn append(&mut self, bytes: &[u8]) -> Result<Range<u32>> {
         let start = self.bytes.len() as u32;
         let end = u32::try_from(self.bytes.len() + bytes.len());
@@ -370,12 +282,4 @@ fn too_deep() -> Error {
 fn malformed(error: serde_json::Error) -> Error {
     let cause = error.to_string().replace(" at line 1 column ", " at column ");
     Error::Document(format!("the document is not a valid JSON object: {cause}"))
-}
-
-fn refusal(field: &Field, cause: &str) -> Error {
-    Error::Document(format!(
-        "the {} field [{}] refuses a value: {cause}",
-        field.kind.name(),
-        field.name
-    ))
 }
