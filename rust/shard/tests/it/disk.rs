@@ -100,7 +100,7 @@ impl State {
 }
 
 #[derive(Clone, Default)]
-pub struct Disk(Arc<Mutex<State>>);
+pub struct Disk(Arc<Mutex<State>>, Arc<Mutex<()>>);
 
 impl Disk {
     pub fn directory(&self) -> Arc<dyn Directory> {
@@ -109,12 +109,17 @@ impl Disk {
 
     /// Another disk in the same state, unsynced writes included.
     pub fn duplicate(&self) -> Self {
-        Self(Arc::new(Mutex::new(self.0.lock().clone())))
+        Self(Arc::new(Mutex::new(self.0.lock().clone())), Arc::default())
     }
 
     pub fn set_fault(&self, fault: Option<Fault>) {
         let mut state = self.0.lock();
         (state.fault, state.calls) = (fault, 0);
+    }
+
+    /// Until this is dropped, a background merge waits to make its file.
+    pub fn stall_merges(&self) -> MutexGuard<'_, ()> {
+        self.1.lock()
     }
 
     pub fn calls(&self) -> usize {
@@ -155,7 +160,7 @@ impl Disk {
             state.inodes.push(Inode { durable: bytes.clone(), bytes, ..Inode::default() });
         }
         state.durable_names = state.names.clone();
-        Self(Arc::new(Mutex::new(state)))
+        Self(Arc::new(Mutex::new(state)), Arc::default())
     }
 
     fn call(&self, grows: bool) -> io::Result<MutexGuard<'_, State>> {
@@ -174,6 +179,9 @@ impl Directory for Disk {
     }
 
     fn create(&self, name: &str) -> io::Result<Box<dyn OpenFile>> {
+        if std::thread::current().name().is_some_and(|name| name.starts_with("shoal-merge")) {
+            drop(self.1.lock());
+        }
         let mut state = self.call(true)?;
         let inode = state.find(name).unwrap_or(state.inodes.len());
         if let Some(existing) = state.inodes.get_mut(inode) {

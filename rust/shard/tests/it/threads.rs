@@ -95,3 +95,32 @@ fn no_increment_is_lost_and_no_update_is_seen_half_done() {
         assert!(shard.check().unwrap().is_empty());
     });
 }
+
+#[test]
+fn writers_wait_while_merges_are_far_behind() {
+    const SEGMENTS: u64 = 100;
+    let (runtime, disk) = (Runtime::new(Some(2), None).unwrap(), Disk::default());
+    let shard =
+        Shard::create(&runtime, disk.directory(), MAPPING.clone(), Settings::default(), 1).unwrap();
+    let (stalled, written) = (disk.stall_merges(), AtomicU64::new(0));
+    let before_merging = thread::scope(|scope| {
+        scope.spawn(|| {
+            for n in 0..SEGMENTS {
+                let id = n.to_string();
+                write(&shard, Action::Create, &id, json!({"n": n}), Condition::None).unwrap();
+                shard.refresh().unwrap();
+                written.fetch_add(1, SeqCst);
+            }
+        });
+        let mut seen = 0;
+        while seen < 30 || seen != written.load(SeqCst) {
+            seen = written.load(SeqCst);
+            thread::sleep(Duration::from_millis(100));
+        }
+        drop(stalled);
+        seen
+    });
+    assert!(before_merging < SEGMENTS / 2, "{before_merging} segments piled up");
+    let visible: u32 = shard.snapshot().iter().map(|it| it.num_docs()).sum();
+    assert_eq!(u64::from(visible), SEGMENTS);
+}
