@@ -206,13 +206,32 @@ def test_a_pipeline_redirects_drops_and_refuses_within_a_bulk(db):
 def test_pipelines_that_call_each_other_are_stopped(local_db):
     store(local_db, "a", {"pipeline": {"name": "b"}})
     store(local_db, "b", {"pipeline": {"name": "{{next}}"}})
-    with pytest.raises(shoal.Error, match="a -> b -> a"):
+    with pytest.raises(shoal.BadRequest, match="a -> b -> a"):
         local_db["x"].put({"next": "a"}, pipeline="a")
     deeper = [{"set": {"field": "n", "value": "{{n}}1"}}, {"pipeline": {"name": "p{{n}}"}}]
     for depth in range(1, 102):
         store(local_db, "p" + "1" * depth, *deeper)
     with pytest.raises(shoal.BadRequest, match="nested"):
         local_db["x"].put({"n": "1"}, pipeline="p1")
+
+
+@pytest.mark.parametrize(
+    ("processor", "named"),
+    [
+        ({"pipeline": {"name": "last"}}, "last -> last"),
+        ({"pipeline": {"name": "absent"}}, "absent"),
+        (setting("_index", "elsewhere"), "another index"),
+    ],
+)
+def test_a_pipeline_that_leads_nowhere_is_a_bad_request(db, processor, named):
+    store(db, "last", processor)
+    things = db.create_index("things", settings={"final_pipeline": "last"})
+    with pytest.raises(shoal.BadRequest, match=named) as caught:
+        things.put({})
+    assert (caught.value.status, caught.value.type) == (400, "illegal_state_exception")
+    refusals = []
+    things.bulk([{}], on_error=refusals.append)
+    assert [it.error.status for it in refusals] == [400]
 
 
 def test_a_pipeline_can_be_replaced_only_at_a_version(local_db):

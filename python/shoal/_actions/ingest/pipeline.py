@@ -19,11 +19,11 @@ _MAX_STEPS = 1_000_000
 """For one document. Pipelines that each call the next twice would otherwise never end."""
 
 
-class Cycle(Error):
+class Cycle(BadRequest):
     type = "illegal_state_exception"
 
 
-class NoSuchPipeline(Error):
+class NoSuchPipeline(BadRequest):
     type = "illegal_state_exception"
 
 
@@ -70,7 +70,7 @@ class Pipeline:
     def run(self, document: Document) -> None:
         if self._id in document.pipelines:
             path = " -> ".join([*document.pipelines, self._id])
-            raise Cycle(f"pipelines call each other: {path}")
+            raise Cycle(f"a pipeline may not call itself, as in {path}")
         document.pipelines.append(self._id)
         document.ingest["pipeline"] = self._id
         try:
@@ -250,4 +250,3 @@ _PROCESSORS: dict[str, Callable[[Options], Step]] = {
     "pipeline": _pipeline,
     "foreach": _foreach,
 }
-PROCESSOR_NAMES = tuple(sorted(_PROCESSORS))

@@ -22,7 +22,7 @@ from shoal._actions.names import resolve_date_math
 from shoal._actions.targets import write_index
 from shoal._cluster import index_settings
 from shoal._cluster.state import ClusterState
-from shoal._errors import BadRequest, Error
+from shoal._errors import BadRequest
 
 _NONE = "_none"
 
@@ -62,7 +62,7 @@ def process(state: ClusterState, given: Incoming, pipeline: str | None) -> Incom
             Pipeline.stored(state, final).run(document)
             if document.get("_index") != bound_for:
                 reason = f"the final pipeline [{final}] may not send a document to another index"
-                raise Error(reason, type="illegal_state_exception")
+                raise BadRequest(reason, type="illegal_state_exception")
     except Dropped:
         return None
     texts = {name: as_text(value) for name, value in document.metadata.items() if value is not None}
