@@ -223,3 +223,21 @@ def test_every_item_of_a_bulk_names_its_index_and_counts_its_copies(db):
     items = [item for entry in answer["items"] for item in entry.values()]
     assert [item["_index"] for item in items] == ["things", "other", "things"]
     assert (items[2]["result"], items[2]["_shards"]["successful"]) == ("noop", 1)
+
+
+def test_a_bulk_item_fails_as_the_single_write_does(db):
+    things = db.create_index("things", settings={"number_of_shards": 3})
+    things.bulk([{"id": id} for id in range(6)], id_field="id")
+    lines = [line for id in range(6) for line in ({"create": {"_id": id}}, {})]
+    lines += [{"update": {"_id": "absent"}}, {"doc": {}}]
+    answer = db.request("POST", "/things/_bulk", lines)
+    errors = [item["error"] for entry in answer["items"] for item in entry.values()]
+    assert [it["shard"] for it in errors] == [
+        str(things.shard_for(id)) for id in (*range(6), "absent")
+    ]
+    with pytest.raises(shoal.Conflict) as conflict:
+        things.put({}, id=0, op_type="create")
+    with pytest.raises(shoal.DocumentMissing) as missing:
+        things.update("absent", {})
+    assert (errors[0], errors[-1]) == (conflict.value.to_json(), missing.value.to_json())
+    assert errors[0].keys() == {"type", "reason", "index", "index_uuid", "shard"}

@@ -1,6 +1,6 @@
 """Writing a batch: its items are routed, split by shard, and written in one native call a node.
 
-No Python runs for an item unless it goes through a pipeline or brings new fields.
+No Python runs for an item unless it goes through a pipeline or brings new fields, or some fail.
 """
 
 from __future__ import annotations

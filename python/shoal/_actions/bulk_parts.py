@@ -16,7 +16,7 @@ from shoal._actions.retries import Retries, check_active
 from shoal._cluster.state import IndexMetadata, Json
 from shoal._cluster.wire import remote
 from shoal._core.shard import Batch, Shard
-from shoal._errors import BadRequest, Error, error_from_json
+from shoal._errors import BadRequest, Conflict, Error, NotFound, error_from_json
 from shoal._node.node import Node
 
 
@@ -55,12 +55,15 @@ class PartSender:
 
     def send(self, parts: list[Part]) -> None:
         """One request a node, all at once. A part that has to wait holds up no other node's."""
+        given = [(part, part.positions) for part in parts]
         by_node: dict[str, list[Part]] = {}
         for part in parts:
             by_node.setdefault(part.index.shards[part.number].primary, []).append(part)
         for outcome in self._c.gather([partial(self._finish, own) for own in by_node.values()]):
             if isinstance(outcome, Error):
                 raise outcome
+        if self._batch.failed:
+            self._name_shards(given)
 
     def _finish(self, parts: list[Part]) -> None:
         while parts:
@@ -127,6 +130,15 @@ class PartSender:
         else:
             if part.retries.doubt:
                 self._batch.doubt(part.positions)
+
+    def _name_shards(self, given: list[tuple[Part, memoryview]]) -> None:
+        """A conflict or a missing document says where it arose, which a shard does not know."""
+        homes = {position: part for part, positions in given for position in positions}
+        for position, _, _, status, encoded in self._batch.failures():
+            if status in (NotFound.status, Conflict.status) and (part := homes.get(position)):
+                place = {"index_uuid": part.index.uuid, "shard": str(part.number)}
+                error = msgspec.json.decode(encoded) | place | {"index": part.index.name}
+                self._batch.fail([position], status, msgspec.json.encode(error))
 
     def _report_doubts(self, retries: Retries, positions: set[int]) -> None:
         """A bad document would have been refused by the earlier try too."""
