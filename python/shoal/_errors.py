@@ -11,19 +11,25 @@ Error
 ├── Overloaded           429, a full disk included
 ├── Unavailable          503
 │   ├── FolderLocked
-│   ├── OutOfReach
-│   ├── NodeUnreachable
-│   ├── ShardUnavailable
+│   ├── OutOfReach *
+│   ├── NodeUnreachable *
+│   ├── ShardUnavailable *
 │   └── OutcomeUnknown
 ├── Damaged              500
 ├── UnsupportedFormat    500
-└── BulkError            some documents were refused, and the others kept
+└── BulkError            400, some documents were refused, and the others kept
+
+Those marked * are not exported: users catch them as `Unavailable`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self, TypeVar
+
+from msgspec import Struct
+
+SomeError = TypeVar("SomeError", bound="Error")
 
 
 class Error(Exception):
@@ -47,17 +53,11 @@ class Error(Exception):
         return self.reason
 
     def about(self, **details: Any) -> Self:
-        """Adds details, such as `index`, that the code which raised the error did not know."""
-        self.details = details | self.details
-        return self
+        return with_details(self, **details)
 
     def to_json(self) -> dict[str, Any]:
-        """The error as it appears in a bulk item or under `root_cause`."""
+        """The error as REST gives it: `type`, `reason` and the details."""
         return {"type": self.type, "reason": self.reason, **self.details}
-
-    def with_root_cause(self) -> dict[str, Any]:
-        """The error as it appears under `error` in an answer."""
-        return {"root_cause": [self.to_json()], **self.to_json()}
 
 
 class BadRequest(Error):
@@ -151,7 +151,7 @@ class UnsupportedFormat(Error):
     type = "index_format_too_new_exception"
 
 
-class Refusal(NamedTuple):
+class Refusal(Struct, frozen=True):
     """A document that `bulk` or `load` did not keep."""
 
     error: Error
@@ -210,6 +210,19 @@ def error_for(type: str, status: int, reason: str) -> Error:
     """An error of the class that fits. The Rust core raises its errors through this."""
     kind = _BY_TYPE.get(type) or _BY_STATUS.get(status, Error)
     return kind(reason, type=type, status=status)
+
+
+def with_details(error: SomeError, /, **details: Any) -> SomeError:
+    """Adds details, such as `index`, that the code which raised the error did not know."""
+    error.details = details | error.details
+    return error
+
+
+def with_root_cause(error: Error) -> dict[str, Any]:
+    """The error as it appears under `error` in an answer."""
+    described = error.to_json()
+    cause = {key: value for key, value in described.items() if key != "root_cause"}
+    return {"root_cause": [cause], **described}
 
 
 def error_from_json(error: Mapping[str, Any], status: int) -> Error:

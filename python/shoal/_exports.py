@@ -58,3 +58,8 @@ __all__ = [
     "connect",
     "open",
 ]
+
+# A traceback then shows the name to catch, and not that of a private module.
+for _name in __all__:
+    if isinstance(_kind := globals()[_name], type) and issubclass(_kind, Error):
+        _kind.__module__ = "shoal"

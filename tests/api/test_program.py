@@ -1,5 +1,6 @@
 """shoal within a program's life: its import, `fork`, Ctrl-C and its exit."""
 
+import pickle
 import signal
 import subprocess
 import sys
@@ -40,6 +41,14 @@ def test_every_exported_name_is_found():
     exec("from shoal import *", names)
     assert names.keys() - {"__builtins__"} == set(dir(shoal)) >= {"open", "Error", "__version__"}
     assert not hasattr(shoal, "opne")
+
+
+def test_an_error_shows_its_public_name_and_can_cross_processes(local_db):
+    with pytest.raises(shoal.BulkError) as caught:
+        local_db["things"].bulk([{"n": 1}, {"n": "x"}])
+    assert caught.exconly().startswith("shoal.BulkError: 1 refused")
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (type(copy), copy.loaded, copy.refusals[0].line) == (shoal.BulkError, 1, 2)
 
 
 def test_fork_while_another_thread_makes_its_first_request():

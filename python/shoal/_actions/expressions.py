@@ -10,7 +10,7 @@ from msgspec import Struct
 from shoal._actions.names import check_index_name, resolve_date_math
 from shoal._cluster.patterns import matches, split_list
 from shoal._cluster.state import ClusterState, IndexMetadata
-from shoal._errors import BadRequest, IndexClosed, IndexNotFound
+from shoal._errors import BadRequest, IndexClosed, IndexNotFound, with_details
 
 
 class IndicesOptions(Struct, frozen=True):
@@ -106,7 +106,7 @@ def index_not_found(state: ClusterState, name: str, why: str = "") -> IndexNotFo
         close = get_close_matches(name[:255], [*state.indices, *state.aliases], n=1, cutoff=0.75)
         why = f"; is [{close[0]}] meant?" if close else ""
     details = {"resource.type": "index_or_alias", "resource.id": name, "index_uuid": "_na_"}
-    return IndexNotFound(f"there is no index [{name}]{why}").about(index=name, **details)
+    return with_details(IndexNotFound(f"there is no index [{name}]{why}"), index=name, **details)
 
 
 def _wildcard_kinds(text: str) -> set[str]:

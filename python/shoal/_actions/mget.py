@@ -14,7 +14,7 @@ from shoal._actions.get import Get, get
 from shoal._actions.source_filter import SourceFilter
 from shoal._cluster.patterns import split_list
 from shoal._cluster.state import Json
-from shoal._errors import Error, invalid_request
+from shoal._errors import Error, invalid_request, with_root_cause
 
 # So many gets are under way at a time, to overlap their round trips.
 _LANES_PER_NODE = 4
@@ -73,4 +73,4 @@ def _answer(c: Coordinator, request: Get) -> Json:
     try:
         return get(c, request).to_json()
     except Error as error:
-        return {"_index": request.index, "_id": request.id, "error": error.with_root_cause()}
+        return {"_index": request.index, "_id": request.id, "error": with_root_cause(error)}

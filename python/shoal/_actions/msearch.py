@@ -11,7 +11,7 @@ from shoal._actions import bodies
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.search import search
 from shoal._actions.searchers import PLAIN, SearchOptions, top_level
-from shoal._errors import BadRequest, Error, invalid_request
+from shoal._errors import BadRequest, Error, invalid_request, with_root_cause
 
 
 class _Header(bodies.Body):
@@ -57,7 +57,7 @@ def msearch(c: Coordinator, expression: str, lines: bytes, options: SearchOption
             answer = search(c, named or expression, body, header.applied(options))
             answers.append(answer[:-1] + b',"status":200}')
         except Error as error:
-            report = {"root_cause": [error.to_json()], **error.to_json()}
+            report = with_root_cause(error)
             answers.append(msgspec.json.encode({"error": report, "status": error.status}))
     took = int((time.monotonic() - started) * 1000)
     return b'{"took":%d,"responses":[%b]}' % (took, b",".join(answers))

@@ -12,7 +12,7 @@ from shoal._actions.ingest.document import METADATA, Document, Dropped, copied
 from shoal._actions.ingest.pipeline import Cycle, NoSuchPipeline, Pipeline
 from shoal._cluster.patterns import matches, matches_any, split_list
 from shoal._cluster.state import ClusterState, Json
-from shoal._errors import BadRequest, Error, NotFound
+from shoal._errors import BadRequest, Error, NotFound, with_root_cause
 
 
 class _Sample(bodies.Body):
@@ -102,7 +102,7 @@ def _outcome(
     except Dropped:
         outcome = None
     except Error as error:
-        outcome = {"error": error.with_root_cause()}
+        outcome = {"error": with_root_cause(error)}
         # As in Elasticsearch, a verbose simulation lays these faults on the pipeline as a whole.
         if verbose and isinstance(error, NoSuchPipeline):
             raise BadRequest(error.reason) from None

@@ -18,7 +18,7 @@ from shoal._actions.visibility import Refresh, make_visible
 from shoal._cluster.state import IndexMetadata, Json
 from shoal._cluster.transport import outcome
 from shoal._cluster.wire import remote
-from shoal._errors import Error, invalid_request
+from shoal._errors import Error, invalid_request, with_details
 from shoal._node.node import Node
 
 _MAX_ID_BYTES = 512
@@ -123,7 +123,8 @@ def write_to(c: Coordinator, place: Destination, request: Write) -> Written:
         else:
             done, holders = _send(c, index, number, needed, request, id, routing)
     except Error as error:
-        raise error.about(index_uuid=index.uuid, shard=str(number), index=index.name) from None
+        with_details(error, index_uuid=index.uuid, shard=str(number), index=index.name)
+        raise
     result, version, seq_no, term, source = done
     refresh = "false" if result == "noop" else request.refresh
     make_visible(c, index, number, refresh)

@@ -15,7 +15,7 @@ from shoal._api.backend import Backend
 from shoal._api.column_mappings import column_mapping
 from shoal._api.fast_settings import path
 from shoal._cluster.state import Json
-from shoal._errors import BadRequest, Error, IndexExists
+from shoal._errors import BadRequest, Error, IndexExists, with_details
 from shoal._readers.columns import KINDS
 from shoal._readers.index_name import IndexName
 from shoal._readers.objects import to_json
@@ -79,7 +79,7 @@ class Destinations:
                 fast_settings.restore(self._backend, index)
         except Error as error:
             self._ready.discard(index)
-            raise error.about(index=index) from None
+            raise with_details(error, index=index) from None
 
     def add_types(self, types: dict[str, str]) -> None:
         self.types = types

@@ -36,9 +36,9 @@ class Loading:
         for refusal in sorted(refusals, key=lambda refusal: refusal.line):
             self.refused += 1
             if self._on_error:
-                self._on_error(refusal._replace(file=file))
+                self._on_error(replace(refusal, file=file))
             elif len(self._refusals) < _REFUSALS_KEPT:
-                self._refusals.append(refusal._replace(file=file))
+                self._refusals.append(replace(refusal, file=file))
 
     def finish(self, *, refresh: bool, flush: bool) -> BulkResult:
         if indices := ",".join(sorted(self._indices)):

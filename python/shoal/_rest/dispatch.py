@@ -8,9 +8,10 @@ from codecs import BOM_UTF8
 from time import perf_counter
 
 from shoal._actions.coordinator import Coordinator
-from shoal._errors import BadRequest, Error
+from shoal._cluster.state import Json
+from shoal._errors import BadRequest, Error, with_root_cause
 from shoal._rest import routes  # noqa: F401  Importing it fills the table.
-from shoal._rest.messages import JSON, Request, Response, answer, envelope
+from shoal._rest.messages import JSON, Request, Response, answer
 from shoal._rest.presentation import check_presentation, present
 from shoal._rest.request_counts import COUNTS
 from shoal._rest.router import Route, find
@@ -50,7 +51,7 @@ def run(c: Coordinator, route: Route, request: Request) -> Response:
 
 def refusal(error: Error, request: Request | None = None) -> Response:
     """The error in Elasticsearch's envelope."""
-    body = envelope(error)
+    body: Json = {"error": with_root_cause(error), "status": error.status}
     params = request.params if request else {}
     if params.get("error_trace") in ("", "true"):
         body["error"]["stack_trace"] = "".join(traceback.format_exception(error))

@@ -11,7 +11,7 @@ import msgspec
 from shoal._actions.expressions import IndicesOptions
 from shoal._cluster.patterns import split_list
 from shoal._cluster.units import parse_seconds
-from shoal._errors import BadRequest, Error
+from shoal._errors import BadRequest
 
 JSON = "application/json"
 TEXT = "text/plain; charset=UTF-8"
@@ -34,12 +34,6 @@ class Response(msgspec.Struct):
 def answer(value: Any, status: int = 200) -> Response:
     """A JSON response. Bytes are taken to be JSON already."""
     return Response(status, value if type(value) is bytes else encode(value))
-
-
-def envelope(error: Error) -> dict[str, Any]:
-    described = error.to_json()
-    cause = {key: value for key, value in described.items() if key != "root_cause"}
-    return {"error": {"root_cause": [cause], **described}, "status": error.status}
 
 
 def decode(data: bytes, what: str = "the request body") -> Any:
@@ -76,8 +70,7 @@ class Request:
     def required_body(self) -> bytes:
         if not self.body or self.body.isspace():
             raise BadRequest(f"{self.method} {self.path} needs a body", type="parse_exception")
-        # Some editors put a byte order mark before what `curl --data-binary @file` then sends.
-        return self.body.removeprefix(b"\xef\xbb\xbf")
+        return self.body
 
     def object(self) -> dict[str, Any]:
         """The body, which is an object or absent."""

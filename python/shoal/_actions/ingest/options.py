@@ -11,7 +11,7 @@ import msgspec
 from shoal._actions.ingest.document import MISSING, Document, Step
 from shoal._actions.ingest.templates import Template, text_template
 from shoal._cluster.state import Json
-from shoal._errors import BadRequest
+from shoal._errors import BadRequest, with_details
 
 
 class Options:
@@ -86,4 +86,4 @@ class Options:
         tag = {"processor_tag": self.tag} if self.tag else {}
         reason = f"the option [{name}] of the processor [{self.kind}] {fault}"
         error = BadRequest(reason, type="parse_exception")
-        return error.about(processor_type=self.kind, property_name=name, **tag)
+        return with_details(error, processor_type=self.kind, property_name=name, **tag)

@@ -12,7 +12,7 @@ from shoal._actions.ingest import conversions, dates, fields, text
 from shoal._actions.ingest.document import MISSING, Document, Dropped, Step
 from shoal._actions.ingest.options import Options
 from shoal._cluster.state import ClusterState, Json
-from shoal._errors import BadRequest, Error
+from shoal._errors import BadRequest, Error, with_details, with_root_cause
 
 _MAX_DEPTH = 100
 _MAX_STEPS = 1_000_000
@@ -109,13 +109,13 @@ def _run(processor: _Processor, document: Document) -> None:
         own = "header" not in error.details
         origin = {"processor_tag": labels["tag"]} if "tag" in labels else {}
         origin |= {"processor_type": labels["processor_type"], "pipeline": document.pipelines[-1]}
-        error.about(header=origin)
+        with_details(error, header=origin)
         if not processor.ignore_failure:
             if own or not calls_another:
-                entry.update(status="error", error=error.with_root_cause())
+                entry.update(status="error", error=with_root_cause(error))
             _recover(processor.on_failure, document, error)
             return
-        entry.update(status="error_ignored", ignored_error={"error": error.with_root_cause()})
+        entry.update(status="error_ignored", ignored_error={"error": with_root_cause(error)})
     finally:
         document.depth -= 1
     if document.trace is not None and not calls_another:
