@@ -6,7 +6,7 @@ from shoal._api.hits import Hit, Rankings, SearchResult
 from shoal._api.index import Index
 from shoal._api.opening import connect, open
 from shoal._api.results import BulkResult, Document, WriteResult
-from shoal._api.sql import SqlResult
+from shoal._api.sql_result import SqlResult
 from shoal._core import VERSION as __version__
 from shoal._errors import (
     BadRequest,

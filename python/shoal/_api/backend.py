@@ -8,17 +8,20 @@ from typing import Any, Protocol
 
 from shoal._actions.get import Get
 from shoal._actions.load import Lines, Loaded
+from shoal._actions.searchers import SearchOptions
 from shoal._actions.stats import ShardInfo
 from shoal._actions.update import Update
 from shoal._actions.write import Write
+from shoal._api.hits import SearchResult
 from shoal._api.results import Document, WriteResult
-from shoal._api.search_backend import SearchBackend
 from shoal._cluster.state import Json
+from shoal._sql.request import SqlRequest, Table
 
 
-class Backend(SearchBackend, Protocol):
+class Backend(Protocol):
     """Safe across threads. Every failure is a `shoal.Error`. `index` is a name, an alias or, where
-    several indices make sense, an expression; the empty one means all."""
+    several indices make sense, an expression; the empty one means all. The body of a search is that
+    of `_search`, as JSON."""
 
     def create_index(self, name: str, body: Json) -> str:
         """Returns the name with its date math resolved."""
@@ -31,6 +34,27 @@ class Backend(SearchBackend, Protocol):
     def get(self, request: Get) -> Document | None: ...
 
     def load(self, request: Lines) -> Loaded: ...
+
+    def search(self, index: str, body: bytes, options: SearchOptions) -> bytes:
+        """The REST answer."""
+
+    def search_brief(self, index: str, body: bytes, options: SearchOptions) -> SearchResult:
+        """Hits with only their id, score and index."""
+
+    def scroll(self, scroll_id: str, keep_alive: str) -> bytes: ...
+
+    def clear_scroll(self, scroll_id: str) -> None: ...
+
+    def search_many(
+        self, index: str, bodies: list[bytes], options: SearchOptions
+    ) -> tuple[list[str], list[float], list[int]]:
+        """All ids and all scores, end to end, and how many each search found."""
+
+    def values(self, index: str, field: str, body: bytes, options: SearchOptions) -> bytes:
+        """A portable 64-bit roaring bitmap."""
+
+    def sql(self, request: SqlRequest) -> Table:
+        """All the rows."""
 
     def refresh(self, index: str) -> None: ...
 

@@ -11,7 +11,8 @@ from shoal._actions.stats import ShardInfo
 from shoal._api.backend import Backend
 from shoal._api.index import Index
 from shoal._api.queries import Filter
-from shoal._api.sql import SqlResult, sql_request
+from shoal._api.sql_request import sql_request
+from shoal._api.sql_result import SqlResult
 from shoal._errors import BadRequest
 from shoal._readers.objects import to_json
 

@@ -5,13 +5,24 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
-from uuid import UUID
 
 from shoal._actions.get import Get
-from shoal._actions.load import Lines
 from shoal._actions.source_filter import SourceFilter
 from shoal._actions.update import Update
 from shoal._actions.write import Write
+from shoal._api.arguments import (
+    Id,
+    OpType,
+    Refresh,
+    Source,
+    VersionType,
+    as_id,
+    as_lines,
+    as_op_type,
+    as_refresh,
+    as_routing,
+    as_whole,
+)
 from shoal._api.backend import Backend
 from shoal._api.loading import Loading
 from shoal._api.patience import patient
@@ -24,11 +35,6 @@ if TYPE_CHECKING:
     from shoal._readers.files import Format
     from shoal._readers.source import File
 
-Id = str | int | UUID
-Refresh = bool | Literal["wait_for"]
-OpType = Literal["index", "create"]
-VersionType = Literal["internal", "external", "external_gte"]
-
 
 class Index(Searching):
     """An index, an alias or a pattern. The name is looked up anew by each call, and a first write
@@ -39,7 +45,7 @@ class Index(Searching):
     """
 
     def __init__(self, backend: Backend, name: str) -> None:
-        self._backend: Backend = backend
+        self._backend = backend
         self.name = name
 
     def __repr__(self) -> str:
@@ -66,15 +72,15 @@ class Index(Searching):
         """
         request = Write(
             self.name,
-            _op_type(op_type),
-            _optional_text(id, "an id"),
+            as_op_type(op_type),
+            None if id is None else as_id(id),
             to_json(document),
-            _optional_text(routing, "a routing value"),
-            _whole(version, "version"),
+            as_routing(routing),
+            as_whole(version, "version"),
             version_type,
-            _whole(if_seq_no, "if_seq_no"),
-            _whole(if_primary_term, "if_primary_term"),
-            _refresh(refresh),
+            as_whole(if_seq_no, "if_seq_no"),
+            as_whole(if_primary_term, "if_primary_term"),
+            as_refresh(refresh),
             pipeline=pipeline,
         )
         return self._backend.write(request)
@@ -84,14 +90,14 @@ class Index(Searching):
         id: Id,
         *,
         routing: Id | None = None,
-        source: bool | str | Sequence[str] | Mapping[str, Any] = True,
+        source: Source = True,
         realtime: bool = True,
     ) -> Document | None:
         """The latest version of a document, or `None`. `source` narrows it to some fields."""
         request = Get(
             self.name,
-            _text(id, "an id"),
-            _optional_text(routing, "a routing value"),
+            as_id(id),
+            as_routing(routing),
             bool(realtime),
             source=None if source is True else SourceFilter.parse(source),
         )
@@ -116,13 +122,13 @@ class Index(Searching):
         body = {"doc": doc, "doc_as_upsert": doc_as_upsert, "detect_noop": detect_noop}
         request = Update(
             self.name,
-            _text(id, "an id"),
+            as_id(id),
             to_json(body if upsert is None else body | {"upsert": upsert}),
-            routing=_optional_text(routing, "a routing value"),
-            if_seq_no=_whole(if_seq_no, "if_seq_no"),
-            if_primary_term=_whole(if_primary_term, "if_primary_term"),
-            retry_on_conflict=_whole(retry_on_conflict, "retry_on_conflict") or 0,
-            refresh=_refresh(refresh),
+            routing=as_routing(routing),
+            if_seq_no=as_whole(if_seq_no, "if_seq_no"),
+            if_primary_term=as_whole(if_primary_term, "if_primary_term"),
+            retry_on_conflict=as_whole(retry_on_conflict, "retry_on_conflict") or 0,
+            refresh=as_refresh(refresh),
         )
         return self._backend.update(request)
 
@@ -141,13 +147,13 @@ class Index(Searching):
         request = Write(
             self.name,
             "delete",
-            _text(id, "an id"),
-            routing=_optional_text(routing, "a routing value"),
-            version=_whole(version, "version"),
+            as_id(id),
+            routing=as_routing(routing),
+            version=as_whole(version, "version"),
             version_type=version_type,
-            if_seq_no=_whole(if_seq_no, "if_seq_no"),
-            if_primary_term=_whole(if_primary_term, "if_primary_term"),
-            refresh=_refresh(refresh),
+            if_seq_no=as_whole(if_seq_no, "if_seq_no"),
+            if_primary_term=as_whole(if_primary_term, "if_primary_term"),
+            refresh=as_refresh(refresh),
         )
         return self._backend.write(request)
 
@@ -170,8 +176,8 @@ class Index(Searching):
         """
         if isinstance(documents, Mapping | str | bytes | os.PathLike):
             raise BadRequest("bulk takes an iterable of dicts; use put for one, or load for a file")
-        visible = _refresh(refresh) != "false"
-        request = self._lines(id_field, routing, op_type, pipeline)
+        visible = as_refresh(refresh) != "false"
+        request = as_lines(self.name, id_field, routing, op_type, pipeline)
         loading = Loading(patient(self._backend), request, on_error)
         for chunk in read_objects(documents):
             loading.send(chunk)
@@ -210,14 +216,16 @@ class Index(Searching):
 
         return load_files(
             patient(self._backend),
-            self._lines(id_field, routing, op_type, pipeline),
+            as_lines(self.name, id_field, routing, op_type, pipeline),
             path,
             format=format,
             encoding=encoding,
-            table=TableOptions(delimiter, _whole(header_line, "header_line"), decimal, date_order),
+            table=TableOptions(
+                delimiter, as_whole(header_line, "header_line"), decimal, date_order
+            ),
             mappings=mappings,
             fast=fast,
-            refresh=_refresh(refresh) != "false",
+            refresh=as_refresh(refresh) != "false",
             rejects=rejects,
             on_error=on_error,
             progress=progress,
@@ -235,65 +243,9 @@ class Index(Searching):
         self, max_num_segments: int | None = None, *, only_expunge_deletes: bool = False
     ) -> None:
         """Merges each shard's segments, and returns when that is done."""
-        segments = _whole(max_num_segments, "max_num_segments")
+        segments = as_whole(max_num_segments, "max_num_segments")
         self._backend.force_merge(self.name, segments, bool(only_expunge_deletes))
 
     def shard_for(self, id: Id, routing: Id | None = None) -> int:
         """The number of the shard that holds, or would hold, this document."""
-        return self._backend.shard_for(
-            self.name, _text(id, "an id"), _optional_text(routing, "a routing value")
-        )
-
-    def _lines(
-        self,
-        id_field: str | Sequence[str] | None,
-        routing: Id | None,
-        op_type: OpType,
-        pipeline: str | None,
-    ) -> Lines:
-        fields = (
-            id_field if isinstance(id_field, list | tuple) else [id_field] * (id_field is not None)
-        )
-        if not all(isinstance(field, str) and field for field in fields):
-            raise BadRequest(f"id_field is a field's name or a list of them, not {id_field!r}")
-        key = _optional_text(routing, "a routing value")
-        return Lines(self.name, b"", tuple(map(str, fields)), _op_type(op_type), key, pipeline)
-
-
-def _text(value: Id, what: str) -> str:
-    if isinstance(value, str):
-        if not value.isascii() and any("\ud800" <= unit <= "\udfff" for unit in value):
-            raise BadRequest(f"{what} must be valid Unicode, and {value!a} is not")
-        return value
-    if isinstance(value, UUID):
-        return str(value)
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise BadRequest(f"{what} is a str, an int or a UUID, not a {type(value).__name__}")
-    return str(int(value))
-
-
-def _whole(value: int | None, name: str) -> int | None:
-    """A plain `int`, also from NumPy's."""
-    if value is None:
-        return None
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise BadRequest(f"{name} is a whole number, not {value!r}")
-    return int(value)
-
-
-def _optional_text(value: Id | None, what: str) -> str | None:
-    return None if value is None else _text(value, what)
-
-
-def _op_type(op_type: OpType) -> OpType:
-    if op_type not in ("index", "create"):
-        raise BadRequest(f'op_type is "index" or "create", not {op_type!r}')
-    return op_type
-
-
-def _refresh(refresh: Refresh) -> Literal["false", "true", "wait_for"]:
-    if isinstance(refresh, bool):
-        return "true" if refresh else "false"
-    if refresh != "wait_for":
-        raise BadRequest(f'refresh is True, False or "wait_for", not {refresh!r}')
-    return refresh
+        return self._backend.shard_for(self.name, as_id(id), as_routing(routing))

@@ -11,21 +11,24 @@ from typing import Any
 
 import msgspec
 
-from shoal._actions import health, indices, maintenance, stats
+from shoal._actions import health, indices, maintenance, scroll, stats
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.get import Get, get
 from shoal._actions.load import Lines, Loaded, load_lines
+from shoal._actions.search import search, search_brief, search_many, values
+from shoal._actions.searchers import SearchOptions
 from shoal._actions.targets import shard_for
 from shoal._actions.update import Update, update
 from shoal._actions.write import Write, Written, write
+from shoal._api.hits import Hit, SearchResult
 from shoal._api.results import Document, WriteResult
-from shoal._api.search_backend import LocalSearch
 from shoal._cluster.state import Json
+from shoal._sql.request import SqlRequest, Table
 
 _decode = msgspec.json.Decoder().decode
 
 
-class LocalBackend(LocalSearch):
+class LocalBackend:
     def __init__(self, coordinator: Coordinator) -> None:
         self._coordinator = coordinator
 
@@ -49,6 +52,32 @@ class LocalBackend(LocalSearch):
 
     def load(self, request: Lines) -> Loaded:
         return load_lines(self._coordinator, request)
+
+    def search(self, index: str, body: bytes, options: SearchOptions) -> bytes:
+        return search(self._coordinator, index, body, options)
+
+    def search_brief(self, index: str, body: bytes, options: SearchOptions) -> SearchResult:
+        total, best, ids, scores, indices = search_brief(self._coordinator, index, body, options)
+        return SearchResult(list(map(Hit, ids, scores, indices)), total, best)
+
+    def scroll(self, scroll_id: str, keep_alive: str) -> bytes:
+        return scroll.scroll(self._coordinator, scroll_id, keep_alive)
+
+    def clear_scroll(self, scroll_id: str) -> None:
+        scroll.clear(self._coordinator, [scroll_id])
+
+    def search_many(
+        self, index: str, bodies: list[bytes], options: SearchOptions
+    ) -> tuple[list[str], list[float], list[int]]:
+        return search_many(self._coordinator, index, bodies, options)
+
+    def values(self, index: str, field: str, body: bytes, options: SearchOptions) -> bytes:
+        return values(self._coordinator, index, field, body, options)
+
+    def sql(self, request: SqlRequest) -> Table:
+        from shoal._sql.execution import execute
+
+        return execute(self._coordinator, request)
 
     def refresh(self, index: str) -> None:
         maintenance.require_success(maintenance.refresh(self._coordinator, index))

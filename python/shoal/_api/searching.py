@@ -8,16 +8,16 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from shoal._actions.searchers import SearchOptions
+from shoal._api.arguments import Id, Source
+from shoal._api.backend import Backend
 from shoal._api.hits import Hit, Rankings, SearchResult, decode_answer, decode_result
 from shoal._api.queries import Filter, Query, combined, encode
-from shoal._api.search_backend import SearchBackend
 from shoal._errors import BadRequest, Error
 
 if TYPE_CHECKING:
     from pyroaring import BitMap64
 
-Source = bool | str | Sequence[str] | Mapping[str, Any]
-Routing = str | int | Sequence[str | int]
+Routing = Id | Sequence[Id]
 SearchType = Literal["query_then_fetch", "dfs_query_then_fetch"]
 
 # A program is better served by an error than by an answer that quietly lacks a shard.
@@ -30,7 +30,7 @@ class Searching:
     """A query is a dict of the query DSL, a query string, or `None` for all documents. A `filter`
     is one or a list of them, and narrows the matches without adding to their scores."""
 
-    _backend: SearchBackend
+    _backend: Backend
     name: str
 
     def search(

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 import shoal
+from shoal._api.arguments import as_lines
 from shoal._api.consuming import Consuming
 from shoal._api.rejects import Rejects
 from shoal._cli.intake import FILE, say, show_notes, write_options
@@ -71,7 +72,8 @@ def command(
             signal.signal(number, signal.SIG_DFL)  # A second one does not wait.
 
         db = stack.enter_context(open_target(target, create=True))
-        consuming = Consuming(db._backend, db[index]._lines(**options), mappings, topics, report)
+        request = as_lines(db[index].name, **options)
+        consuming = Consuming(db._backend, request, mappings, topics, report)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop)
         consuming.run(batch_size, batch_seconds, until_idle)

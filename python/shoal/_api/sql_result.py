@@ -1,27 +1,22 @@
-"""The result of `db.sql`, and Python's values as its parameters."""
+"""What `db.sql` returns."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from numbers import Number
-from typing import TYPE_CHECKING, Any, SupportsFloat, cast
+from typing import TYPE_CHECKING, Any
 
-import msgspec
-
-from shoal._api.queries import Filter, combined, encode
 from shoal._core.mapping import format_date
 from shoal._errors import BadRequest
 from shoal._sql.formats import with_dates
-from shoal._sql.request import SqlRequest, Table
+from shoal._sql.request import Table
 from shoal._sql.terms import FAMILY
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_PAGE = 60_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # For each family, the dtype when no value is NULL, and when one is.
 _DTYPES = {
@@ -82,44 +77,3 @@ class SqlResult:
             return datetime.fromisoformat(format_date(millis, None, self._table.zone))
         except (OverflowError, ValueError):
             raise BadRequest("a date is outside Python's years 1 to 9999; use to_numpy") from None
-
-
-def sql_request(
-    statement: str, params: Sequence[Any], filter: Filter | None, zone: str, lenient: bool
-) -> SqlRequest:
-    if not isinstance(statement, str) or not isinstance(zone, str):
-        raise BadRequest("the statement and the time zone must be strings")
-    if isinstance(params, str | bytes | Mapping | Set) or not hasattr(params, "__len__"):
-        raise BadRequest("params is a list, with a value for each [?]")
-    query, values = combined(None, filter), list(map(_parameter, params))
-    try:
-        "".join([statement, zone, *(it for it in values if isinstance(it, str))]).encode()
-    except UnicodeError:
-        raise BadRequest("the statement or a parameter is not valid Unicode") from None
-    return SqlRequest(
-        query=statement,
-        params=values,
-        fetch_size=_PAGE,
-        filter=None if query is None else msgspec.json.decode(encode(query)),
-        time_zone=zone,
-        field_multi_value_leniency=lenient,
-    )
-
-
-def _parameter(value: Any) -> Any:
-    """As the REST API takes it."""
-    if value is None or type(value) in (int, str, float, bool):
-        return value
-    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
-        value = (value.astype("datetime64[ms]") if value.dtype.kind == "M" else value).item()
-        return _parameter(value.replace(tzinfo=UTC) if isinstance(value, datetime) else value)
-    if isinstance(value, date):
-        kind = "datetime" if isinstance(value, datetime) else "date"
-        return {"type": kind, "value": value.isoformat()}
-    if isinstance(value, str):
-        return str.__str__(value)
-    if isinstance(value, int):
-        return int(value)
-    if isinstance(value, Number) and not isinstance(value, complex):
-        return float(cast(SupportsFloat, value))
-    raise BadRequest(f"a parameter is a string, number, boolean, date or None, not {value!r:.60}")
