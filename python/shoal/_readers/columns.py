@@ -24,7 +24,8 @@ KINDS: dict[str, Kind] = {
 """By mapping type. Any other takes a cell as text."""
 
 _CODES = re.compile(
-    r"(^|[\W_])((tele|cell)?phone|mobile|tel|fax|zip|post(al)?.?code)(.?(number|no|code))?([ _]?\d)?$"
+    r"(^|[\W_])((tele|cell)?phone|mobile|tel|fax|zip|post(al)?.?code)"
+    r"(.?(number|no|code))?([ _]?\d)?$"
 )
 _log = logging.getLogger("shoal.load")
 
