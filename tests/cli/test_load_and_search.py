@@ -5,7 +5,9 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from importlib import import_module
 
+import click
 import pytest
 
 import shoal
@@ -73,6 +75,14 @@ def test_a_failure_is_one_line(run, books, tmp_path, arguments, named):
     (line,) = done.stderr.splitlines()
     assert named in line
     assert not (tmp_path / "new").exists()
+
+
+def test_help_explains_every_command_and_option(run):
+    listed = run("--help").stdout.partition("Commands:")[2]
+    assert "..." not in listed
+    for name in (line.split()[0] for line in listed.strip().splitlines()):
+        options = import_module(f"shoal._cli.{name}").command.params
+        assert [it.name for it in options if isinstance(it, click.Option) and not it.help] == []
 
 
 def test_a_terminal_gets_a_progress_bar(books, tmp_path):

@@ -32,7 +32,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(shoal.__version__, prog_name="shoal")
 def _shoal() -> None:
-    """Elasticsearch as a pip install. A TARGET is a data folder or the URL of a server."""
+    """Elasticsearch as a pip install. The commands work on a data folder, or on a server's URL."""
 
 
 def main() -> NoReturn:

@@ -15,8 +15,8 @@ from shoal._cli.target import open_target
 def command(target: str, destination: Path) -> None:
     """Copy all indices to a new data folder, while writes go on.
 
-    The copy holds every write that was acknowledged before the command began. To restore it, open
-    or serve DEST.
+    TARGET is a data folder or the URL of a server, and DEST is new or empty. The copy holds every
+    write that was acknowledged before the command began. To restore it, open or serve DEST.
     """
     with open_target(target) as db:
         db._backend.backup(destination)

@@ -9,7 +9,7 @@ from shoal._cli.target import existing_folder
 from shoal._cli.terminal import counted, printable
 
 
-@click.command()
+@click.command(short_help="Look for damage in a data folder.")
 @click.argument("data")
 def command(data: str) -> int:
     """Verify every checksum and invariant in a data folder, which may be in use.

@@ -4,44 +4,47 @@ from __future__ import annotations
 
 import ipaddress
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
+from shoal._cli.options import FILE, together
 from shoal._errors import BadRequest
 
 if TYPE_CHECKING:
     from shoal._actions.coordinator import Coordinator
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _LEAST_SECRET = 16
-_OPTIONS = (
+
+cluster_options = together(
     click.option("--etcd", metavar="URL[,URL]", help="Join the cluster that this etcd keeps."),
     click.option("--cluster", metavar="NAME", help="The cluster's name.  [default: shoal]"),
-    click.option("--node-name", metavar="NAME", help="This node's.  [default: that of DATA]"),
+    click.option("--node-name", metavar="NAME", help="This node's name.  [default: the folder's]"),
     click.option(
         "--transport-port",
+        metavar="PORT",
         type=click.IntRange(0, 65535),
-        help="Where other nodes call this one.  [default: the port plus 100]",
+        help="The port for other nodes; by default, --port plus 100.",
     ),
-    click.option("--publish-host", metavar="HOST", help="What they dial, if not --host."),
+    click.option(
+        "--publish-host", metavar="HOST", help="The address for other nodes.  [default: --host]"
+    ),
     click.option(
         "--cluster-secret",
         envvar="SHOAL_CLUSTER_SECRET",
         show_envvar=True,
         metavar="SECRET",
-        help="What nodes must show each other.",
+        help="A secret that all nodes share, of 16 characters or more.",
     ),
-    click.option("--transport-ca", type=_FILE, help="Mutual TLS between nodes: who signs them."),
-    click.option("--transport-cert", type=_FILE, help="This node's PEM chain."),
-    click.option("--transport-key", type=_FILE, help="Its private key."),
-    click.option("--etcd-ca", type=_FILE, help="Who signed etcd's certificate."),
-    click.option("--etcd-cert", type=_FILE, help="A client certificate for etcd."),
-    click.option("--etcd-key", type=_FILE, help="Its private key."),
+    click.option(
+        "--transport-ca", type=FILE, help="Use mutual TLS between nodes, trusting this CA."
+    ),
+    click.option("--transport-cert", type=FILE, help="This node's certificate chain, as PEM."),
+    click.option("--transport-key", type=FILE, help="The private key of --transport-cert."),
+    click.option("--etcd-ca", type=FILE, help="The CA of etcd's certificate."),
+    click.option("--etcd-cert", type=FILE, help="A client certificate for etcd."),
+    click.option("--etcd-key", type=FILE, help="The private key of --etcd-cert."),
     click.option(
         "--etcd-user",
         envvar="SHOAL_ETCD_USER",
@@ -130,12 +133,6 @@ class ClusterFlags(NamedTuple):
             self.restore_state,
         )
         return JoinedCoordinator(data, options)
-
-
-def cluster_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def _read(path: Path | None) -> bytes | None:

@@ -13,7 +13,8 @@ import shoal
 from shoal._api.arguments import as_lines
 from shoal._api.consuming import Consuming
 from shoal._api.rejects import Rejects
-from shoal._cli.intake import FILE, say, show_notes, write_options
+from shoal._cli.intake import say, show_notes, write_options
+from shoal._cli.options import FILE
 from shoal._cli.target import open_target
 from shoal._cli.terminal import counted
 from shoal._readers.kafka import Message, Topics
@@ -21,18 +22,44 @@ from shoal._readers.kafka import Message, Topics
 _SECONDS = click.FloatRange(min=0)
 
 
-@click.command(context_settings={"show_default": True})
+@click.command(short_help="Load JSON messages from Kafka.", context_settings={"show_default": True})
 @click.argument("target")
 @click.argument("index")
-@click.option("--brokers", metavar="HOST:PORT[,...]", required=True, help="Where Kafka is.")
-@click.option("--topic", metavar="T", multiple=True, required=True, help="Repeat it for several.")
-@click.option("--group", metavar="G", help="The consumer group.  [default: shoal-INDEX]")
+@click.option("--brokers", metavar="HOST:PORT[,...]", required=True, help="Kafka's brokers.")
+@click.option(
+    "--topic",
+    metavar="NAME",
+    multiple=True,
+    required=True,
+    help="A topic to read. Repeat it for several.",
+)
+@click.option("--group", metavar="NAME", help="The consumer group.  [default: shoal-INDEX]")
 @write_options
-@click.option("--batch-size", type=click.IntRange(min=1), default=10_000, help="The most messages.")
-@click.option("--batch-seconds", type=_SECONDS, default=1.0, help="The longest that one waits.")
-@click.option("--until-idle", type=_SECONDS, help="Exit after this many seconds with no message.")
-@click.option("--config", type=FILE, help="A file of librdkafka's settings, a KEY=VALUE a line.")
-@click.option("-X", "settings", metavar="KEY=VALUE", multiple=True, help="One such setting.")
+@click.option(
+    "--batch-size",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=10_000,
+    help="Write a batch when it has this many messages.",
+)
+@click.option(
+    "--batch-seconds",
+    metavar="S",
+    type=_SECONDS,
+    default=1.0,
+    help="Write a batch when it has waited this long.",
+)
+@click.option(
+    "--until-idle", metavar="S", type=_SECONDS, help="Exit after this many seconds with no message."
+)
+@click.option("--config", type=FILE, help="A file of librdkafka's settings, one KEY=VALUE a line.")
+@click.option(
+    "-X",
+    "settings",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="A librdkafka setting. Repeat it for several.",
+)
 def command(
     target: str,
     index: str,
@@ -50,8 +77,9 @@ def command(
 ) -> int:
     """Load JSON messages from Kafka topics, until Ctrl-C or SIGTERM.
 
-    Offsets are committed only once their messages are written, so with --id-field each message
-    counts exactly once. INDEX may hold a date of each document, as in 'events-{at:%Y-%m}'.
+    TARGET is a data folder or the URL of a server. INDEX may hold a date of each document, as in
+    'events-{at:%Y-%m}'. Offsets are committed only once their messages are written, so with
+    --id-field each message counts exactly once.
     """
     show_notes()
     with ExitStack() as stack:

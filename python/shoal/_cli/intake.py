@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import msgspec
 
 import shoal
+from shoal._cli.options import FILE, together
 from shoal._cli.terminal import printable
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def say(message: object) -> None:
@@ -46,35 +42,32 @@ def _definition(context: click.Context, option: object, path: Path | None) -> An
         raise shoal.BadRequest(f"cannot read {path}: {error}") from None
 
 
-def write_options(command: Command) -> Command:
-    options = [
-        click.option(
-            "--id-field",
-            metavar="F[,F...]",
-            multiple=True,
-            callback=_id_fields,
-            help="The field, or the fields, that make each document's id.",
-        ),
-        click.option(
-            "--mappings",
-            type=FILE,
-            callback=_definition,
-            help="A JSON file with the index's mappings, or with its whole definition.",
-        ),
-        click.option(
-            "--rejects",
-            type=click.Path(dir_okay=False, path_type=Path),
-            help="A file to append refused documents to, each with its place and reason.",
-        ),
-        click.option("--pipeline", metavar="NAME", help="An ingest pipeline to run them through."),
-        click.option("--routing", metavar="KEY", help="One routing value for them all."),
-        click.option(
-            "--op-type",
-            type=click.Choice(["index", "create"]),
-            default="index",
-            help="With create, a document whose id is taken is refused.",
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+write_options = together(
+    click.option(
+        "--id-field",
+        metavar="F[,F...]",
+        multiple=True,
+        callback=_id_fields,
+        help="Take each document's id from these fields, so that loading it again doubles nothing.",
+    ),
+    click.option(
+        "--mappings",
+        type=FILE,
+        callback=_definition,
+        help="A JSON file with the index's mappings, or with mappings, settings and aliases.",
+    ),
+    click.option(
+        "--rejects",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Append refused documents to this file, each with its place and reason.",
+    ),
+    click.option("--pipeline", metavar="NAME", help="Run documents through this ingest pipeline."),
+    click.option("--routing", metavar="KEY", help="Give all documents this routing value."),
+    click.option(
+        "--op-type",
+        type=click.Choice(["index", "create"]),
+        default="index",
+        show_default=True,
+        help="If an id is taken, index replaces the document and create refuses the new one.",
+    ),
+)

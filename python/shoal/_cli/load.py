@@ -22,26 +22,47 @@ _INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
 _REFUSALS_SHOWN = 100
 
 
-@click.command()
+@click.command(short_help="Load files: JSON, CSV, Parquet and others.")
 @click.argument("target")
 @click.argument("index")
 @click.argument("files", metavar="FILE...", nargs=-1, type=_INPUT)
 @write_options
-@click.option("--fast", is_flag=True, help="Use bulk-load settings, and restore the others after.")
-@click.option("--format", type=click.Choice(FORMATS), help="If the name and the start do not tell.")
-@click.option("--encoding", metavar="NAME", default="utf-8", help="Such as gb18030 or utf-16.")
-@click.option("--delimiter", metavar="C", help="What separates a table's cells; \\t for a tab.")
-@click.option("--header-line", metavar="N", type=int, help="The line that names the columns.")
-@click.option("--decimal", type=click.Choice(DECIMALS), help="What marks decimals in a table.")
-@click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 03/04/2025.")
+@click.option(
+    "--fast",
+    is_flag=True,
+    help="Until the end, refresh rarely, sync the log lazily and keep no replicas.",
+)
+@click.option(
+    "--format",
+    type=click.Choice(FORMATS),
+    help="The files' format, if their names and first bytes do not tell.",
+)
+@click.option(
+    "--encoding",
+    metavar="NAME",
+    default="utf-8",
+    show_default=True,
+    help="The files' encoding, such as gb18030 or utf-16.",
+)
+@click.option("--delimiter", metavar="C", help="CSV: what separates the cells; \\t for a tab.")
+@click.option("--header-line", metavar="N", type=int, help="CSV: the line that names the columns.")
+@click.option("--decimal", type=click.Choice(DECIMALS), help="CSV: the decimal mark.")
+@click.option(
+    "--date-order",
+    type=click.Choice(DATE_ORDERS),
+    help="CSV: the order in a date such as 03/04/2025.",
+)
 def command(
     target: str, index: str, files: tuple[str, ...], delimiter: str | None, **options: Any
 ) -> int:
     """Load JSON Lines, JSON, bulk, CSV, TSV or Parquet files, which may be gzipped.
 
-    A FILE of - is standard input. INDEX may hold a date of each document, as in
-    'events-{at:%Y-%m}'. The folder and the indices are made if they are missing. A document that is
-    refused is reported with its file and line, the others are kept, and the exit status is 1.
+    TARGET is a data folder, which is made if it is missing, or the URL of a server. INDEX is made
+    by its first document, and may hold a date of each, as in 'events-{at:%Y-%m}'. A FILE of -, or
+    none, is standard input.
+
+    A document that is refused is reported with its file and line, the others are kept, and the exit
+    status is 1.
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("give a FILE to load, or pipe one in")

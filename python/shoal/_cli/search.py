@@ -19,13 +19,19 @@ from shoal._cli.terminal import counted, printable
 @click.argument("index")
 @click.argument("query")
 @click.option(
-    "--size", type=click.IntRange(min=0), default=10, metavar="N", help="How many hits to show."
+    "--size",
+    type=click.IntRange(min=0),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="How many hits to show.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the REST answer.")
 def command(target: str, index: str, query: str, size: int, as_json: bool) -> None:
     """Search an index, an alias or a pattern.
 
-    QUERY is a query string, such as 'title:dune AND year:[1960 TO *]', or a query in JSON.
+    TARGET is a data folder or the URL of a server. QUERY is a query string, such as
+    'title:dune AND year:[1960 TO *]', or a query in JSON, such as '{"match": {"title": "dune"}}'.
     """
     body = {"query": _parse(query), "size": size, "track_total_hits": True}
     with open_target(target) as db:

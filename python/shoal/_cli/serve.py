@@ -16,20 +16,31 @@ import click
 from shoal._api import forwarding  # noqa: F401  It adds the route that `shoal.connect` calls.
 from shoal._api.owner import Owner
 from shoal._cli.cluster import ClusterFlags, cluster_options
+from shoal._cli.options import FILE
 from shoal._cluster.units import parse_bytes
 from shoal._errors import BadRequest
 from shoal._server.limits import Limits
 from shoal._server.tcp import Options, Server
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.command()
+@click.command(short_help="Serve the REST API, alone or as a node of a cluster.")
 @click.argument("data", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
-    "--port", default=9200, show_default=True, type=click.IntRange(0, 65535), help="0 is any port."
+    "--host",
+    metavar="HOST",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on.",
+)
+@click.option(
+    "--port",
+    metavar="PORT",
+    default=9200,
+    show_default=True,
+    type=click.IntRange(0, 65535),
+    help="The port to listen on; 0 takes a free one.",
 )
 @click.option(
     "--api-key",
@@ -38,7 +49,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     envvar="SHOAL_API_KEY",
     show_envvar=True,
     metavar="KEY",
-    help="Demand this key, or another of the credentials given.",
+    help="Demand credentials, and accept this API key. Repeat it for several.",
 )
 @click.option(
     "--user",
@@ -47,7 +58,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     envvar="SHOAL_USER",
     show_envvar=True,
     metavar="NAME:PASSWORD",
-    help="The same for basic credentials.",
+    help="Demand credentials, and accept this user. Repeat it for several.",
 )
 @click.option("--no-auth", is_flag=True, help="Serve other machines without credentials.")
 @click.option(
@@ -57,15 +68,24 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     metavar="NAME",
     help="A name that clients may use for this server, besides localhost and addresses.",
 )
-@click.option("--tls-cert", "certificate", type=_FILE, help="Serve HTTPS with this PEM chain.")
-@click.option("--tls-key", "key", type=_FILE, help="Its private key, if in another file.")
-@click.option("--max-body-size", default="100mb", show_default=True, metavar="SIZE")
+@click.option("--tls-cert", "certificate", type=FILE, help="Serve HTTPS with this PEM chain.")
+@click.option(
+    "--tls-key", "key", type=FILE, help="The private key of --tls-cert, if in another file."
+)
+@click.option(
+    "--max-body-size",
+    default="100mb",
+    show_default=True,
+    metavar="SIZE",
+    help="The largest request body; a larger one gets 413.",
+)
 @click.option(
     "--max-requests",
+    metavar="N",
     default=Limits().requests,
     show_default=True,
     type=click.IntRange(1),
-    help="How many are answered at one time; more get 429.",
+    help="How many requests are answered at one time; more get 429.",
 )
 @cluster_options
 def command(data: Path, max_body_size: str, max_requests: int, **options: Any) -> None:

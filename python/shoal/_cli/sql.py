@@ -21,12 +21,24 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 @click.command()
 @click.argument("target")
 @click.argument("statement", required=False)
-@click.option("--format", type=click.Choice(["txt", "csv", "json"]), default="txt")
-@click.option("--time-zone", default="Z", metavar="ZONE", help="Such as Asia/Shanghai or +08:00.")
+@click.option(
+    "--format",
+    type=click.Choice(["txt", "csv", "json"]),
+    default="txt",
+    show_default=True,
+    help="How to print the rows.",
+)
+@click.option(
+    "--time-zone",
+    default="Z",
+    metavar="ZONE",
+    help="The time zone of dates, such as Asia/Shanghai or +08:00.  [default: UTC]",
+)
 def command(target: str, statement: str | None, format: str, time_zone: str) -> None:
-    """Run SQL.
+    """Run SQL statements.
 
-    With no STATEMENT, read statements that each end in a semicolon, at a prompt or from a pipe.
+    TARGET is a data folder or the URL of a server. With no STATEMENT, statements that each end in a
+    semicolon are read at a prompt or from a pipe.
     """
     with open_target(target) as db:
         prompting = statement is None and sys.stdin.isatty()
