@@ -241,3 +241,21 @@ def test_a_bulk_item_fails_as_the_single_write_does(db):
         things.update("absent", {})
     assert (errors[0], errors[-1]) == (conflict.value.to_json(), missing.value.to_json())
     assert errors[0].keys() == {"type", "reason", "index", "index_uuid", "shard"}
+
+
+@pytest.mark.parametrize(
+    ("mistake", "named"),
+    [
+        (lambda books: books.search({"query": {"match_all": {}}}), "query itself"),
+        (lambda books: books.count(filter={"query": {"match_all": {}}}), "query itself"),
+        (lambda books: books.search(routing=1.5), "routing"),
+        (lambda books: books.search(preference=1), "preference"),
+        (lambda books: list(books.scan(scroll=60)), "scroll"),
+        (lambda books: books.bulk([{}], on_error="ignore"), "on_error"),
+        (lambda books: books.load([], on_error="ignore"), "on_error"),
+        (lambda books: shoal.open(__file__), "is a file"),
+    ],
+)
+def test_a_likely_mistake_is_named(books, mistake, named):
+    with pytest.raises(shoal.BadRequest, match=named):
+        mistake(books)

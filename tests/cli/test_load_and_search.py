@@ -56,6 +56,9 @@ def test_refusals_are_reported_and_the_rest_is_kept(run, books):
         ("load new books books.jsonl --mappings books.jsonl", "books.jsonl"),
         ("load data BOOKS books.jsonl", "BOOKS"),
         ("load books.jsonl books books.jsonl", "books.jsonl"),
+        ("load new books.jsonl", "INDEX"),
+        ("load localhost:1 books books.jsonl", "http://localhost:1"),
+        ('search data books {"query":{"match_all":{}}}', "query itself"),
         ("search new books dune", "new"),
         ("search data bookz dune", "books"),
         ("search data books title:(dune", "title:(dune"),
@@ -75,6 +78,14 @@ def test_a_failure_is_one_line(run, books, tmp_path, arguments, named):
     (line,) = done.stderr.splitlines()
     assert named in line
     assert not (tmp_path / "new").exists()
+
+
+def test_what_the_terminal_cannot_show_is_escaped(run, books):
+    run("load", "data", "books", books)
+    done = run(
+        "search", "data", "books", "id:santi", env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert (done.returncode, r"\u4e09\u4f53" in done.stdout) == (0, True)
 
 
 def test_help_explains_every_command_and_option(run):

@@ -47,6 +47,12 @@ def as_refresh(refresh: Refresh) -> Literal["false", "true", "wait_for"]:
     return refresh
 
 
+def check_on_error(on_error: object) -> None:
+    """Now, and not at the first refusal, which may be hours away."""
+    if on_error is not None and not callable(on_error):
+        raise BadRequest(f"on_error is a function that takes each Refusal, not {on_error!r}")
+
+
 def as_lines(
     index: str,
     id_field: str | Sequence[str] | None,
@@ -70,5 +76,5 @@ def _text(value: Id, what: str) -> str:
     if isinstance(value, UUID):
         return str(value)
     if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise BadRequest(f"{what} is a str, an int or a UUID, not a {type(value).__name__}")
+        raise BadRequest(f"{what} is a str, an int or a UUID, not {type(value).__name__}")
     return str(int(value))

@@ -35,7 +35,7 @@ class Destinations:
         self._backend, self._name, self._fast = backend, name, fast
         given = msgspec.json.decode(to_json(definition or {}))
         if not isinstance(given, dict):
-            raise BadRequest(f"mappings are a dict, not a {type(definition).__name__}")
+            raise BadRequest(f"mappings are a dict, not {type(definition).__name__}")
         whole = given.keys() <= {"mappings", "settings", "aliases"}
         self._definition: Json = given if whole else {"mappings": given}
         self._ready: set[str] = set()

@@ -22,6 +22,7 @@ from shoal._api.arguments import (
     as_refresh,
     as_routing,
     as_whole,
+    check_on_error,
 )
 from shoal._api.backend import Backend
 from shoal._api.loading import Loading
@@ -176,6 +177,7 @@ class Index(Searching):
         """
         if isinstance(documents, Mapping | str | bytes | os.PathLike):
             raise BadRequest("bulk takes an iterable of dicts; use put for one, or load for a file")
+        check_on_error(on_error)
         visible = as_refresh(refresh) != "false"
         request = as_lines(self.name, id_field, routing, op_type, pipeline)
         loading = Loading(patient(self._backend), request, on_error)
@@ -214,6 +216,7 @@ class Index(Searching):
         from shoal._api.file_loading import load_files
         from shoal._readers.files import TableOptions
 
+        check_on_error(on_error)
         return load_files(
             patient(self._backend),
             as_lines(self.name, id_field, routing, op_type, pipeline),

@@ -31,12 +31,15 @@ def open(path: str | os.PathLike[str] | None = None) -> Database:
 
 
 def _folder(path: str) -> Path:
-    """Each of these would otherwise leave a data folder where nobody meant one to be."""
+    """Refuses what nobody meant for a data folder."""
     if not path or "\0" in path:
         raise BadRequest(f"{path!r} is not the path of a folder")
     if path.startswith(("http://", "https://")):
         raise BadRequest("shoal.open takes a folder; for a URL, use shoal.connect")
-    return Path(os.path.expanduser(path))  # noqa: PTH111  This one leaves an unknown ~name alone.
+    path = os.path.expanduser(path)  # noqa: PTH111  This one leaves an unknown ~name alone.
+    if os.path.isfile(path):  # noqa: PTH113  This one never raises.
+        raise BadRequest(f"{path} is a file, not a data folder")
+    return Path(path)
 
 
 def connect(

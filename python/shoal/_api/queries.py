@@ -19,7 +19,9 @@ Filter = Query | list[Query] | tuple[Query, ...]
 def combined(query: Query | None, filter: Filter | None) -> Mapping[str, Any] | None:
     """The query, among the documents that pass every filter."""
     if filter is None:
-        return query if query is None or type(query) is dict else _spelled(query)
+        if query is None or (type(query) is dict and "query" not in query):
+            return query
+        return _spelled(query)
     filters = filter if isinstance(filter, list | tuple) else [filter]
     scoring = [] if query is None else [_spelled(query)]
     return {"bool": {"must": scoring, "filter": [_spelled(each) for each in filters]}}
@@ -33,7 +35,9 @@ def _spelled(query: Query) -> Mapping[str, Any]:
     if isinstance(query, str):
         return {"query_string": {"query": query}}
     if not isinstance(query, Mapping):
-        raise BadRequest(f"a query is a str or a dict, not a {type(query).__name__}")
+        raise BadRequest(f"a query is a str or a dict, not {type(query).__name__}")
+    if "query" in query:
+        raise BadRequest('give the query itself, and not a request body with "query" around it')
     return query
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from shoal._actions.searchers import SearchOptions
-from shoal._api.arguments import Id, Source
+from shoal._api.arguments import Id, Source, as_routing
 from shoal._api.backend import Backend
 from shoal._api.hits import Hit, Rankings, SearchResult, decode_answer, decode_result
 from shoal._api.queries import Filter, Query, combined, encode
@@ -171,11 +171,14 @@ def _options(
 ) -> SearchOptions:
     if routing is None and preference is None and search_type is None and scroll is None:
         return _WHOLE
+    for name, value in (("preference", preference), ("scroll", scroll)):
+        if not isinstance(value, str | None):
+            raise BadRequest(f"{name} is a str, as in REST, not {value!r}")
     if routing is not None:
         keys = (
             routing if isinstance(routing, Sequence) and not isinstance(routing, str) else [routing]
         )
-        routing = ",".join(map(str, keys))
+        routing = ",".join(as_routing(key) or "" for key in keys)
     return SearchOptions(
         routing=routing,
         preference=preference,

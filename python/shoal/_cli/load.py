@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
+import os
 import signal
 import sys
 import time
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import click
@@ -64,6 +66,8 @@ def command(
     A document that is refused is reported with its file and line, the others are kept, and the exit
     status is 1.
     """
+    if index not in files and Path(index).suffix and os.path.isfile(index):  # noqa: PTH113  It never raises.
+        raise click.UsageError(f"{index} is a file; name the INDEX before the files")
     if not files and sys.stdin.isatty():
         raise click.UsageError("give a FILE to load, or pipe one in")
     started, refusals = time.monotonic(), count(1)

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import click
 import msgspec
 
+from shoal._api.queries import combined
 from shoal._cli.target import open_target
 from shoal._cli.terminal import counted, printable
 
@@ -33,7 +34,7 @@ def command(target: str, index: str, query: str, size: int, as_json: bool) -> No
     TARGET is a data folder or the URL of a server. QUERY is a query string, such as
     'title:dune AND year:[1960 TO *]', or a query in JSON, such as '{"match": {"title": "dune"}}'.
     """
-    body = {"query": _parse(query), "size": size, "track_total_hits": True}
+    body = {"query": combined(_parse(query), None), "size": size, "track_total_hits": True}
     with open_target(target) as db:
         path = f"/{quote(db[index].name, safe='', errors='replace')}/_search"
         answer = db.request("POST", path, body, params={"allow_partial_search_results": "false"})
@@ -50,7 +51,7 @@ def command(target: str, index: str, query: str, size: int, as_json: bool) -> No
 def _parse(query: str) -> Any:
     # A query string can begin with a brace too, as an open range does, but no quote follows it.
     if not query.replace(" ", "").replace("\n", "").startswith('{"'):
-        return {"query_string": {"query": query}}
+        return query
     try:
         return msgspec.json.decode(query)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

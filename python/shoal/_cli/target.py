@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
 import shoal
 from shoal._node.folder import DataFolder
+
+_ADDRESS = re.compile(r"[^/]+:\d+/?")
 
 
 def open_target(target: str, *, create: bool = False) -> shoal.Database:
@@ -14,6 +17,8 @@ def open_target(target: str, *, create: bool = False) -> shoal.Database:
         return shoal.connect(
             target, api_key=next(iter(os.environ.get("SHOAL_API_KEY", "").split()), None)
         )
+    if _ADDRESS.fullmatch(target) and not DataFolder.exists(Path(target)):
+        raise shoal.BadRequest(f"write http://{target} for a server, or ./{target} for a folder")
     return shoal.open(target if create else existing_folder(target))
 
 

@@ -21,7 +21,7 @@ def simplified(value: Any) -> Any:
         return dict(value)
     if isinstance(value, str):
         return "".join(value)
-    raise TypeError(f"a {type(value).__name__} has no JSON form")
+    raise TypeError(f"the type {type(value).__name__} has no JSON form")
 
 
 _encode = msgspec.json.Encoder(enc_hook=simplified).encode

@@ -55,7 +55,7 @@ class Source:
             self._file, self.name = file, name if isinstance(name, str) else "<stream>"
         else:
             raise BadRequest(
-                f"load takes paths and binary files, not a {type(file).__name__}; "
+                f"load takes paths and binary files, not {type(file).__name__}; "
                 "use bulk for documents"
             )
         self.size = self.path.stat().st_size if self.path else None
