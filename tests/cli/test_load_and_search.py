@@ -96,18 +96,18 @@ def test_help_explains_every_command_and_option(run):
         assert [it.name for it in options if isinstance(it, click.Option) and not it.help] == []
 
 
-def test_a_terminal_gets_a_progress_bar(books, tmp_path):
+@pytest.mark.parametrize(("term", "first"), [("xterm", b"100%"), ("dumb", b"Loaded 3")])
+def test_a_terminal_gets_a_progress_bar_if_it_can_redraw_one(books, tmp_path, term, first):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "shoal", "load", "data", "books", books]
-    with subprocess.Popen(
-        command, cwd=tmp_path, stdout=theirs, stderr=theirs, env={"TERM": "xterm"}
-    ):
+    env = {"TERM": term, "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+    with subprocess.Popen(command, cwd=tmp_path, stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
         shown = b""
         with suppress(OSError), open(ours, "rb", buffering=0) as terminal:  # noqa: PTH123
             while piece := terminal.read(4096):
                 shown += piece
-    assert b"100%" in shown
+    assert first in shown.partition(b"\n")[0]
 
 
 def test_ctrl_c_stops_a_load_and_keeps_its_beginning(run, tmp_path):

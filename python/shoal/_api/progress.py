@@ -1,4 +1,4 @@
-"""A load's progress on standard error, if that is a terminal."""
+"""A load's progress on standard error, if that is a terminal which can redraw a line."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from rich.console import Console
 def progress_bar(total: int | None) -> Iterator[Callable[[int, int], None]]:
     """Yields what takes the bytes read, out of `total`, and the documents loaded."""
     console = Console(stderr=True)
-    if not console.is_terminal:
+    if not console.is_interactive:
         yield lambda position, documents: None
         return
     bar = progress.Progress(
