@@ -259,3 +259,16 @@ def test_a_bulk_item_fails_as_the_single_write_does(db):
 def test_a_likely_mistake_is_named(books, mistake, named):
     with pytest.raises(shoal.BadRequest, match=named):
         mistake(books)
+
+
+def test_a_versioned_delete_that_comes_first_keeps_an_older_write_out(db):
+    assert db["new"].delete(1, version=5, version_type="external").result == "not_found"
+    with pytest.raises(shoal.Conflict):
+        db["new"].put({}, id=1, version=4, version_type="external")
+
+
+def test_get_can_demand_a_version(db, books):
+    books.put({}, id=1)
+    assert db.request("GET", "/books/_doc/1?version=1")["found"]
+    with pytest.raises(shoal.Conflict, match="version 1, not 2"):
+        db.request("GET", "/books/_doc/1?version=2")

@@ -188,3 +188,10 @@ def test_a_mixed_bulk_keeps_the_order_of_each_document(db):
     assert answer["errors"]
     assert db["things"].get(1).source == {"n": 1, "m": 2}
     assert {shard.index for shard in db.shards()} == {"things", "other"}
+
+
+def test_an_error_keeps_the_first_thousand_refusals_and_counts_them_all(local_db):
+    with pytest.raises(shoal.BulkError) as caught:
+        local_db["things"].bulk([7] * 1005)
+    assert caught.value.refused == 1005
+    assert [it.line for it in caught.value.refusals] == list(range(1, 1001))

@@ -92,3 +92,11 @@ def test_a_mapping_can_require_routing(db):
     body = '{"index":{"_id":"1"}}\n{}\n{"index":{"_id":"2","routing":"a"}}\n{}\n'
     items = db.request("POST", "/orders/_bulk", body)["items"]
     assert [item["index"]["status"] for item in items] == [400, 201]
+
+
+@pytest.mark.parametrize(("shards", "space"), [(2, 1024), (3, 768), (5, 640), (8, 1024)])
+def test_ids_are_hashed_into_the_space_that_elasticsearch_8_uses(local_db, shards, space):
+    things = local_db.create_index("things", settings={"number_of_shards": shards})
+    ids = [str(n) for n in range(100)]
+    expected = [murmur3(id.encode("utf-16-le")) % space // (space // shards) for id in ids]
+    assert [things.shard_for(id) for id in ids] == expected

@@ -150,3 +150,10 @@ def test_pages_and_groups_agree_with_sorting_everything(many, seed):
 def test_there_is_no_best_score_unless_the_sort_is_by_score_alone(shop):
     assert shop.search("name:shoe", sort=["_score"]).max_score > 0
     assert shop.search("name:shoe", sort=["_score", "price"]).max_score is None
+
+
+def test_the_sort_of_the_url_follows_that_of_the_body(db):
+    rows = [{"id": 1, "a": 2, "b": 9}, {"id": 2, "a": 1, "b": 1}, {"id": 3, "a": 1, "b": 2}]
+    db["things"].bulk(rows, id_field="id", refresh=True)
+    answer = db.request("POST", "/things/_search?sort=b:desc", {"sort": "a"})
+    assert [hit["_id"] for hit in answer["hits"]["hits"]] == ["3", "2", "1"]
