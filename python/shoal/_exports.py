@@ -6,7 +6,7 @@ from shoal._api.hits import Hit, Rankings, SearchResult
 from shoal._api.index import Index
 from shoal._api.opening import connect, open
 from shoal._api.results import BulkResult, Document, WriteResult
-from shoal._api.sql import SqlResult
+from shoal._api.sql_result import SqlResult
 from shoal._core import VERSION as __version__
 from shoal._errors import (
     BadRequest,
@@ -58,3 +58,8 @@ __all__ = [
     "connect",
     "open",
 ]
+
+# A traceback then shows the name to catch, and not that of a private module.
+for _name in __all__:
+    if isinstance(_kind := globals()[_name], type) and issubclass(_kind, Error):
+        _kind.__module__ = "shoal"

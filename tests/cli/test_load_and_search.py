@@ -5,7 +5,9 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from importlib import import_module
 
+import click
 import pytest
 
 import shoal
@@ -54,6 +56,9 @@ def test_refusals_are_reported_and_the_rest_is_kept(run, books):
         ("load new books books.jsonl --mappings books.jsonl", "books.jsonl"),
         ("load data BOOKS books.jsonl", "BOOKS"),
         ("load books.jsonl books books.jsonl", "books.jsonl"),
+        ("load new books.jsonl", "INDEX"),
+        ("load localhost:1 books books.jsonl", "http://localhost:1"),
+        ('search data books {"query":{"match_all":{}}}', "query itself"),
         ("search new books dune", "new"),
         ("search data bookz dune", "books"),
         ("search data books title:(dune", "title:(dune"),
@@ -75,18 +80,34 @@ def test_a_failure_is_one_line(run, books, tmp_path, arguments, named):
     assert not (tmp_path / "new").exists()
 
 
-def test_a_terminal_gets_a_progress_bar(books, tmp_path):
+def test_what_the_terminal_cannot_show_is_escaped(run, books):
+    run("load", "data", "books", books)
+    done = run(
+        "search", "data", "books", "id:santi", env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert (done.returncode, r"\u4e09\u4f53" in done.stdout) == (0, True)
+
+
+def test_help_explains_every_command_and_option(run):
+    listed = run("--help").stdout.partition("Commands:")[2]
+    assert "..." not in listed
+    for name in (line.split()[0] for line in listed.strip().splitlines()):
+        options = import_module(f"shoal._cli.{name}").command.params
+        assert [it.name for it in options if isinstance(it, click.Option) and not it.help] == []
+
+
+@pytest.mark.parametrize(("term", "first"), [("xterm", b"100%"), ("dumb", b"Loaded 3")])
+def test_a_terminal_gets_a_progress_bar_if_it_can_redraw_one(books, tmp_path, term, first):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "shoal", "load", "data", "books", books]
-    with subprocess.Popen(
-        command, cwd=tmp_path, stdout=theirs, stderr=theirs, env={"TERM": "xterm"}
-    ):
+    env = {"TERM": term, "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+    with subprocess.Popen(command, cwd=tmp_path, stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
         shown = b""
         with suppress(OSError), open(ours, "rb", buffering=0) as terminal:  # noqa: PTH123
             while piece := terminal.read(4096):
                 shown += piece
-    assert b"100%" in shown
+    assert first in shown.partition(b"\n")[0]
 
 
 def test_ctrl_c_stops_a_load_and_keeps_its_beginning(run, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -32,10 +33,13 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(shoal.__version__, prog_name="shoal")
 def _shoal() -> None:
-    """Elasticsearch as a pip install. A TARGET is a data folder or the URL of a server."""
+    """Elasticsearch as a pip install. The commands work on a data folder, or on a server's URL."""
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A document may have characters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = _shoal.main(prog_name="shoal", standalone_mode=False)
         sys.stdout.flush()
