@@ -21,7 +21,12 @@ with shoal.open(sys.argv[1]) as db:
 assert hits
 print(imported - start, opened - imported, answered - opened, answered - imported)
 """
-_STEPS = ["`import shoal`", "`shoal.open`, which loads the engine", "First search", "Open to first answer"]
+_STEPS = [
+    "`import shoal`",
+    "`shoal.open`, which loads the engine",
+    "First search",
+    "Open to first answer",
+]
 
 
 def measure(run: Run) -> None:

@@ -25,7 +25,7 @@ Those marked * are not exported: users catch them as `Unavailable`.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -51,9 +51,6 @@ class Error(Exception):
 
     def __str__(self) -> str:
         return self.reason
-
-    def about(self, **details: Any) -> Self:
-        return with_details(self, **details)
 
     def to_json(self) -> dict[str, Any]:
         """The error as REST gives it: `type`, `reason` and the details."""

@@ -18,6 +18,7 @@ from shoal._errors import (
     ShardUnavailable,
     UnsupportedFormat,
     error_for,
+    with_details,
 )
 from shoal._node.files import make_folder, reporting, sync_folder
 from shoal._node.folder import DataFolder
@@ -199,7 +200,7 @@ class OpenIndex:
             return _core.shard.Shard.open(*arguments, up_to=up_to)
         except (Damaged, UnsupportedFormat) as error:
             # Other faults, such as a full disk, may pass, so the next request tries again.
-            self._damage[number] = _again(error.about(index=self.spec.name))
+            self._damage[number] = _again(with_details(error, index=self.spec.name))
             raise
 
     def _close_copies(self, *, flush: bool) -> None:
@@ -221,4 +222,4 @@ def _recovering(spec: IndexSpec) -> set[int]:
 
 def _again(error: Error) -> Error:
     """A copy to raise, since an exception that is raised twice keeps both tracebacks."""
-    return error_for(error.type, error.status, error.reason).about(**error.details)
+    return with_details(error_for(error.type, error.status, error.reason), **error.details)
