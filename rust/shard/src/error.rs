@@ -27,6 +27,9 @@ pub enum Error {
     FormatTooNew { file: String, found: u32, newest: u32 },
     #[error("this shard takes no writes until it is opened again, after this failure: {0}")]
     Failed(String),
+    /// The write was applied, and the disk failed before it was known to be durable.
+    #[error("the write may or may not be kept: {0}")]
+    OutcomeUnknown(Box<Self>),
     #[error("the shard is closed")]
     Closed,
     #[error(transparent)]
@@ -49,6 +52,7 @@ impl Error {
             Self::TranslogDamaged { .. } => "translog_corrupted_exception",
             Self::FormatTooNew { .. } => "index_format_too_new_exception",
             Self::Failed(_) => "unavailable_shards_exception",
+            Self::OutcomeUnknown(_) => "outcome_unknown_exception",
             Self::Closed => "already_closed_exception",
             Self::Segment(error) => error.kind(),
             Self::Mapping(error) => error.kind(),
@@ -64,7 +68,7 @@ impl Error {
             Self::DiskFull { .. } => 429,
             Self::Io { .. } | Self::FormatTooNew { .. } => 500,
             Self::Damaged { .. } | Self::TranslogDamaged { .. } => 500,
-            Self::Failed(_) | Self::Closed => 503,
+            Self::Failed(_) | Self::OutcomeUnknown(_) | Self::Closed => 503,
             // Only closing cancels a merge.
             Self::Segment(shoal_index::Error::Cancelled) => 503,
             Self::Segment(error) => error.status(),
@@ -87,6 +91,10 @@ impl Error {
 
     pub(crate) fn malformed(reason: impl Into<String>) -> Self {
         Self::Invalid { kind: "x_content_parse_exception", reason: reason.into() }
+    }
+
+    pub(crate) fn after_applying(self) -> Self {
+        Self::OutcomeUnknown(self.into())
     }
 
     /// Running out of room is an error of its own, since it harms nothing and may pass.

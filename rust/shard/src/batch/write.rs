@@ -62,7 +62,7 @@ impl Batch {
             None
         });
         if let Err(error) = if sync { shard.0.sync_as_set() } else { shard.0.ensure_sound() } {
-            let refusal = Arc::new((&error).into());
+            let refusal = Arc::new((&error.after_applying()).into());
             for state in states.iter_mut().filter(|state| matches!(state, State::Done(..))) {
                 *state = State::Failed(Arc::clone(&refusal));
             }

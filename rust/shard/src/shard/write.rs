@@ -80,7 +80,7 @@ impl Shard {
         let written = self.write_unsynced(operation)?;
         // After a no-op too: the write that it found may not be durable yet.
         if let Written::Done(_) = written {
-            self.sync_as_set()?;
+            self.sync_as_set().map_err(Error::after_applying)?;
         }
         Ok(written)
     }
@@ -196,7 +196,7 @@ impl Core {
         let stop = self.critical(|| applier.run(chunk, operation, settle));
         self.counters.count_writes(applier.counts, started.elapsed());
         drop(segments);
-        self.finish_writes(writer)?;
+        self.finish_writes(writer).map_err(Error::after_applying)?;
         stop
     }
 

@@ -1,7 +1,10 @@
 //! Random work against the model, with a fault at each call to the disk in turn.
 
+use std::collections::HashMap;
+
 use fastrand::Rng;
-use shoal_shard::Settings;
+use serde_json::Value;
+use shoal_shard::{Action, Batch, Operation, Runtime, Settings, Shard};
 
 use crate::disk::{Disk, Fault};
 use crate::subject::{Step, Subject, random_settings};
@@ -111,6 +114,39 @@ fn any_call_may_fail() {
             recover_twice(subject, rng);
         });
     });
+}
+
+/// Writes one document, and gives the kind of the error, if any.
+fn put(shard: &Shard, in_bulk: bool) -> Option<String> {
+    if !in_bulk {
+        let (action, condition) = (Action::Index, Default::default());
+        let operation = Operation { action, id: "1", routing: None, body: b"{}", condition };
+        return shard.write(operation).err().map(|error| error.kind().into());
+    }
+    let mut batch = Batch::from_bulk("{\"index\":{\"_id\":\"1\"}}\n{}\n".to_owned()).unwrap();
+    Runtime::inline(64 << 10).write(&mut batch, &[(shard, &[0])], true);
+    let items: Value = serde_json::from_slice(&batch.items_json(&HashMap::new(), false)).unwrap();
+    items[0]["index"]["error"]["type"].as_str().map(String::from)
+}
+
+#[test]
+fn a_failed_write_that_may_be_kept_says_so() {
+    for in_bulk in [false, true] {
+        let undisturbed = Subject::create(Settings::default());
+        undisturbed.disk.set_fault(None);
+        assert_eq!(put(undisturbed.shard(), in_bulk), None);
+        let mut unknown = 0;
+        for_each_call(undisturbed.disk.calls(), Fault::Error, |fault| {
+            let subject = Subject::create(Settings::default());
+            subject.disk.set_fault(Some(fault));
+            let kind = put(subject.shard(), in_bulk).unwrap();
+            let was_applied = subject.shard().max_seq_no().unwrap() == 0;
+            assert_eq!(kind == "outcome_unknown_exception", was_applied, "{kind}");
+            assert_eq!(put(subject.shard(), in_bulk).unwrap(), "unavailable_shards_exception");
+            unknown += usize::from(was_applied);
+        });
+        assert!(unknown > 0);
+    }
 }
 
 #[test]
