@@ -90,12 +90,13 @@ def test_the_master_compacts_etcd(own_cluster):
     )
     node = own_cluster.add("n1")
     node.command[1:3] = ["-c", hurry]
-    revision = own_cluster.etcd.call("kv/put", {"key": "eA=="})["header"]["revision"]
+    key = b64encode(b"/shoal/x").decode()
+    revision = own_cluster.etcd.call("kv/put", {"key": key})["header"]["revision"]
     node.start()
 
     def is_compacted():
         try:
-            own_cluster.etcd.call("kv/range", {"key": "eA==", "revision": revision})
+            own_cluster.etcd.call("kv/range", {"key": key, "revision": revision})
         except HTTPError as error:
             with error:
                 return b"compacted" in error.read()

@@ -19,12 +19,25 @@ from shoal._errors import BadRequest, Unavailable
 Answer = TypeVar("Answer")
 Metadata = tuple[tuple[str, str], ...]
 
+_ROOT = "/shoal/"
+"""Every cluster's keys are under this."""
+
 CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
     # Nodes and etcd are reached directly, whatever proxy the environment names.
     ("grpc.enable_http_proxy", 0),
+)
+# A missed deadline does not end a connection, and TCP takes a quarter of an hour to give one up.
+# etcd hangs up on pings that are less than 5 s apart.
+_OPTIONS = (
+    *CHANNEL_OPTIONS,
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 5000),
+    ("grpc.http2.ping_timeout_ms", 5000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.use_local_subchannel_pool", 1),
 )
 _REFUSALS = (
     grpc.StatusCode.INVALID_ARGUMENT,
@@ -61,7 +74,7 @@ class Etcd:
         self._options = options
         self._channels = [_connect(url, options) for url in options.endpoints]
         self._current = 0
-        self._token: Metadata = ()
+        self._token: Metadata | None = None
         self._closed = threading.Event()
 
     def get(self, key: str, end: str = "", revision: int = 0) -> Any:
@@ -97,10 +110,13 @@ class Etcd:
             self._call(lambda it, **how: stubs.LeaseStub(it).LeaseRevoke(request, **how))
 
     def compact(self, revision: int) -> None:
-        """Frees the values that were overwritten before it. Another client may have done so."""
+        """Frees the values that were overwritten before it, if that is not done yet. It would take
+        the history of every key, so an etcd that may hold another program's is left alone."""
         request = pb.CompactionRequest(revision=revision)
         with suppress(EtcdUnavailable):
-            self._call(lambda it, **how: stubs.KVStub(it).Compact(request, **how))
+            # To etcd a zero byte is the first of all keys, and as an end it means no end.
+            if not (self._count("\0", _ROOT) or self._count(after(_ROOT), "\0")):
+                self._call(lambda it, **how: stubs.KVStub(it).Compact(request, **how))
 
     def changes(self, prefix: str) -> Iterator[None]:
         """Yields when a key under `prefix` may have changed, until closed. It can miss a change,
@@ -110,7 +126,7 @@ class Etcd:
             with suppress(grpc.RpcError, ValueError):
                 watch = stubs.WatchStub(self._channels[self._current]).Watch
                 requests = iter([pb.WatchRequest(create_request=wanted)])
-                for _ in watch(requests, _WATCH_SECONDS, _NEEDS_LEADER + self._token):
+                for _ in watch(requests, _WATCH_SECONDS, _NEEDS_LEADER + (self._token or ())):
                     yield
             self._closed.wait(0.2)
 
@@ -118,6 +134,10 @@ class Etcd:
         self._closed.set()
         for channel in self._channels:
             channel.close()
+
+    def _count(self, key: str, end: str) -> int:
+        request = pb.RangeRequest(key=key.encode(), range_end=end.encode(), count_only=True)
+        return int(self._call(lambda it, **how: stubs.KVStub(it).Range(request, **how)).count)
 
     def _call(self, call: Callable[..., Answer]) -> Answer:
         cause, code = "the node is closing", None
@@ -132,7 +152,7 @@ class Etcd:
                 if (code := error.code()) == grpc.StatusCode.NOT_FOUND:
                     raise EtcdUnavailable(f"etcd has lost it: {error.details()}") from None
                 cause = f"{self._options.endpoints[at]}: {error.details()}"
-                self._current, self._token = (at + 1) % len(self._channels), ()
+                self._current, self._token = (at + 1) % len(self._channels), None
             except ValueError:
                 # gRPC's way of saying that the channel is closed.
                 break
@@ -144,13 +164,20 @@ class Etcd:
         raise failure
 
     def _authenticated(self, channel: grpc.Channel) -> Metadata:
-        if self._options.user and not self._token:
-            request = pb.AuthenticateRequest(
-                name=self._options.user, password=self._options.password
-            )
+        if (token := self._token) is None:
+            token = self._token = self._log_in(channel) if self._options.user else ()
+        return token
+
+    def _log_in(self, channel: grpc.Channel) -> Metadata:
+        request = pb.AuthenticateRequest(name=self._options.user, password=self._options.password)
+        try:
             answer = stubs.AuthStub(channel).Authenticate(request, timeout=_CALL_SECONDS)
-            self._token = (("token", answer.token),)
-        return self._token
+        except grpc.RpcError as error:
+            # Authentication is off. Nodes must be given credentials before it can be turned on.
+            if error.code() == grpc.StatusCode.FAILED_PRECONDITION:
+                return ()
+            raise
+        return (("token", answer.token),)
 
 
 def after(prefix: str) -> str:
@@ -180,7 +207,7 @@ def _connect(url: str, options: EtcdOptions) -> grpc.Channel:
         raise BadRequest("an etcd endpoint is http://HOST:PORT or https://HOST:PORT")
     if parts.scheme == "https":
         credentials = grpc.ssl_channel_credentials(options.ca, options.key, options.certificate)
-        return grpc.secure_channel(parts.netloc, credentials, CHANNEL_OPTIONS)
+        return grpc.secure_channel(parts.netloc, credentials, _OPTIONS)
     if options.ca or options.certificate:
         raise BadRequest(f"certificates are given for etcd, so {url} must start with https://")
-    return grpc.insecure_channel(parts.netloc, CHANNEL_OPTIONS)
+    return grpc.insecure_channel(parts.netloc, _OPTIONS)

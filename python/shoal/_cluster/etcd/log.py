@@ -102,11 +102,11 @@ class StateLog:
         unchanged = holds(self._prefix + "head", msgspec.json.encode(head) if head else None)
         return Proposal(new, staged, [unchanged], operations)
 
-    def send(self, proposal: Proposal) -> None:
-        """Only a later `read` tells whether it won."""
+    def send(self, proposal: Proposal) -> bool:
+        """True if it has won. Otherwise only a later `read` tells."""
         for part in proposal.staged:
             self._etcd.transact(proposal.conditions, [part])
-        self._etcd.transact(proposal.conditions, proposal.operations)
+        return self._etcd.transact(proposal.conditions, proposal.operations)
 
     def _data(self, entry: _Entry, revision: int) -> bytes:
         if not entry.parts:

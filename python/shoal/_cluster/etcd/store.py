@@ -118,20 +118,21 @@ class EtcdStateStore:
 
     def _update(self, change: Change, deadline: float) -> ClusterState:
         """A proposal whose fate is unknown is sent again until some change has taken its place."""
-        proposal = None
+        proposal, has_won = None, False
         while True:
             try:
                 self.catch_up()
                 with self._reading:
                     before, head = self._state, self._head
-                    if proposal and proposal.head in self._recent:
+                    # A snapshot may have deleted its entry before this node could read it.
+                    if has_won or (proposal and proposal.head in self._recent):
                         return before
                 if proposal is None or proposal.head.version <= before.version:
                     if (after := change(before)) is before:
                         return before
                     after = replace(after, version=before.version + 1)
                     proposal = self._log.propose(before, head, after)
-                self._log.send(proposal)
+                has_won = self._log.send(proposal)
             except EtcdUnavailable:
                 if time.monotonic() > deadline or self._closed.wait(_RETRY_SECONDS):
                     raise
