@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 import shoal
+from shoal._readers.kafka import Topics
 from tests.loading.looking import eventually
 from tests.loading.mock_kafka import Kafka
 
@@ -97,6 +98,38 @@ def test_a_restarting_server_and_a_rebalance_are_survived(kafka, start):
     eventually(lambda: kafka.committed() == 400)
     with shoal.connect(url) as db:
         assert (count(db), first.poll()) == (400, None)
+
+
+def join(kafka, **settings):
+    quick = {"session.timeout.ms": "3000", "heartbeat.interval.ms": "200"}
+    return closing(Topics(kafka.brokers, ["events"], "g", quick | settings))
+
+
+def gathered(*members):
+    for member in members:
+        member.gather(1000, 0.1, lambda: False)
+    return sorted(json.loads(it.value)["n"] for member in members for it in member.pending)
+
+
+def test_partitions_that_are_taken_during_a_wait_are_read_when_they_return(kafka):
+    kafka.send_events(range(8))
+    with join(kafka) as first:
+        eventually(lambda: len(gathered(first)) == 8)
+        with join(kafka) as second:
+            first.wait(60, lambda: not first.pending)
+            eventually(lambda: gathered(first, second) == list(range(8)))
+
+
+def test_a_group_that_began_at_the_end_reads_its_first_batch_again(kafka):
+    def send_and_read():
+        kafka.send_events([0])
+        return gathered(first)
+
+    with join(kafka, **{"auto.offset.reset": "latest"}) as first:
+        eventually(send_and_read)
+        unwritten = set(first.pending)
+    with join(kafka, **{"auto.offset.reset": "latest"}) as second:
+        eventually(lambda: gathered(second) and unwritten <= set(second.pending))
 
 
 @pytest.mark.parametrize("setting", ["enable.auto.commit=true", "no.such=1", "sasl.password"])

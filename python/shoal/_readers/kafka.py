@@ -1,4 +1,4 @@
-"""Kafka topics, read in a consumer group. An offset moves only when `commit` is called."""
+"""Kafka topics, read in a consumer group. Only `commit` moves an offset past a message."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _OURS = {
     "metadata.broker.list": "use --brokers",
     "group.id": "use --group",
 }
+_AT_END = ("latest", "largest", "end")
 _LINE_ENDS = bytes.maketrans(b"\r\n", b"  ")
 _log = logging.getLogger("shoal.load")
 
@@ -50,10 +51,13 @@ class Topics:
         """When the last message or share of partitions came. `None` while it has no share."""
         self._kafka: Any = confluent_kafka
         self._uncommitted: dict[tuple[str, int], int] = {}
+        self._paused: list[Any] = []
+        self._anchored: set[tuple[str, int]] = set()
         self._failure: Any = None
         self._joined = False
         own = {"bootstrap.servers": brokers, "group.id": group, "enable.auto.commit": False}
         config = {**_DEFAULTS, **settings, **own, "error_cb": self._on_error, "logger": _log}
+        self._starts_at_end = str(config["auto.offset.reset"]).lower() in _AT_END
         with self._reporting(BadRequest):
             self._consumer = self._kafka.Consumer(config)
             self._consumer.subscribe(
@@ -83,14 +87,21 @@ class Topics:
         deadline = time.monotonic() + seconds
         with self._reporting(Unavailable):
             while time.monotonic() < deadline and not stopping():
-                self._consumer.pause(self._consumer.assignment())
+                self._paused = self._consumer.assignment()
+                self._consumer.pause(self._paused)
                 self._poll(_POLL_SECONDS)
-            self._consumer.resume(self._consumer.assignment())
+            self._resume()
 
     def commit(self) -> None:
         """If the brokers do not take the offsets, the next call offers them again."""
         self._uncommitted |= {(it.topic, it.partition): it.offset + 1 for it in self.pending}
         self.pending = []
+        self._offer_offsets()
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _offer_offsets(self) -> None:
         if self._uncommitted:
             offsets = [self._kafka.TopicPartition(*k, v) for k, v in self._uncommitted.items()]
             try:
@@ -100,8 +111,9 @@ class Topics:
             else:
                 self._forget([answer for answer in answers if not answer.error])
 
-    def close(self) -> None:
-        self._consumer.close()
+    def _resume(self) -> None:
+        paused, self._paused = self._paused, []
+        self._consumer.resume(paused)
 
     def _poll(self, seconds: float) -> int:
         """Returns the size of the message that it has added."""
@@ -115,7 +127,13 @@ class Topics:
         if message is None:
             return 0
         value = message.value() or b""
-        self.pending.append(Message(message.topic(), message.partition(), message.offset(), value))
+        place = message.topic(), message.partition()
+        if self._starts_at_end and place not in self._anchored:
+            # Without an offset, whoever reads the partition next would begin past this message.
+            self._anchored.add(place)
+            self._uncommitted[place] = message.offset()
+            self._offer_offsets()
+        self.pending.append(Message(*place, message.offset(), value))
         self.idle_since = time.monotonic()
         return len(value)
 
@@ -134,7 +152,10 @@ class Topics:
         gone = {(it.topic, it.partition) for it in partitions}
         self.pending = [it for it in self.pending if (it.topic, it.partition) not in gone]
         self.idle_since = None
+        self._anchored -= gone
         self._forget(partitions)
+        # A pause outlasts the assignment, so a partition that came back would never be read.
+        self._resume()
 
     def _forget(self, partitions: list[Any]) -> None:
         for it in partitions:
