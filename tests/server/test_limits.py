@@ -1,11 +1,13 @@
 """Too much is refused at once, and no client holds up another."""
 
 import gzip
+import threading
 import time
 from contextlib import ExitStack
 
 import pytest
 
+from shoal._server.connection import Service
 from tests.server.wire import dial, head, read_all, send
 
 LARGE = b'{"text":"%b"}' % (b"x" * 2_000_000)
@@ -77,6 +79,19 @@ def test_slow_clients_do_not_keep_others_out(serve):
         for start in starts * 10:
             stack.enter_context(dial(url, start))
         assert send(url, "PUT", "/a/_doc/1", {}).status == 201
+
+
+def test_a_connection_that_makes_room_says_so_in_its_last_answer(serve, monkeypatch):
+    both, answer = threading.Barrier(2), Service.__call__
+
+    def answer_late(service, peer):
+        both.wait(60)
+        answer(service, peer)
+
+    monkeypatch.setattr(Service, "__call__", answer_late)
+    url = serve(connections=1)
+    with dial(url, head("GET /")) as evicted, dial(url):
+        assert b"\r\nConnection: close\r\n" in read_all(evicted)
 
 
 def test_a_long_request_does_not_hold_up_others(shoal_server):

@@ -169,6 +169,8 @@ class Listener:
         if waiting:
             oldest = min(waiting, key=waiting.__getitem__)
             oldest.waiting_since = None
+            # If its request has arrived after all, the answer must say that it is the last.
+            oldest.draining = True
             if oldest.idle:
                 # The client must see the end at once, or it may send a write that nobody reads.
                 oldest.cut()
