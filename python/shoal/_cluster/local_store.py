@@ -27,6 +27,7 @@ class LocalStateStore:
         self._listener: Listener = lambda state: None
         self._journal = Journal(path)
         records = self._journal.read()
+        self._journal.settle()
         # As in Elasticsearch, transient settings do not outlive a restart.
         self._state = replace(reduce(applied, records, ClusterState("")), transient_settings={})
         self._rewrite_at = 2 * len(records[0]) + _SLACK

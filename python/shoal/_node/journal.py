@@ -13,11 +13,12 @@ from __future__ import annotations
 
 import os
 import struct
+from contextlib import suppress
 from pathlib import Path
 from zlib import crc32
 
-from shoal._errors import Damaged, Error, Unavailable, UnsupportedFormat
-from shoal._node.files import reporting, sync, write_atomically
+from shoal._errors import Damaged, Error, OutcomeUnknown, Unavailable, UnsupportedFormat
+from shoal._node.files import reporting, sync, sync_folder, write_atomically
 
 FORMAT = 1
 _MAGIC = b"shoaljnl"
@@ -62,6 +63,12 @@ class Journal:
         self.size = length
         return payloads
 
+    def settle(self) -> None:
+        """Makes what was read durable: its writer may have died before its sync."""
+        with reporting("sync", self.path), self.path.open("rb") as file:
+            sync(file.fileno())
+            sync_folder(self.path.parent)
+
     def append(self, payload: bytes) -> None:
         self._check_writable()
         record = _record(payload)
@@ -70,12 +77,15 @@ class Journal:
             file.write(record)
             file.flush()
             sync(file.fileno())
+            header = _header(self.size + len(record))
             try:
-                os.pwrite(file.fileno(), _header(self.size + len(record)), 0)
+                os.pwrite(file.fileno(), header, 0)
                 sync(file.fileno())
-            except OSError:
-                self._fail()
-                raise
+            except OSError as error:
+                # Linux marks the page as written all the same, so `settle` would pass over it.
+                with suppress(OSError):
+                    os.pwrite(file.fileno(), header, 0)
+                raise self._fail(error) from error
         self.size += len(record)
 
     def rewrite(self, payload: bytes) -> None:
@@ -85,19 +95,20 @@ class Journal:
             before = self.path.stat().st_ino
         try:
             self.create(self.path, payload)
-        except Error:
+        except Error as error:
             if self.path.stat().st_ino != before:
-                self._fail()
+                raise self._fail(error.__cause__) from error
             raise
         self.size = _START + _RECORD.size + len(payload)
 
     def close(self) -> None:
         self._refusal = Unavailable("the database is closed")
 
-    def _fail(self) -> None:
+    def _fail(self, cause: BaseException | None) -> OutcomeUnknown:
         """Nobody knows now whether the last record counts, so none can follow it."""
         reason = f"a write to {self.path} failed; check the disk, then open the folder again"
         self._refusal = Error(reason, type="i_o_exception")
+        return OutcomeUnknown(f"the change may or may not be kept ({cause}): {reason}")
 
     def _check_writable(self) -> None:
         if self._refusal:
