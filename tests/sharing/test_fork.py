@@ -65,6 +65,27 @@ assert statuses == [0] * 10
 db["a"].refresh()
 print(db["a"].count())
 """
+OWN_DATABASE = """
+def together(count, work):
+    start = threading.Barrier(count)
+    threads = [threading.Thread(target=lambda: (start.wait(), work())) for _ in range(count)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+time.sleep(0.1)
+for _ in range(3):
+    if not os.fork():
+        signal.alarm(60)
+        # As these end, the stacks of the parent's threads are unmapped.
+        together(16, tuple)
+        threading.stack_size(1 << 20)
+        with shoal.open() as own:
+            own.create_index("b")
+            together(50, lambda: [own["b"].put({}) for _ in range(5)])
+        os._exit(0)
+    print(os.wait()[1])
+"""
 
 
 def output_of(program, argument):
@@ -93,6 +114,12 @@ def test_no_write_is_lost(tmp_path, program, documents):
 
 def test_a_temporary_database():
     assert output_of(START + CHILD_CLOSES, "") == "4"
+
+
+def test_a_child_with_threads_opens_a_database_of_its_own():
+    """What a stale pointer does depends on where things lie, which differs for each program."""
+    for _ in range(3):
+        assert output_of(START + OWN_DATABASE, "").split() == ["0"] * 3
 
 
 def test_a_connection(shoal_server):

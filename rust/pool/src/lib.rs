@@ -4,12 +4,15 @@
 //! fills the pool costs the others their parallelism, but does not stall them; and a light one is
 //! not delayed by the hand-over to a sleeping thread.
 
+pub mod locks;
+
 use std::mem::transmute;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, PoisonError, RwLock, Weak};
 
-use parking_lot::{Mutex, RwLock};
 use rayon::ThreadPool;
+
+use crate::locks::Mutex;
 
 /// It does not keep the threads alive. Without them, as by default, callers work alone.
 #[derive(Clone, Default)]
@@ -22,7 +25,7 @@ struct Invitation(Arc<RwLock<Option<Work<'static>>>>);
 
 impl Drop for Invitation {
     fn drop(&mut self) {
-        *self.0.write() = None;
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
     }
 }
 
@@ -65,7 +68,7 @@ fn with_help(threads: &ThreadPool, helpers: usize, work: Work) {
     for _ in 0..helpers {
         let invited = invitation.0.clone();
         threads.spawn(move || {
-            if let Some(held) = invited.try_read()
+            if let Ok(held) = invited.try_read()
                 && let Some(work) = *held
             {
                 work();

@@ -6,9 +6,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
-use parking_lot::{Condvar, Mutex};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use shoal_pool::Pool;
+use shoal_pool::locks::{Condvar, Mutex};
 
 use crate::shard::Core;
 use crate::{Error, Result};
@@ -168,7 +168,7 @@ impl Shared {
 
     pub fn wake_timer(&self) {
         *self.alarm.0.lock() = true;
-        self.alarm.1.notify_one();
+        self.alarm.1.notify_all();
     }
 
     fn keep_time(&self) {
@@ -177,9 +177,9 @@ impl Shared {
             let next = self.shards().iter().filter_map(|shard| shard.tick(now)).min();
             let mut ringing = self.alarm.0.lock();
             if !*ringing {
-                self.alarm
-                    .1
-                    .wait_until(&mut ringing, next.unwrap_or(now + Duration::from_secs(60)));
+                let due = next.unwrap_or(now + Duration::from_secs(60));
+                let left = due.saturating_duration_since(Instant::now());
+                ringing = self.alarm.1.wait_for(ringing, left);
             }
             *ringing = false;
         }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyString, PyTuple};
 use shoal_phases::{
     Error, IndexScope, IndexSettings, Position, Request, Run, Scope, Search, ShardScope, spread,
 };
+use shoal_pool::locks::Mutex;
 
 use super::mode::Mode;
 use super::now;

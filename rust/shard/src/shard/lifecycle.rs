@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use arc_swap::ArcSwap;
-use parking_lot::Mutex;
 use shoal_mapping::Mapping;
+use shoal_pool::locks::Mutex;
 
 use super::flush::Committed;
 use super::timer::Schedule;
@@ -127,7 +127,7 @@ impl Shard {
         let was_sound = core.failure.get().is_none();
         let flushed = if flush && was_sound { unless_full(core.flush()) } else { Ok(()) };
 
-        let _no_work = core.working.write();
+        let _no_work = core.working.exclude();
         let mut committed = core.committed.lock();
         let _publishing = core.publishing.lock();
         let mut writer = core.writer.lock();

@@ -127,8 +127,8 @@ impl Core {
         };
         self.work(|| {
             for _ in 0..steps {
-                let mut merges = self.merges.lock();
-                self.merge_ended.wait_while(&mut merges, |merges| merges.running > 0);
+                let mut merges =
+                    self.merge_ended.wait_while(self.merges.lock(), |merges| merges.running > 0);
                 let running = self.begin(&mut merges, |candidates| match max_segments {
                     _ if only_deletes => {
                         merge_policy::select_garbage(candidates, settings.expunge_deletes_allowed)
@@ -200,12 +200,12 @@ impl Core {
             return;
         }
         let started = Instant::now();
-        self.merge_ended.wait_while(&mut self.merges.lock(), |merges| {
+        drop(self.merge_ended.wait_while(self.merges.lock(), |merges| {
             let excess = |it: &[Candidate]| merge_policy::excess(it, &self.settings.load());
             (merges.jobs > 0 || merges.running > 0)
                 && self.ensure_writable().is_ok()
                 && excess(&self.candidates(&self.segments.load(), merges)) > MAX_EXCESS
-        });
+        }));
         self.counters.throttled.add(0, started.elapsed());
     }
 }

@@ -8,6 +8,7 @@ mod apply;
 mod check;
 mod flush;
 mod get;
+mod guards;
 mod lifecycle;
 mod merge;
 mod refresh;
@@ -23,12 +24,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use arc_swap::ArcSwap;
-use parking_lot::{
-    Condvar, MappedMutexGuard, Mutex, MutexGuard, RecursiveRwLock, RecursiveRwLockReadGuard,
-};
+use guards::{Work, Working, WriterGuard};
 pub use replication::Checkpoints;
 use shoal_index::Snapshot;
 use shoal_mapping::Mapping;
+use shoal_pool::locks::{Condvar, Mutex};
 pub(crate) use write::Stop;
 
 use crate::buffer::Buffer;
@@ -51,7 +51,7 @@ pub(crate) struct Core {
     primary_term: AtomicU64,
 
     /// Shared by all work that makes or removes files, so that closing can wait for its end.
-    working: RecursiveRwLock<()>,
+    working: Working,
     /// Held throughout a flush.
     committed: Mutex<flush::Committed>,
     merges: Mutex<merge::Merges>,
@@ -126,8 +126,8 @@ impl Shard {
 }
 
 impl Core {
-    fn writer(&self) -> Result<MappedMutexGuard<'_, Writer>> {
-        MutexGuard::try_map(self.writer.lock(), Option::as_mut).map_err(|_| Error::Closed)
+    fn writer(&self) -> Result<WriterGuard<'_>> {
+        WriterGuard::new(self.writer.lock()).ok_or(Error::Closed)
     }
 
     pub fn ensure_sound(&self) -> Result<()> {
@@ -160,8 +160,8 @@ impl Core {
         self.critical(work).inspect_err(|error| self.note_failure(error))
     }
 
-    fn keep_open(&self) -> Result<RecursiveRwLockReadGuard<'_, ()>> {
-        let guard = self.working.read();
+    fn keep_open(&self) -> Result<Work<'_>> {
+        let guard = self.working.begin();
         if self.closed.load(SeqCst) { Err(Error::Closed) } else { Ok(guard) }
     }
 

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use shoal_index::{Inverter, SegmentBuilder};
+use shoal_pool::locks::Mutex;
 
 use super::{Buffers, Core, Shard};
 use crate::buffer::Buffer;
@@ -65,11 +65,13 @@ impl Shard {
 
     /// Waits until searches see the writes up to `seq_no`. False if the time runs out first.
     pub fn wait_for_refresh(&self, seq_no: i64, timeout: Duration) -> Result<bool> {
-        let is_hidden = |state: &mut Publishing| state.searchable as i64 <= seq_no;
-        let mut state = self.0.publishing.lock();
-        let is_pending = |state: &mut _| is_hidden(state) && self.0.ensure_writable().is_ok();
-        self.0.refreshed.wait_while_for(&mut state, is_pending, timeout);
-        if is_hidden(&mut state) { self.0.ensure_writable().map(|()| false) } else { Ok(true) }
+        let (started, mut state) = (Instant::now(), self.0.publishing.lock());
+        while state.searchable as i64 <= seq_no {
+            self.0.ensure_writable()?;
+            let Some(left) = timeout.checked_sub(started.elapsed()) else { return Ok(false) };
+            state = self.0.refreshed.wait_for(state, left);
+        }
+        Ok(true)
     }
 }
 

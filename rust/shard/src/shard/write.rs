@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use parking_lot::MappedMutexGuard;
 use serde_json::Value;
 use shoal_mapping::{Mapping, Parsed, ParsedDocs};
 
 use super::apply::Applier;
-use super::{Core, Shard, Writer, now_millis};
+use super::guards::WriterGuard;
+use super::{Core, Shard, now_millis};
 use crate::translog::Record;
 use crate::update::Update;
 use crate::{Action, Durability, Error, Operation, Outcome, Result, Written};
@@ -201,10 +201,7 @@ impl Core {
     }
 
     /// Writes what was added to the log, lets go of the lock, and starts the work that is due.
-    pub(super) fn finish_writes(
-        self: &Arc<Self>,
-        mut writer: MappedMutexGuard<Writer>,
-    ) -> Result<()> {
+    pub(super) fn finish_writes(self: &Arc<Self>, mut writer: WriterGuard) -> Result<()> {
         writer.translog.write().inspect_err(|error| self.note_failure(error))?;
         let is_full = writer.buffers.active.size() >= self.runtime.buffer_size();
         let sealed = if is_full { writer.buffers.seal() } else { None };

@@ -10,7 +10,7 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use shoal_pool::locks::{Condvar, Mutex};
 
 use super::Record;
 use crate::envelope::{self, Fields};
@@ -136,6 +136,10 @@ pub(super) struct Generation {
     pub number: u64,
     pub written: Mutex<Mark>,
     pub synced: Mutex<Mark>,
+    /// Whether a thread is syncing for the others. Were they to queue for `header`, which is not
+    /// fair, one busy writer could keep them there.
+    syncing: Mutex<bool>,
+    sync_ended: Condvar,
     /// Held during a sync. `Err` once one has failed: the kernel may have dropped the pages, and
     /// would let a second attempt succeed.
     header: Mutex<std::result::Result<Header, String>>,
@@ -160,6 +164,8 @@ impl Generation {
             number: header.generation,
             written: Mutex::new(written),
             synced: Mutex::new(synced),
+            syncing: Mutex::new(false),
+            sync_ended: Condvar::default(),
             header: Mutex::new(Ok(header)),
         }
     }
@@ -167,11 +173,18 @@ impl Generation {
     /// Makes the first `length` bytes durable. Threads that arrive during one sync share the next.
     pub fn sync(&self, length: u64) -> Result<()> {
         let done = || self.synced.lock().length >= length;
+        let mut syncing = self.sync_ended.wait_while(self.syncing.lock(), |&it| it && !done());
         if done() {
             return Ok(());
         }
+        *syncing = true;
+        drop(syncing);
         let mut header = self.header.lock();
-        if done() { Ok(()) } else { self.sync_with_header(&mut header, false) }
+        let synced = if done() { Ok(()) } else { self.sync_with_header(&mut header, false) };
+        drop(header);
+        *self.syncing.lock() = false;
+        self.sync_ended.notify_all();
+        synced
     }
 
     /// Syncs every record and then a header that vouches for them all.

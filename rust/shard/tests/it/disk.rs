@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use parking_lot::{Mutex, MutexGuard};
+use shoal_pool::locks::{Mutex, MutexGuard};
 use shoal_shard::{Directory, MappedFile, OpenFile};
 
 const SECTOR: usize = 512;
