@@ -39,6 +39,8 @@ def test_an_embedded_folder_grows_into_a_cluster(own_cluster, tmp_path):
 
     with pytest.raises(shoal.BadRequest, match="belongs to a cluster"):
         shoal.open(tmp_path / "n1")
+    with pytest.raises(ChildProcessError, match="check --cluster"):
+        own_cluster["n1"].start("--cluster", "mistyped")
     with pytest.raises(ChildProcessError, match="old copy"):
         own_cluster.start("old")
     embedded(tmp_path / "stranger")
@@ -59,6 +61,9 @@ def test_an_embedded_folder_grows_into_a_cluster(own_cluster, tmp_path):
     [
         ("--cluster demo", "--cluster goes with --etcd"),
         ("--etcd 127.0.0.1:1", "http://HOST:PORT"),
+        ("--etcd http://127.0.0.1", "http://HOST:PORT"),
+        ("--etcd http://127.0.0.1:65537", "http://HOST:PORT"),
+        ("--etcd http://[::1:1", "http://HOST:PORT"),
         ("--etcd http://127.0.0.1:1 --cluster a/b", "a cluster's name"),
         ("--etcd http://127.0.0.1:1 --cluster-secret short", "at least 16"),
         ("--etcd http://127.0.0.1:1 --etcd-user root", "NAME:PASSWORD"),

@@ -202,8 +202,13 @@ def delete(key: str, end: str) -> Any:
 
 
 def _connect(url: str, options: EtcdOptions) -> grpc.Channel:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.netloc or "@" in parts.netloc:
+    try:
+        parts = urlsplit(url)
+        # gRPC would take no port for 443, and wrap a number that is too large.
+        has_port = parts.port is not None or parts.scheme == "https"
+    except ValueError:
+        has_port = False
+    if not (has_port and parts.scheme in ("http", "https") and parts.hostname) or "@" in url:
         raise BadRequest("an etcd endpoint is http://HOST:PORT or https://HOST:PORT")
     if parts.scheme == "https":
         credentials = grpc.ssl_channel_credentials(options.ca, options.key, options.certificate)

@@ -42,7 +42,10 @@ class EtcdStateStore:
         own = self._disk.state
         while (found := self._log.read(ClusterState(""), None))[1] is None:
             if own.eras:
-                raise _halted(own)
+                raise BadRequest(
+                    "this folder belongs to a cluster, and etcd has none of that name: check "
+                    f"--cluster and --etcd. If they are right, {_halted(own)}"
+                )
             self._log.send(self._log.propose(None, None, _new_era(own, own.version + 1)))
         state, head, _ = found
         _check_belongs(own, state)
