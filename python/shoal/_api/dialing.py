@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     import ssl
 
 _CONNECT_SECONDS = 10
+# A machine that loses power says nothing, and by default TCP would first ask after two hours.
+# macOS has another name for the first of these.
+_PROBES = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 
 def to_server(
@@ -73,6 +76,9 @@ def _dial_server(
     connection = socket.create_connection((host, port), timeout or _CONNECT_SECONDS)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _PROBES.items():
+        if option := getattr(socket, name, None):
+            connection.setsockopt(socket.IPPROTO_TCP, option, value)
     if tls:
         connection = tls.wrap_socket(connection, server_hostname=host)
     connection.settimeout(timeout)
