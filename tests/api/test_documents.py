@@ -261,6 +261,11 @@ def test_a_likely_mistake_is_named(books, mistake, named):
         mistake(books)
 
 
+def test_fields_outside_properties_are_pointed_there(db):
+    with pytest.raises(shoal.BadRequest, match=r"\[title\]; a field goes inside \[properties\]"):
+        db.create_index("new", mappings={"title": {"type": "text"}})
+
+
 def test_a_versioned_delete_that_comes_first_keeps_an_older_write_out(db):
     assert db["new"].delete(1, version=5, version_type="external").result == "not_found"
     with pytest.raises(shoal.Conflict):

@@ -120,6 +120,13 @@ def test_a_mistaken_path_leaves_no_folder(tmp_path, monkeypatch, path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_folder_with_a_staging_folder_of_its_own_is_not_taken(tmp_path):
+    (tmp_path / "staging" / "site").mkdir(parents=True)
+    with pytest.raises(shoal.BadRequest, match="use another folder"):
+        shoal.open(tmp_path)
+    assert [path.name for path in tmp_path.rglob("*")] == ["staging", "site"]
+
+
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     shoal.open("~/data").close()

@@ -69,6 +69,7 @@ def test_a_failure_to_start_is_one_line(spawn, tmp_path):
         ([tmp_path / "other", "--port", url.rpartition(":")[2]], "cannot listen"),
         ([tmp_path / "data", "--port", "0"], "in use"),
         ([tmp_path / "other", "--max-body-size", "lots"], "not a size"),
+        (["http://127.0.0.1:9200"], "DATA is a folder"),
     ]:
         command = [sys.executable, "-m", "shoal", "serve", *arguments]
         done = subprocess.run(command, capture_output=True, text=True)

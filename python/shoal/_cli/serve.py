@@ -26,7 +26,7 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 @click.command(short_help="Serve the REST API, alone or as a node of a cluster.")
-@click.argument("data", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", metavar="DATA", type=click.Path(file_okay=False))
 @click.option(
     "--host",
     metavar="HOST",
@@ -88,11 +88,14 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
     help="How many requests are answered at one time; more get 429.",
 )
 @cluster_options
-def command(data: Path, max_body_size: str, max_requests: int, **options: Any) -> None:
+def command(folder: str, max_body_size: str, max_requests: int, **options: Any) -> None:
     """Serve a data folder over Elasticsearch's REST API, until SIGTERM or Ctrl-C.
 
     The folder is made if it is missing. With --etcd the server is a node of a cluster.
     """
+    if "://" in folder:
+        raise BadRequest("DATA is a folder; give the address with --host and --port")
+    data = Path(folder)
     cluster = ClusterFlags(*(options.pop(name) for name in ClusterFlags._fields))
     cluster.check()
     limits = Limits(body_bytes=parse_bytes(max_body_size), requests=max_requests)

@@ -44,6 +44,7 @@ class DataFolder:
         self.path = path.absolute()
         self.state_file = self.path / "state"
         self.indices = self.path / "indices"
+        self._staging = self.path / "staging"
         self._node_file = self.path / "node"
         with reporting("make the folder", self.path):
             make_folder(self.path)
@@ -76,10 +77,10 @@ class DataFolder:
     def staging(self, uuid: str, name: str) -> Path:
         if "/" in uuid + name:
             raise BadRequest(f"[{uuid}.{name}] is not the name of a folder")
-        return self.path / "staging" / f"{uuid}.{name}"
+        return self._staging / f"{uuid}.{name}"
 
     def clear_staging(self, prefix: str = "", keep: Path | None = None) -> None:
-        for path in (self.path / "staging").glob("*"):
+        for path in self._staging.glob("*"):
             if path.name.startswith(prefix) and path != keep:
                 shutil.rmtree(path, ignore_errors=True)
 
@@ -90,5 +91,7 @@ class DataFolder:
                 f"{self._node_file} is missing though {self.indices} is there: this is a damaged "
                 "data folder, an unfinished backup or the folder of another program"
             )
+        if self._staging.exists():
+            raise BadRequest(f"shoal would empty {self._staging} as its own; use another folder")
         if self.state_file.exists() and len(Journal(self.state_file).read()) > 1:
             raise BadRequest(f"{self.path} has a state file but no node file; use another folder")

@@ -140,8 +140,11 @@ fn parameter(
             format!("the {kind} field [{path}]")
         }
     };
-    let (shape, _) =
-        known.ok_or_else(|| Error::Mapping(format!("{} has no parameter [{key}]", owner())))?;
+    let (shape, _) = known.ok_or_else(|| {
+        let is_field = matches!(kind, "" | "object" | "nested") && value.get("type").is_some();
+        let remedy = if is_field { "; a field goes inside [properties]" } else { "" };
+        Error::Mapping(format!("{} has no parameter [{key}]{remedy}", owner()))
+    })?;
     let value = shape.canonical(value).map_err(|wanted| {
         Error::Mapping(format!(
             "[{key}] of {} must be {wanted}, not {}",
