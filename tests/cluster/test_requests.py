@@ -65,9 +65,10 @@ def test_a_bulk_answers_alike_through_each_node(cluster):
 
     answers = []
     for name, node in cluster.nodes.items():
-        make(cluster, f"bulk-{name}")
-        answer = node.request("POST", "/_bulk", list(lines(f"bulk-{name}")))["items"]
-        answers.append(json.dumps(answer).replace(f"bulk-{name}", "bulk"))
+        make(cluster, index := f"bulk-{name}")
+        uuid = node.request("GET", f"/{index}/_settings")[index]["settings"]["index"]["uuid"]
+        answer = node.request("POST", "/_bulk", list(lines(index)))["items"]
+        answers.append(json.dumps(answer).replace(index, "bulk").replace(uuid, "uuid"))
     assert len(set(answers)) == 1
     items = [next(iter(item.values())) for item in json.loads(answers[0])]
     assert [item["status"] for item in items] == [201] * 12 + [409, 400, 200, 404, 200]
