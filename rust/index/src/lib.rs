@@ -18,6 +18,7 @@ mod invert;
 mod merge;
 mod norms;
 mod postings;
+mod prefetch;
 mod reader;
 mod segment;
 mod store;
@@ -39,7 +40,7 @@ pub use postings::{BLOCK, Freqs, Impacts, Positions, Postings};
 pub use reader::{SegmentReader, Snapshot};
 pub use segment::Segment;
 pub use store::{Compression, StoreReader, StoredDocument};
-pub use terms::{TermCursor, TermDictionary, TermInfo};
+pub use terms::{TermCursor, TermDictionary, TermInfo, look_up};
 
 /// A row's number within its segment. Rows are numbered from 0 in the order they were written.
 pub type DocId = u32;

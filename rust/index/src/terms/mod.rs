@@ -15,10 +15,12 @@
 
 mod cursor;
 mod intersect;
+mod lookup;
 mod writer;
 
 pub use cursor::TermCursor;
 use fst::raw::Fst;
+pub use lookup::look_up;
 use serde::{Deserialize, Serialize};
 pub(crate) use writer::TermsWriter;
 
@@ -67,6 +69,31 @@ struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
+    fn of(mut block: &'a [u8]) -> Self {
+        let postings_start = varint::read(&mut block);
+        Self { bytes: block, postings_start }
+    }
+
+    fn find(mut self, term: &[u8]) -> Option<TermInfo> {
+        // Each entry so far is below `term`, and the last shares `matched` bytes with it.
+        let mut matched = 0;
+        while let Some((shared, suffix, info)) = self.next() {
+            if shared < matched {
+                break;
+            }
+            if shared == matched {
+                let rest = &term[matched..];
+                let common = common_prefix(suffix, rest);
+                match suffix.get(common).cmp(&rest.get(common)) {
+                    std::cmp::Ordering::Less => matched += common,
+                    std::cmp::Ordering::Equal => return Some(info),
+                    std::cmp::Ordering::Greater => break,
+                }
+            }
+        }
+        None
+    }
+
     /// The next term, as the length that it shares with the last one and the rest, and its info.
     #[inline]
     fn next(&mut self) -> Option<(usize, &'a [u8], TermInfo)> {
@@ -112,24 +139,7 @@ impl<'a> TermDictionary<'a> {
         if self.is_empty() {
             return Ok(None);
         }
-        let mut entries = self.block(self.block_of(term)?)?;
-        // Each entry so far is below `term`, and the last shares `matched` bytes with it.
-        let mut matched = 0;
-        while let Some((shared, suffix, info)) = entries.next() {
-            if shared < matched {
-                break;
-            }
-            if shared == matched {
-                let rest = &term[matched..];
-                let common = common_prefix(suffix, rest);
-                match suffix.get(common).cmp(&rest.get(common)) {
-                    std::cmp::Ordering::Less => matched += common,
-                    std::cmp::Ordering::Equal => return Ok(Some(info)),
-                    std::cmp::Ordering::Greater => break,
-                }
-            }
-        }
-        Ok(None)
+        Ok(self.block(self.block_of(term)?)?.find(term))
     }
 
     /// The term with this ordinal. For many, use [`TermCursor::seek_ordinal`] in increasing order.
@@ -145,11 +155,16 @@ impl<'a> TermDictionary<'a> {
     }
 
     fn block(&self, block: u64) -> Result<Entries<'a>> {
+        self.block_at(self.table_entry(block)?).map(Entries::of)
+    }
+
+    fn table_entry(&self, block: u64) -> Result<&'a [u8]> {
         let at = self.layout.table.0 + block * TABLE_ENTRY as u64;
-        let entry = self.file.read(Span(at, TABLE_ENTRY as u64))?;
-        let mut bytes = self.file.read(Span(u64_at(entry, 0), u32_at(entry, 8).into()))?;
-        let postings_start = varint::read(&mut bytes);
-        Ok(Entries { bytes, postings_start })
+        self.file.read(Span(at, TABLE_ENTRY as u64))
+    }
+
+    fn block_at(&self, table_entry: &[u8]) -> Result<&'a [u8]> {
+        self.file.read(Span(u64_at(table_entry, 0), u32_at(table_entry, 8).into()))
     }
 
     /// The one block that could hold `term`: the one before the first separator above it.

@@ -2,16 +2,26 @@
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use fst::Automaton;
 use fst::automaton::{Str, Subsequence};
-use shoal_index::{Compression, DocMeta, SegmentBuilder, TermDictionary};
+use shoal_index::{Compression, DocMeta, Segment, SegmentBuilder, TermDictionary, look_up};
 
 use crate::model::{KEYWORD, open};
 
 fn term(rng: &mut Rng) -> Vec<u8> {
     (0..rng.usize(..7)).map(|_| [0, b'a', b'b', b'c', 0xff][rng.usize(..5)]).collect()
+}
+
+fn segment_of(terms: &[Vec<u8>]) -> Arc<Segment> {
+    let mut builder = SegmentBuilder::new(1, Compression::Lz4, Vec::new()).unwrap();
+    let field = builder.field("f", KEYWORD);
+    builder.add_terms(field, terms.iter().rev());
+    let meta = DocMeta { id: "1", routing: None, seq_no: 0, primary_term: 1, version: 1 };
+    builder.end_document(&meta, b"", b"").unwrap();
+    open(builder.finish().unwrap())
 }
 
 fn assert_intersects(dictionary: &TermDictionary, terms: &[Vec<u8>], automaton: impl Automaton) {
@@ -33,12 +43,7 @@ fn lookups_seeks_and_automata_agree_with_a_sorted_list() {
         println!("seed {seed}");
         let rng = &mut Rng::with_seed(seed);
         let terms = Vec::from_iter((0..count).map(|_| term(rng)).collect::<BTreeSet<_>>());
-        let mut builder = SegmentBuilder::new(1, Compression::Lz4, Vec::new()).unwrap();
-        let field = builder.field("f", KEYWORD);
-        builder.add_terms(field, terms.iter().rev());
-        let meta = DocMeta { id: "1", routing: None, seq_no: 0, primary_term: 1, version: 1 };
-        builder.end_document(&meta, b"", b"").unwrap();
-        let segment = open(builder.finish().unwrap());
+        let segment = segment_of(&terms);
         let dictionary = segment.field("f").unwrap().terms().unwrap();
 
         let mut cursor = dictionary.cursor();
@@ -64,5 +69,19 @@ fn lookups_seeks_and_automata_agree_with_a_sorted_list() {
                 Str::new(text).union(Str::new("ab").starts_with()),
             );
         }
+    }
+}
+
+#[test]
+fn a_term_is_found_in_just_the_segments_that_have_it() {
+    let rng = &mut Rng::with_seed(0);
+    let held = [0, 1, 45, 3000, 100].map(|count| Vec::from_iter((0..count).map(|_| term(rng))));
+    let segments = held.each_ref().map(|terms| segment_of(terms));
+    let dictionaries = segments.each_ref().map(|it| it.field("f").and_then(|it| it.terms()));
+    for _ in 0..1000 {
+        let (target, mut found) = (term(rng), Vec::new());
+        let labelled = (0..).zip(dictionaries).filter_map(|(at, terms)| Some((at, terms?)));
+        look_up(labelled, &target, |at, _| found.push(at)).unwrap();
+        assert!(found.into_iter().eq((0..held.len()).filter(|&at| held[at].contains(&target))));
     }
 }

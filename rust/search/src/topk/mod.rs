@@ -60,10 +60,10 @@ pub fn top_k_after(
         Shape::Filtered(shape, filter) => (*shape, Some(filter)),
         shape => (shape, None),
     };
-    let mut disjunctions = Vec::new();
+    let (mut lists, mut disjunctions) = (Vec::new(), Vec::new());
     for (reader, &base) in segments.iter().zip(&bases) {
         match (&shape, specialise(filter, reader, base)?) {
-            (Shape::Term(weight), Some(accept)) => term::collect(weight, accept, &mut top)?,
+            (Shape::Term(_), Some(accept)) => lists.push(accept),
             (Shape::Phrase(weight), Some(accept)) => phrase::collect(weight, accept, &mut top)?,
             (Shape::Conjunction(terms), Some(accept)) => {
                 conjunction::collect(terms, accept, &mut top)?
@@ -73,6 +73,9 @@ pub fn top_k_after(
             }
             _ => windows::collect(weight, reader, base, &mut top)?,
         }
+    }
+    if let Shape::Term(weight) = shape {
+        term::collect(weight, lists, &mut top)?;
     }
     max_score::collect(&mut disjunctions, &mut top);
     let hit = |(score, place): (f32, DocId)| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use shoal_index::{FieldReader, FieldStats, Postings, SegmentReader, TermInfo};
+use shoal_index::{FieldReader, FieldStats, Postings, SegmentReader, TermInfo, look_up};
 use shoal_mapping::Similarity;
 use shoal_query::Field;
 
@@ -66,12 +66,11 @@ impl<'a> Binder<'a> {
     }
 
     pub fn term(&mut self, field: &Field, term: &[u8]) -> Result<TermState> {
-        let mut infos = Vec::new();
-        for segment in self.segments.iter().map(|reader| reader.segment()) {
-            if let Some(field) = segment.field(field) {
-                infos.extend(field.term_info(term)?.map(|info| (segment.id(), info)));
-            }
-        }
+        let mut infos = Vec::with_capacity(self.segments.len());
+        let dictionaries = self.segments.iter().filter_map(|reader| {
+            Some((reader.segment().id(), reader.segment().field(field)?.terms()?))
+        });
+        look_up(dictionaries, term, |id, info| infos.push((id, info)))?;
         let local = infos.iter().map(|(_, info)| u64::from(info.doc_freq)).sum();
         if let Some(recorded) = &mut self.recorded {
             *recorded.doc_freq_mut(field, term) = local;
