@@ -152,14 +152,19 @@ fn merge_terms<W: Write>(
             if let Some(new_ordinals) = &mut part.new_ordinals {
                 new_ordinals.push(terms.len() as u32);
             }
-            part.field.postings(head.0.info())?.for_each(|doc, freq, positions| {
-                let doc = part.new_doc(doc);
-                if doc != END {
-                    postings.add(doc, freq, positions);
-                    with_terms.insert(doc);
-                    stats.total_term_freq += u64::from(freq);
-                }
-            });
+            let list = part.field.postings(head.0.info())?;
+            if part.input.keeps_all {
+                postings.append(&list, part.input.base);
+            } else {
+                list.for_each(|doc, freq, positions| {
+                    let doc = part.new_doc(doc);
+                    if doc != END {
+                        postings.add(doc, freq, positions);
+                        with_terms.insert(doc);
+                        stats.total_term_freq += u64::from(freq);
+                    }
+                });
+            }
             if !head.0.advance()? {
                 PeekMut::pop(head);
             }
@@ -169,6 +174,10 @@ fn merge_terms<W: Write>(
         }
     }
     stats.doc_count = with_terms.count().into();
+    for whole in parts.iter().filter(|part| part.input.keeps_all) {
+        stats.doc_count += whole.field.stats().doc_count;
+        stats.total_term_freq += whole.field.stats().total_term_freq;
+    }
     terms.finish(out)
 }
 

@@ -42,6 +42,7 @@ struct Input<'a> {
     /// The new number of its first kept row, and of each row; `END` for a dropped one.
     base: DocId,
     new_docs: Vec<DocId>,
+    keeps_all: bool,
 }
 
 impl<'a> Input<'a> {
@@ -70,7 +71,8 @@ impl<'a> Input<'a> {
                 *next += 1;
             }
         }
-        Ok(Self { segment, kept, base, new_docs })
+        let keeps_all = *next - base == segment.max_doc();
+        Ok(Self { segment, kept, base, new_docs, keeps_all })
     }
 
     fn kept_rows(&self) -> impl Iterator<Item = DocId> + Clone {

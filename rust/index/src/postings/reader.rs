@@ -1,5 +1,7 @@
 //! Reading a term's postings in place, by block. Cursors are built on top of this.
 
+use std::ops::Range;
+
 use bitpacking::{BitPacker, BitPacker4x};
 
 use super::{BLOCK, ENTRY, Freqs, Impacts};
@@ -38,7 +40,7 @@ struct SkipData<'a> {
 pub struct Positions<'a> {
     bytes: &'a [u8],
     width: u8,
-    indices: std::ops::Range<usize>,
+    indices: Range<usize>,
     last: u32,
 }
 
@@ -241,6 +243,17 @@ impl<'a> Postings<'a> {
     pub(crate) fn positions_at(&self, block: usize, before: usize, freq: u32) -> Positions<'a> {
         let (bytes, width) = self.part(block, 2);
         Positions { bytes, width, indices: before..before + freq as usize, last: 0 }
+    }
+
+    /// Some of the positions of `block` as they are stored: each row's first, and then its gaps.
+    #[inline]
+    pub(super) fn position_gaps(
+        &self,
+        block: usize,
+        indices: Range<usize>,
+    ) -> impl Iterator<Item = u32> + use<'a> {
+        let (bytes, width) = self.part(block, 2);
+        indices.map(move |index| packed::get(bytes, width, index))
     }
 
     /// Calls `visit` with each row, its frequency and its positions.

@@ -5,7 +5,7 @@ use std::io::Write;
 use bitpacking::{BitPacker, BitPacker4x};
 
 use super::impacts::Frontier;
-use super::{BLOCK, DENSE_ONE_IN, freqs};
+use super::{BLOCK, DENSE_ONE_IN, Postings, freqs};
 use crate::encoding::{packed, ranked_bits};
 use crate::file::FileWriter;
 use crate::terms::{Place, TermInfo};
@@ -72,6 +72,31 @@ impl<'a> PostingsWriter<'a> {
             for position in positions {
                 self.gaps.push(position - last);
                 last = position;
+            }
+        }
+    }
+
+    /// Adds every row of `postings`, each `base` higher, as `add` would. It copies runs of rows and
+    /// of position gaps, which spares the mispredicted loop over each row's positions.
+    pub fn append(&mut self, postings: &Postings, base: DocId) {
+        let (mut docs, mut freqs) = ([0; BLOCK], [0; BLOCK]);
+        for block in 0..postings.block_count() {
+            let count = postings.decode_docs(block, &mut docs);
+            postings.freqs(block).decode(count, &mut freqs);
+            let (mut row, mut gap) = (0, 0);
+            while row < count {
+                if self.extras.len() == BLOCK {
+                    self.end_block(true);
+                }
+                let rows = row..count.min(row + BLOCK - self.extras.len());
+                row = rows.end;
+                self.docs.extend(docs[rows.clone()].iter().map(|doc| base + doc));
+                self.extras.extend(freqs[rows.clone()].iter().map(|freq| freq - 1));
+                if self.kind.has_positions() {
+                    let gaps = gap..gap + freqs[rows].iter().map(|&it| it as usize).sum::<usize>();
+                    gap = gaps.end;
+                    self.gaps.extend(postings.position_gaps(block, gaps));
+                }
             }
         }
     }

@@ -56,6 +56,19 @@ fn a_merge_keeps_the_live_rows_in_order() {
 }
 
 #[test]
+fn whole_segments_merge_wherever_their_blocks_end() {
+    for seed in 0..4 {
+        println!("seed {seed}");
+        let rng = &mut Rng::with_seed(seed);
+        let parts = [900, 1, 128, 40, 900].map(|count| random_rows(rng, count, seed % 2 == 0));
+        let readers = parts.each_ref().map(|rows| Arc::new(reader(rows, Compression::Lz4)));
+        let go = AtomicBool::new(false);
+        let merged = merge(&readers, 9, Compression::Lz4, |_, _| true, &go, Vec::new());
+        assert_holds(&open(merged.unwrap().0), &parts.concat());
+    }
+}
+
+#[test]
 fn a_merge_can_be_cancelled() {
     let readers =
         [Arc::new(reader(&random_rows(&mut Rng::with_seed(0), 9, true), Compression::Lz4))];
