@@ -5,8 +5,6 @@ In a cluster the id begins with that of the node that opened it. Other nodes pas
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from shoal._actions import keep_alive as life
 from shoal._actions.coordinator import Coordinator
 from shoal._actions.searchers import run
@@ -17,7 +15,6 @@ from shoal._node.contexts import Context
 from shoal._node.folder import random_id
 
 
-@dataclass
 class Frozen(Context):
     searcher: Searcher | Spread
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
@@ -21,11 +20,10 @@ from shoal._node.contexts import context_missing
 from shoal._node.node import Node
 
 
-@dataclass
 class _Scroll(Frozen):
     body: bytes
     options: SearchOptions
-    turning: threading.Lock = field(default_factory=threading.Lock)
+    turning: threading.Lock = msgspec.field(default_factory=threading.Lock)
 
 
 def open_scroll(c: Coordinator, expression: str, body: bytes, options: SearchOptions) -> bytes:

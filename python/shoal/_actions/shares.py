@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -51,12 +50,10 @@ class Reply(Struct, Generic[Answer], array_like=True):
     """By place, the type, status and reason of the error of each shard that is not here."""
 
 
-@dataclass
 class Pinned(Context):
     searcher: Searcher
 
 
-@dataclass
 class _Waiting(Context):
     hits: Unfetched
 

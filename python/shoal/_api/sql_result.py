@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from shoal._core.mapping import format_date
 from shoal._errors import BadRequest
@@ -28,8 +29,7 @@ _DTYPES = {
 }
 
 
-@dataclass(frozen=True, repr=False)
-class SqlResult:
+class SqlResult(Struct, frozen=True, dict=True):
     """All the rows of a statement. Iterating over it gives them."""
 
     _table: Table

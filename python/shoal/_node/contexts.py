@@ -5,19 +5,22 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from shoal._errors import NotFound, Overloaded
 
 
-@dataclass
-class Context:
+class _Expiring(Struct, kw_only=True):
+    expires: float = 0.0
+
+
+class Context(_Expiring):
     """It holds on to segments, so their files take up room until it is freed."""
 
     uuids: frozenset[str]
     shard_count: int
     keep_alive: float
-    expires: float = field(init=False, default=0.0)
 
 
 class Contexts:

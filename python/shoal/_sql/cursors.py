@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import islice
+
+from msgspec import field
 
 from shoal._actions import keep_alive as life
 from shoal._actions.coordinator import Coordinator
@@ -23,7 +24,6 @@ from shoal._sql.lowering import Row
 from shoal._sql.request import SqlRequest, Table
 
 
-@dataclass
 class _Cursor(Context):
     name: str
     started: Started
