@@ -1,7 +1,5 @@
 import json
 import signal
-import socket
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -9,7 +7,8 @@ import shoal
 from shoal._actions import maintenance
 from shoal._api import patience
 from shoal._errors import ShardUnavailable
-from tests.loading.looking import eventually, sources, types
+from tests.loading.looking import sources, types
+from tests.server.wire import filled, head
 
 SETTINGS = {"refresh_interval": "5s", "number_of_replicas": 2}
 
@@ -120,15 +119,8 @@ def test_a_busy_server_is_waited_for(start, saved, monkeypatch):
     """Requests that stall in their bodies use up the room for bodies."""
     server = start("serve", "data", "--port", 0, "--max-body-size", "1kb")
     url = next(word for word in server.stdout.readline().split() if "://" in word)
-    head = b"POST /t/_bulk HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
-    stalled = [socket.create_connection(("127.0.0.1", urlsplit(url).port)) for _ in range(4)]
-    with shoal.connect(url) as db:
-
-        def is_busy():
-            try:
-                return not db.request("POST", "/_analyze", {"text": "a"})
-            except shoal.Overloaded:
-                return True
+    unfinished = head("POST /t/_bulk", 1024) + b" " * 1023
+    with shoal.connect(url) as db, filled(url, unfinished, 4) as stalled:
 
         def pauses():
             yield 0
@@ -136,12 +128,10 @@ def test_a_busy_server_is_waited_for(start, saved, monkeypatch):
                 connection.close()
             yield from original()
 
-        for connection in stalled:
-            connection.sendall(head + b"Content-Length: 1024\r\n\r\n" + b" " * 1023)
-        eventually(is_busy)
         original = patience.pauses
         monkeypatch.setattr(patience, "pauses", pauses)
         assert db["t"].load(saved("t.jsonl", lines({"n": 1}))).loaded == db["t"].count() == 1
+        assert all(connection.fileno() == -1 for connection in stalled), "the load never waited"
 
 
 @pytest.mark.parametrize("action", ["flush", "refresh"])

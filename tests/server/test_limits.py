@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from shoal._server.connection import Service
-from tests.server.wire import dial, head, read_all, send
+from tests.server.wire import dial, filled, head, read_all, send
 
 LARGE = b'{"text":"%b"}' % (b"x" * 2_000_000)
 WAITING = head("GET /_cluster/health/later?timeout=60s", 0, "Connection: close")
@@ -52,10 +52,8 @@ def test_a_head_without_end_gets_431(shoal_server, start):
 
 def test_too_many_requests_get_429(serve):
     url, other = serve(requests=2), serve()
-    with dial(url, WAITING) as first, dial(url, WAITING) as second:
-        time.sleep(0.2)
-        refused = eventually(lambda: send(url, "GET", "/"), 429)
-        assert refused.fault == (429, "es_rejected_execution_exception")
+    with filled(url, WAITING, 2) as (first, second):
+        assert send(url, "GET", "/").fault == (429, "es_rejected_execution_exception")
         send(other, "PUT", "/later")
         assert read_all(first)[:12] == read_all(second)[:12] == b"HTTP/1.1 200"
     assert send(url, "GET", "/").status == 200
@@ -63,11 +61,8 @@ def test_too_many_requests_get_429(serve):
 
 def test_bodies_share_a_budget_and_give_it_back(serve):
     url = serve(body_bytes=1000)
-    with ExitStack() as stack:
-        for _ in range(4):
-            stack.enter_context(dial(url, head("PUT /a/_doc/1", 1000) + b" " * 900))
-        time.sleep(0.2)
-        eventually(lambda: send(url, "POST", "/_count", b"{}" + b" " * 900), 429)
+    with filled(url, head("PUT /a/_doc/1", 1000) + b" " * 900, 4):
+        assert send(url, "POST", "/_count", b"{}" + b" " * 900).status == 429
         assert send(url, "POST", "/_count", {}).status == 200
     eventually(lambda: send(url, "POST", "/_count", b"{}" + b" " * 900), 200)
 

@@ -2,8 +2,9 @@
 
 import http.client
 import json
+import select
 import socket
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -39,6 +40,18 @@ def dial(url, data=b""):
     connection = socket.create_connection((parts.hostname, parts.port), timeout=60)
     connection.sendall(data)
     return connection
+
+
+@contextmanager
+def filled(url, request, room):
+    """Yields `room` connections whose requests the server holds. They arrive in any order, so one
+    more is sent, and its refusal shows that the others are in. A probe could take a place."""
+    with ExitStack() as stack:
+        connections = [stack.enter_context(dial(url, request)) for _ in range(room + 1)]
+        (refused,), _, _ = select.select(connections, [], [], 60)
+        assert refused.recv(12) == b"HTTP/1.1 429"
+        connections.remove(refused)
+        yield connections
 
 
 def read_all(connection):
