@@ -12,8 +12,8 @@ def types(db, name):
     return {field: mapping.get("type") for field, mapping in fields.items()}
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 90
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)

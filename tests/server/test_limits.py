@@ -2,24 +2,16 @@
 
 import gzip
 import threading
-import time
 from contextlib import ExitStack
 
 import pytest
 
 from shoal._server.connection import Service
+from tests.loading.looking import eventually
 from tests.server.wire import dial, filled, head, read_all, send
 
 LARGE = b'{"text":"%b"}' % (b"x" * 2_000_000)
 WAITING = head("GET /_cluster/health/later?timeout=60s", 0, "Connection: close")
-
-
-def eventually(attempt, status):
-    for _ in range(2000):
-        if (answer := attempt()).status == status:
-            return answer
-        time.sleep(0.01)
-    pytest.fail(f"never answered {status}")
 
 
 @pytest.mark.parametrize(
@@ -64,7 +56,7 @@ def test_bodies_share_a_budget_and_give_it_back(serve):
     with filled(url, head("PUT /a/_doc/1", 1000) + b" " * 900, 4):
         assert send(url, "POST", "/_count", b"{}" + b" " * 900).status == 429
         assert send(url, "POST", "/_count", {}).status == 200
-    eventually(lambda: send(url, "POST", "/_count", b"{}" + b" " * 900), 200)
+    eventually(lambda: send(url, "POST", "/_count", b"{}" + b" " * 900).status == 200, seconds=20)
 
 
 def test_slow_clients_do_not_keep_others_out(serve):
