@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from bench.report import table
 from bench.run import Run
-from shoal._cluster.allocation import with_members
-from shoal._cluster.changes import difference, snapshot
-from shoal._cluster.state import ClusterState, IndexMetadata, Member, ShardRouting
+from shoal._cluster.allocation import Allocator
 from shoal._node.folder import random_id
+from shoal._state.changes import difference, snapshot
+from shoal._state.cluster_state import ClusterState, IndexMetadata, Member, ShardRouting
+from shoal._state.mappings import Mappings
 
 NODES, INDICES, SHARDS = 100, 1000, 10
 
@@ -26,7 +27,9 @@ def members(count: int) -> dict[str, Member]:
 def unassigned(indices: int, shards: int, replicas: int) -> ClusterState:
     settings = {"index.number_of_shards": str(shards), "index.number_of_replicas": str(replicas)}
     made = (
-        IndexMetadata(f"i{n}", random_id(), {**settings}, {}, (ShardRouting(""),) * shards, shards)
+        IndexMetadata(
+            f"i{n}", random_id(), {**settings}, Mappings(), (ShardRouting(""),) * shards, shards
+        )
         for n in range(indices)
     )
     return ClusterState(random_id()).with_indices(*made)
@@ -39,18 +42,20 @@ def loads(state: ClusterState) -> list[int]:
 
 
 def settle(
-    state: ClusterState, nodes: dict[str, Member], now: float
+    state: ClusterState, nodes: dict[str, Member], now: float, allocator: Allocator | None = None
 ) -> tuple[ClusterState, list[float]]:
     """The state once the master has nothing left to do, and the seconds of each of its rounds."""
-    seconds = []
+    seconds, allocator = [], allocator or Allocator()
     while True:
         start = time.perf_counter()
-        after = with_members(state, nodes, now)
+        after = allocator.with_members(state, nodes, now)
         seconds.append(time.perf_counter() - start)
         if after is state:
             return state, seconds
-        changed = (it for name, it in after.indices.items() if it is not state.indices[name])
-        started = (replace(it, shards=tuple(map(_started, it.shards))) for it in changed)
+        changed = (
+            index for name, index in after.indices.items() if index is not state.indices[name]
+        )
+        started = (replace(index, shards=tuple(map(_started, index.shards))) for index in changed)
         state = replace(after.with_indices(*started), version=state.version + 1)
 
 
@@ -62,12 +67,13 @@ def _started(shard: ShardRouting) -> ShardRouting:
         left = shard.without(shard.primary).out_of_sync(shard.primary)
         return replace(left, primary=shard.successor, term=shard.term + 1)
     copies = {node: replace(copy, recovering=False) for node, copy in shard.copies.items()}
-    away = {node: it for node, it in shard.away.items() if node not in copies}
+    away = {node: absence for node, absence in shard.away.items() if node not in copies}
     return replace(shard, copies=copies, in_sync=tuple(copies), away=away)
 
 
 def measure(run: Run) -> None:
     nodes, state = members(NODES), unassigned(INDICES, SHARDS, 1)
+    allocator = Allocator()
     fewer = dict(list(nodes.items())[1:])
     rows: list[list[str | float]] = []
     for event, present, now in (
@@ -78,7 +84,7 @@ def measure(run: Run) -> None:
         ("A new node joins", fewer | members(1), 100),
     ):
         before = state
-        state, seconds = settle(state, present, now)
+        state, seconds = settle(state, present, now, allocator)
         spread = f"{min(loads(state))} to {max(loads(state))}"
         kilobytes = len(zlib.compress(difference(before, state), 1)) / 1000
         rows.append([event, len(seconds), 1000 * max(seconds), sum(seconds), kilobytes, spread])

@@ -42,7 +42,11 @@ def _fts5(db: sqlite3.Connection, corpus: Path, queries: Queries) -> Timer:
     db.execute("CREATE VIRTUAL TABLE en USING fts5(text, source UNINDEXED)")
     db.execute("INSERT INTO en(en, rank) VALUES ('hashsize', 256000000)")
     with db, corpus.open("rb") as lines:
-        rows = ((it["id"], it["text"], line) for line in lines if (it := msgspec.json.decode(line)))
+        rows = (
+            (document["id"], document["text"], line)
+            for line in lines
+            if (document := msgspec.json.decode(line))
+        )
         db.executemany("INSERT INTO en(rowid, text, source) VALUES (?, ?, ?)", rows)
 
     def search(expression: str) -> object:
@@ -53,7 +57,7 @@ def _fts5(db: sqlite3.Connection, corpus: Path, queries: Queries) -> Timer:
         operator = {"phrase": " + ", "and": " AND "}.get(kind, " OR ")
         return operator.join(f'"{word}"' for word in text.split())
 
-    return lambda kind: each_timed(search, [expression(kind, it) for it in queries[kind]])
+    return lambda kind: each_timed(search, [expression(kind, text) for text in queries[kind]])
 
 
 def measure(run: Run) -> None:
@@ -93,5 +97,5 @@ def measure(run: Run) -> None:
     table(
         "Indexing the English corpus",
         ["", "Seconds", "Beside shoal"],
-        ([name, it, ratio(it / seconds["shoal"])] for name, it in seconds.items()),
+        ([name, taken, ratio(taken / seconds["shoal"])] for name, taken in seconds.items()),
     )

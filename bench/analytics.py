@@ -70,7 +70,7 @@ def _load(run: Run, start: Start, folder: Path) -> None:
     with start(folder) as server, closing(Connection(server.port)) as client:
         client.request("PUT", "/events", json.dumps(INDEX).encode())
         with run.corpus("events").open("rb") as lines:
-            pairs = (b'{"index":{"_id":"%d"}}\n%s' % it for it in enumerate(lines))
+            pairs = (b'{"index":{"_id":"%d"}}\n%s' % pair for pair in enumerate(lines))
             for batch in iter(lambda: b"".join(islice(pairs, BATCH)), b""):
                 if b'"errors":false' not in client.request("POST", "/events/_bulk", batch)[:100]:
                     sys.exit("a bulk had errors")
@@ -93,7 +93,7 @@ def _substance(answer: bytes) -> Any:
 
 def _agree(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, dict) and isinstance(theirs, dict):
-        return ours.keys() == theirs.keys() and all(_agree(ours[it], theirs[it]) for it in ours)
+        return ours.keys() == theirs.keys() and all(_agree(ours[key], theirs[key]) for key in ours)
     if isinstance(ours, list) and isinstance(theirs, list):
         return len(ours) == len(theirs) and all(map(_agree, ours, theirs))
     if isinstance(ours, float) and isinstance(theirs, float):
@@ -106,22 +106,25 @@ def _times(client: Connection, bodies: dict[str, bytes], kind: str) -> list[floa
 
 
 def measure(run: Run) -> None:
-    [(user, events)] = Counter(it["user_id"] for it in run.documents("events")).most_common(1)
+    [(user, events)] = Counter(event["user_id"] for event in run.documents("events")).most_common(1)
     bodies = {kind: json.dumps(body).encode() for kind, body in searches(user).items()}
     folders = {name: loaded(run, name) for name in SERVERS}
     with ExitStack() as stack:
         timers: Timers = {}
         answers = []
-        ports = {name: stack.enter_context(it(folders[name])).port for name, it in SERVERS.items()}
+        ports = {
+            name: stack.enter_context(server(folders[name])).port
+            for name, server in SERVERS.items()
+        }
         # The longer warm-up goes first, since a server closes a connection that idles.
         for name in reversed(SERVERS):
             client = stack.enter_context(closing(Connection(ports[name])))
             client.request("GET", "/_cluster/health/events?wait_for_status=green&timeout=60s")
-            answers.append({k: client.request("POST", SEARCH, it) for k, it in bodies.items()})
+            answers.append({k: client.request("POST", SEARCH, body) for k, body in bodies.items()})
             timers = {name: partial(_times, client, bodies)} | timers
             warm_up([timers[name]], list(bodies), 1 if run.limit else WARM_UP_SECONDS[name])
         for kind in bodies:
-            theirs, ours = (_substance(it[kind]) for it in answers)
+            theirs, ours = (_substance(answer[kind]) for answer in answers)
             if not _agree(ours, theirs):
                 sys.exit(f"{kind}: shoal has {ours}, OpenSearch {theirs}")
         compare("Analytics over HTTP", timers, list(bodies), run.rounds)

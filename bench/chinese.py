@@ -4,6 +4,7 @@ import json
 import statistics
 import subprocess
 import warnings
+from pathlib import Path
 
 import shoal
 from bench.engines import lucene, native
@@ -13,16 +14,23 @@ from bench.run import Run
 from bench.search import compare_modes, differences, require_agreement
 from shoal._core import kernels
 
-MAPPINGS = {"dynamic": False, "properties": {"text": {"type": "text", "analyzer": "jieba"}}}
-
 
 def measure(run: Run) -> None:
     _analysis(run)
     _search(run)
 
 
+def _load(db: shoal.Database, name: str, analyzer: str, corpus: Path) -> None:
+    properties = {"text": {"type": "text", "analyzer": analyzer}}
+    index = db.create_index(name, mappings={"dynamic": False, "properties": properties})
+    index.load(corpus, id_field="id")
+    index.force_merge(max_num_segments=1)
+    index.refresh()
+
+
 def _search(run: Run) -> None:
-    """Lucene has no jieba, so it is given the texts and the queries already cut."""
+    """Lucene has no jieba, so it is given the texts and the queries already cut, and finds only
+    whole words. A second index of shoal's gets the same, and must give Lucene's answers."""
     queries = run.queries("zh")
     with run.scratch() as folder, shoal.open(folder / "shoal") as db:
 
@@ -31,21 +39,21 @@ def _search(run: Run) -> None:
             return " ".join(token["token"] for token in answer["tokens"])
 
         progress("indexing Chinese")
-        index = db.create_index("zh", mappings=MAPPINGS)
-        index.load(run.corpus("zh"), id_field="id")
-        index.force_merge(max_num_segments=1)
-        index.refresh()
+        _load(db, "zh", "jieba", run.corpus("zh"))
         with (folder / "cut.jsonl").open("w", encoding="utf-8") as out:
             for document in run.documents("zh"):
                 print(json.dumps(document | {"text": cut(document["text"])}), file=out)
+        _load(db, "cut", "whitespace", folder / "cut.jsonl")
         command = lucene.index_command(folder / "cut.jsonl", folder / "lucene", True, cut=True)
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
         ours = native.Searcher(db, "zh", queries)
         words = {kind: list(map(cut, texts)) for kind, texts in queries.items()}
+        on_words = native.Searcher(db, "cut", words)
         with lucene.searcher(folder / "lucene", words) as theirs:
-            differing = differences(ours, theirs, queries)
-            compare_modes(run, {"shoal": ours, "Lucene": theirs}, list(queries), "Chinese: ")
+            differing = differences(on_words, theirs, queries)
+            searchers = {"shoal": ours, "Lucene": theirs, "shoal on whole words": on_words}
+            compare_modes(run, searchers, list(queries), "Chinese: ")
     require_agreement("Hit counts and top-10 scores", differing, queries)
 
 

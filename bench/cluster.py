@@ -161,8 +161,8 @@ def measure(run: Run) -> None:
         "Faults, in seconds",
         ["", "shoal, median", "shoal, worst", "OpenSearch, once"],
         [
-            [what, median(it), max(it), peer]
-            for (what, it), peer in zip(times.items(), peers, strict=True)
+            [what, median(taken), max(taken), peer]
+            for (what, taken), peer in zip(times.items(), peers, strict=True)
         ],
     )
     allocation.measure(run)

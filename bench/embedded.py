@@ -15,7 +15,7 @@ from bench.indexing import merged_index
 from bench.meters import each_timed, typical
 from bench.report import progress, ratio, table
 from bench.run import Run
-from shoal._actions.searchers import SearchOptions, resolve
+from shoal._actions.search.searchers import SearchOptions, resolve
 
 Query = dict[str, Any]
 
@@ -53,7 +53,7 @@ def _parallel(run: Run, index: shoal.Index, queries: list[Query]) -> None:
 
 
 def _share_of_python(run: Run, index: shoal.Index, queries: list[Query]) -> None:
-    backend = index._backend
+    backend = vars(index._backend)["_backend"]
     coordinator = getattr(backend, "_current", backend)._coordinator
     searcher, mode, *_ = resolve(coordinator, index.name, SearchOptions(allow_partial=False))
     bodies = [
@@ -73,7 +73,7 @@ def _share_of_python(run: Run, index: shoal.Index, queries: list[Query]) -> None
 
 
 def measure(run: Run) -> None:
-    by_kind = {kind: [query(kind, it) for it in texts] for kind, texts in run.queries().items()}
+    by_kind = {kind: [query(kind, text) for text in texts] for kind, texts in run.queries().items()}
     mixed = [asked for queries in by_kind.values() for asked in queries]
     random.Random(0).shuffle(mixed)
     with shoal.open(merged_index(run, "shoal")) as db:

@@ -25,7 +25,7 @@ def by_sql(db: shoal.Database, user: int) -> list[Any]:
 def from_sources(db: shoal.Database, user: int) -> list[Any]:
     hits = db["events-*"].scan({"term": {"user_id": user}}, size=10_000)
     return _features(
-        [(it.source["type"], it.source["amount"], it.source["inserttime"]) for it in hits]
+        [(hit.source["type"], hit.source["amount"], hit.source["inserttime"]) for hit in hits]
     )
 
 
@@ -35,7 +35,10 @@ def from_columns(db: shoal.Database, user: int) -> list[Any]:
     query = {"term": {"user_id": user}}
     hits = db["events-*"].scan(query, size=10_000, source=False, docvalue_fields=fields)
     return _features(
-        [(it.fields["type"][0], it.fields["amount"][0], it.fields["inserttime"][0]) for it in hits]
+        [
+            (hit.fields["type"][0], hit.fields["amount"][0], hit.fields["inserttime"][0])
+            for hit in hits
+        ]
     )
 
 
@@ -55,13 +58,13 @@ def measure(run: Run) -> None:
     users = Counter(event["user_id"] for event in run.documents("events")).most_common(RANKS[-1])
     ways, rows = (by_sql, from_sources, from_columns), []
     with shoal.open(run.kept("shoal-monthly-events", build)) as db:
-        for rank in (it for it in RANKS if it <= len(users)):
+        for rank in (candidate for candidate in RANKS if candidate <= len(users)):
             progress(f"the user of rank {rank}")
             user = users[rank - 1][0]
             ours, *others = (way(db, user) for way in ways)
             if any(
-                it[:1] + it[2:] != ours[:1] + ours[2:] or not math.isclose(it[1], ours[1])
-                for it in others
+                other[:1] + other[2:] != ours[:1] + ours[2:] or not math.isclose(other[1], ours[1])
+                for other in others
             ):
                 sys.exit(f"for the user {user}, SQL gives {ours} and Python {others}")
             sql, *fetched = (

@@ -30,7 +30,7 @@ class Case(NamedTuple):
 
 
 def _inverted(texts: list[str]) -> InvertedField:
-    return InvertedField(Field("text", {"type": "text"}, {}), [{"text": it} for it in texts])
+    return InvertedField(Field("text", {"type": "text"}, {}), [{"text": text} for text in texts])
 
 
 def _modelled(texts: list[str]) -> list[str]:
@@ -44,7 +44,10 @@ def _modelled(texts: list[str]) -> list[str]:
 
 def tokenizing(texts: list[str], queries: Queries) -> Case:
     def agree(native: tuple[int, int], terms: list[list[str]]) -> bool:
-        return native == (sum(map(len, terms)), sum(len("".join(it).encode()) for it in terms))
+        return native == (
+            sum(map(len, terms)),
+            sum(len("".join(tokens).encode()) for tokens in terms),
+        )
 
     texts = _modelled(texts)
     return Case(
@@ -65,7 +68,7 @@ def intersection(texts: list[str], queries: Queries) -> Case:
     native, inverted = kernels.Texts(texts), _inverted(texts)
     return Case(
         lambda: native.intersect(asked),
-        lambda: [len(intersect(inverted.postings(it).docs for it in terms)) for terms in asked],
+        lambda: [len(intersect(inverted.postings(term).docs for term in terms)) for terms in asked],
     )
 
 

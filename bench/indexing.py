@@ -53,7 +53,7 @@ def measure(run: Run) -> None:
         f"Indexing {documents:,} documents",
         ["", *ENGINES, "shoal / Lucene", "shoal / tantivy"],
         (
-            [label, ours, *theirs, *(ratio(ours / it) for it in theirs)]
+            [label, ours, *theirs, *(ratio(ours / peer) for peer in theirs)]
             for label, ours, *theirs in zip(labels, shoal, *peers, strict=True)
         ),
     )

@@ -41,7 +41,7 @@ def workload():
     if corpus == "generated":
         return _generated(documents, seed)
     run = Run(limit=None, rounds=1, seed=seed)
-    return [it["text"] for it in run.documents(corpus, documents)], run.queries()
+    return [document["text"] for document in run.documents(corpus, documents)], run.queries()
 
 
 @pytest.fixture(scope="module", params=CASES)
@@ -81,8 +81,8 @@ def timed(
         check=True,
     )
     stats = {
-        (it["params"]["case"], it["params"]["side"]): it["stats"]
-        for it in json.loads(results.read_text())["benchmarks"]
+        (benchmark["params"]["case"], benchmark["params"]["side"]): benchmark["stats"]
+        for benchmark in json.loads(results.read_text())["benchmarks"]
     }
     return {name: (stats[name, "native"], stats[name, "reference"]) for name in CASES}
 
@@ -92,7 +92,7 @@ def measure(run: Run) -> None:
     with run.scratch() as folder:
         results = folder / "results.json"
         stats = timed(results, "en", documents, seed=run.seed, rounds=run.rounds, seconds=seconds)
-    rows = ((name, *(1e6 * it["median"] for it in sides)) for name, sides in stats.items())
+    rows = ((name, *(1e6 * side["median"] for side in sides)) for name, sides in stats.items())
     table(
         f"Hot paths on {documents:,} documents, µs",
         ["", "shoal", "Reference", "Reference / shoal"],

@@ -108,7 +108,10 @@ def measure(run: Run) -> None:
     table(
         "Loading the events into monthly indices",
         ["", "Documents a second", "Beside JSON Lines", "Beside OpenSearch"],
-        ([name, it, ratio(it / lines), ratio(it / theirs)] for name, it in medians.items()),
+        (
+            [name, median, ratio(median / lines), ratio(median / theirs)]
+            for name, median in medians.items()
+        ),
     )
 
     with run.scratch() as folder:

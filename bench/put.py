@@ -18,7 +18,7 @@ TURN = 100
 
 def _summary(times: list[float]) -> list[float]:
     slow = sorted(times)[len(times) * 99 // 100]
-    return [1e6 * it for it in (statistics.median(times), statistics.fmean(times), slow)]
+    return [1e6 * seconds for seconds in (statistics.median(times), statistics.fmean(times), slow)]
 
 
 def measure(run: Run) -> None:
@@ -41,7 +41,9 @@ def measure(run: Run) -> None:
 
         ours, theirs = [], []
         for at in range(0, len(documents), TURN):
-            ours += each_timed(lambda it: index.put(it, id=it["id"]), documents[at : at + TURN])
+            ours += each_timed(
+                lambda document: index.put(document, id=document["id"]), documents[at : at + TURN]
+            )
             theirs += each_timed(insert, documents[at : at + TURN])
 
     rows = zip(["median", "mean", "99th percentile"], _summary(ours), _summary(theirs), strict=True)

@@ -35,7 +35,9 @@ def measure(run: Run) -> None:
         subprocess.run(load, check=True, stdout=subprocess.DEVNULL, cwd=ROOT)
         command = [sys.executable, "-c", _PROGRAM, str(folder)]
         outputs = [subprocess.check_output(command) for _ in range(3 * run.rounds)]
-    steps = zip(*([1e3 * float(it) for it in output.split()] for output in outputs), strict=True)
+    steps = zip(
+        *([1e3 * float(seconds) for seconds in output.split()] for output in outputs), strict=True
+    )
     table(
         "Opening the English corpus as it was loaded, ms",
         ["", "median", "slowest"],

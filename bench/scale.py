@@ -43,7 +43,8 @@ def measure(run: Run) -> None:
             ([label, a, b, ratio(b / a)] for label, a, b in zip(labels, *figures, strict=True)),
         )
         searchers = {
-            it: stack.enter_context(native.searcher(scratch / it, queries)) for it in corpora
+            corpus: stack.enter_context(native.searcher(scratch / corpus, queries))
+            for corpus in corpora
         }
         timers: Timers = {
             name: partial(searcher.times, k=10, count=False) for name, searcher in searchers.items()

@@ -47,13 +47,13 @@ def compare(title: str, timers: Timers, kinds: list[str], rounds: int) -> Micros
                 samples[kind, name].append(timer(kind))
     micros = {kind: [1e6 * typical(samples[kind, name]) for name in timers] for kind in kinds}
     if len(kinds) > 1:
-        micros[MEAN] = [geometric_mean(it) for it in zip(*micros.values(), strict=True)]
+        micros[MEAN] = [geometric_mean(column) for column in zip(*micros.values(), strict=True)]
     first, *others = timers
     table(
         f"{title}, µs a query",
         ["Query", *timers, *(f"{name} / {first}" for name in others)],
         (
-            [kind, ours, *theirs, *(ratio(it / ours) for it in theirs)]
+            [kind, ours, *theirs, *(ratio(peer / ours) for peer in theirs)]
             for kind, (ours, *theirs) in micros.items()
         ),
     )
@@ -88,7 +88,9 @@ def compare_modes(
 ) -> dict[str, Micros]:
     modes: dict[str, Timers] = {}
     for title, (k, count) in MODES.items():
-        timers = {name: partial(it.times, k=k, count=count) for name, it in searchers.items()}
+        timers = {
+            name: partial(searcher.times, k=k, count=count) for name, searcher in searchers.items()
+        }
         if count:
             timers["Lucene in two passes"] = partial(timers["Lucene"], two_passes=True)
         modes[title] = timers
@@ -97,9 +99,13 @@ def compare_modes(
     for timer in modes["Top 10"].values():
         for kind in kinds:
             timer(kind)
-    compiled = [it for mode in modes.values() for name, it in mode.items() if "Lucene" in name]
+    compiled = [
+        timer for mode in modes.values() for name, timer in mode.items() if "Lucene" in name
+    ]
     warm_up(compiled, kinds, 1 if run.limit else JIT_WARM_UP_SECONDS)
-    return {title: compare(prefix + title, it, kinds, run.rounds) for title, it in modes.items()}
+    return {
+        title: compare(prefix + title, mode, kinds, run.rounds) for title, mode in modes.items()
+    }
 
 
 def measure(run: Run) -> None:

@@ -28,7 +28,7 @@ _SETTINGS = {"number_of_shards": 1, "number_of_replicas": 0, "refresh_interval":
 
 def bulk_bodies(run: Run) -> list[bytes]:
     with run.corpus("en").open("rb") as lines:
-        pairs = (b'{"index":{"_id":"%d"}}\n%s' % (json.loads(it)["id"], it) for it in lines)
+        pairs = (b'{"index":{"_id":"%d"}}\n%s' % (json.loads(line)["id"], line) for line in lines)
         return list(iter(lambda: b"".join(islice(pairs, BATCH)), b""))
 
 

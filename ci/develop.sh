@@ -26,6 +26,7 @@ print(*project["dependency-groups"]["dev"], sep="\n")
 PY
 )
 if [ "$wanted" != "$(cat .venv/installed.txt 2>/dev/null)" ]; then
+    echo "Installing the Python packages into .venv" >&2
     echo "$wanted" > .venv/wanted.txt
     if [ -n "${UV:-}" ]; then
         "$UV" pip install --quiet --python "$python" -r .venv/wanted.txt
@@ -53,7 +54,7 @@ if [ "$(config 'get_config_var("Py_ENABLE_SHARED")')" != 1 ]; then
 fi
 
 # Libraries are renamed into place: writing over one would crash a process that has it mapped.
-cargo build --quiet --profile "$profile"
+cargo build --profile "$profile"
 built=${CARGO_TARGET_DIR:-target}/$folder/lib_core.$suffix
 core=python/shoal/_core.abi3.so
 if ! cmp -s "$built" "$core"; then
@@ -65,6 +66,7 @@ for source in cython/*.pyx; do
     name=$(basename "$source" .pyx)
     library=python/shoal/_kernels/$name.abi3.so
     [ "$library" -nt "$source" ] && continue
+    echo "Compiling $source" >&2
     .venv/bin/cython --module-name "shoal._kernels.$name" "$source"
     "${CC:-cc}" -shared -fPIC -O2 -DPy_LIMITED_API=0x030B0000 -I "$(config 'get_path("include")')" \
         ${link[@]+"${link[@]}"} "cython/$name.c" -o "$library.new"

@@ -8,7 +8,7 @@ def split(const uint32_t[::1] slots not None, uint32_t count):
     cdef Py_ssize_t item, size = slots.shape[0]
     cdef uint32_t slot
     order_buffer = memoryview(bytearray(4 * size)).cast("I")
-    # One ahead of itself: `ends[slot + 1]` is the slot's start, until filling makes it its end.
+    # `ends[slot + 1]` holds the slot's start at first, and filling the slot moves it to the end.
     ends_buffer = memoryview(bytearray(4 * (<Py_ssize_t>count + 2))).cast("I")
     cdef uint32_t[::1] order = order_buffer
     cdef uint32_t[::1] ends = ends_buffer

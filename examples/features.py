@@ -69,11 +69,10 @@ def write(db: shoal.Database, events: Iterable[Event]) -> None:
     """An event's index and id follow from its own fields, so a repeat overwrites it."""
     for name, of_the_month in groupby(events, month):
         keyed = (
-            {"key": "{user_id}|{type}|{inserttime}|{amount}".format_map(it)} | it
-            for it in of_the_month
+            {"key": "{user_id}|{type}|{inserttime}|{amount}".format_map(event)} | event
+            for event in of_the_month
         )
         db[name].bulk(keyed, id_field="key")
-    db["events-*"].refresh()
 
 
 def sample(today: datetime, days: int) -> Iterator[Event]:

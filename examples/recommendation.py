@@ -72,7 +72,6 @@ def mark_seen(db: shoal.Database, user: Person, ids: list[int]) -> None:
         {"key": f"{user['user_id']}|{id}", "viewer": user["user_id"], "seen": id} for id in ids
     )
     db["views"].bulk(views, id_field="key")
-    db["views"].refresh()
 
 
 def by_url(db: shoal.Database) -> list[tuple[int, float]]:
@@ -107,8 +106,8 @@ def populate(db: shoal.Database) -> None:
         }
         for id, life in enumerate(lives, 1)
     )
-    db["people"].bulk(people, id_field="user_id")
-    db["people"].refresh()
+    # `by_url` searches through REST, which sees a write only after a refresh.
+    db["people"].bulk(people, id_field="user_id", refresh=True)
 
 
 def show(title: str, ranked: list[tuple[int, float]]) -> None:

@@ -63,7 +63,7 @@ class Searcher:
     def answers(self, kind: str) -> list[tuple[int, list[float]]]:
         """Each query's count and ten best scores, on Elasticsearch's scale."""
         rows = map(str.split, self._ask("answer", kind))
-        return [(int(n), [float(it) * _SCORE_SCALE for it in scores]) for n, *scores in rows]
+        return [(int(n), [float(score) * _SCORE_SCALE for score in scores]) for n, *scores in rows]
 
 
 @contextmanager

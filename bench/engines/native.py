@@ -41,7 +41,7 @@ class Searcher:
     def __init__(self, db: shoal.Database, name: str, queries: dict[str, list[str]]) -> None:
         self._db = db
         self._index = db[name]
-        self._queries = {kind: [query(kind, it) for it in queries[kind]] for kind in queries}
+        self._queries = {kind: [query(kind, text) for text in queries[kind]] for kind in queries}
 
     def times(self, kind: str, k: int, count: bool) -> list[float]:
         times = []

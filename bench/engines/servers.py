@@ -105,7 +105,9 @@ def opensearch_server(
     config = shutil.copytree(home / "config", folder / "config", dirs_exist_ok=True)
     # The collector's log would be written inside the installation.
     options = (config / "jvm.options").read_text().splitlines(keepends=True)
-    (config / "jvm.options").write_text("".join(it for it in options if "gc.log" not in it))
+    (config / "jvm.options").write_text(
+        "".join(option for option in options if "gc.log" not in option)
+    )
     settings = {
         "network.host": HOST,
         "http.port": port,
@@ -127,5 +129,7 @@ def opensearch_server(
         for path in [folder, *folder.rglob("*")]:
             shutil.chown(path, user)
     command = [home / "bin" / "opensearch", *(f"-E{k}={v}" for k, v in settings.items())]
-    with _running(command, port, folder / "output", env=environment, user=user, cwd=folder) as it:
-        yield it
+    with _running(
+        command, port, folder / "output", env=environment, user=user, cwd=folder
+    ) as server:
+        yield server

@@ -48,7 +48,7 @@ def _query(schema: tantivy.Schema, kind: str, text: str) -> Query:
         return Query.phrase_query(schema, "text", text.split())
     terms = [Query.term_query(schema, "text", word, "freq") for word in text.split()]
     occur = Occur.Must if kind == "and" else Occur.Should
-    return terms[0] if kind == "term" else Query.boolean_query([(occur, it) for it in terms])
+    return terms[0] if kind == "term" else Query.boolean_query([(occur, term) for term in terms])
 
 
 class Searcher:

@@ -1,12 +1,14 @@
 """Field mappings, and the inverted index of one field."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from bench.reference.analysis import ANALYZERS
+from bench.reference import substrings
+from bench.reference.analysis import ANALYZERS, chinese
 from bench.reference.fst import Fst
 from bench.reference.similarity import SIMILARITIES, stored_length
 
@@ -17,7 +19,7 @@ POSITION_GAP = 100
 
 class Field:
     def __init__(self, name: str, mapping: Json, settings: Json) -> None:
-        self.name = name
+        self.name = self._source_name = name
         self.is_text = mapping["type"] == "text"
         self.has_terms = mapping["type"] in ("text", "keyword", "wildcard")
         self.analyze = ANALYZERS[mapping.get("analyzer", "standard" if self.is_text else "keyword")]
@@ -25,9 +27,22 @@ class Field:
         options = dict(settings.get("similarity", {}).get(similarity, {"type": similarity}))
         self.similarity = partial(SIMILARITIES[options.pop("type")], **options)
 
+    @property
+    def is_chinese(self) -> bool:
+        return self.analyze is chinese
+
+    def companions(self) -> Iterator["Field"]:
+        """The fields that index other terms for the same values."""
+        for suffix, analyze in substrings.ANALYZERS.items() if self.is_chinese else ():
+            companion = copy.copy(self)
+            companion.name, companion.analyze = self.name + suffix, analyze
+            yield companion
+
     def values(self, source: Json) -> list[Any]:
-        given = source.get(self.name)
-        return [it for it in (given if isinstance(given, list) else [given]) if it is not None]
+        given = source.get(self._source_name)
+        return [
+            value for value in (given if isinstance(given, list) else [given]) if value is not None
+        ]
 
     def positions(self, source: Json) -> dict[str, list[int]]:
         """Where each term occurs. A keyword occurs once, however often it is given."""

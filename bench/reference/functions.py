@@ -58,7 +58,9 @@ def _unweighted(function: Json, values: Values) -> float:
 def rescore(score: float, options: Json, functions: list[Json], values: Values) -> float:
     """`functions` are those whose filters the document passes."""
     weights = [f32(function.get("weight", 1)) for function in functions]
-    results = [w * _unweighted(it, values) for w, it in zip(weights, functions, strict=True)]
+    results = [
+        w * _unweighted(function, values) for w, function in zip(weights, functions, strict=True)
+    ]
     mode = options.get("score_mode", "multiply")
     if not functions:
         factor = 1.0

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from bench.reference import coordinator
+from bench.reference.chinese import ChineseSearcher
 from bench.reference.fields import Field, Json
 from bench.reference.heap import top_k
-from bench.reference.queries import Searcher
 from bench.reference.segment import Segment
 
 
@@ -38,7 +38,7 @@ class Shard:
         self._writes = {}
 
     def force_merge(self) -> None:
-        documents = [it for segment in self.segments for it in segment.live_documents()]
+        documents = [document for segment in self.segments for document in segment.live_documents()]
         self.segments = [Segment(self._fields, documents)]
 
     def matches(self, query: Json, counted: list[Segment]) -> list[Hit]:
@@ -46,7 +46,8 @@ class Shard:
         return [
             Hit(segment.ids[doc], score)
             for segment in self.segments
-            for doc, score in sorted(Searcher(self._fields, segment, counted).run(query).items())
+            for searcher in [ChineseSearcher(self._fields, segment, counted)]
+            for doc, score in sorted(searcher.run(query).items())
             if segment.live.get(segment.ids[doc]) == doc
         ]
 
@@ -54,7 +55,11 @@ class Shard:
 class Index:
     def __init__(self, mappings: Json, settings: Json | None = None) -> None:
         settings = settings or {}
-        fields = {name: Field(name, it, settings) for name, it in mappings["properties"].items()}
+        fields = {
+            name: Field(name, definition, settings)
+            for name, definition in mappings["properties"].items()
+        }
+        fields |= {other.name: other for field in fields.values() for other in field.companions()}
         self.shards = [Shard(fields) for _ in range(settings.get("number_of_shards", 1))]
 
     def shard_for(self, id: str) -> int:

@@ -46,7 +46,9 @@ def _in_all(clauses: list[Scores]) -> list[int]:
 
 
 def _in_at_least(count: int, clauses: list[Scores]) -> list[int]:
-    return [doc for doc, n in Counter(doc for it in clauses for doc in it).items() if n >= count]
+    return [
+        doc for doc, n in Counter(doc for clause in clauses for doc in clause).items() if n >= count
+    ]
 
 
 def _required(minimum_should_match: int | str, clauses: int) -> int:
@@ -77,18 +79,20 @@ class Searcher:
     def _scorer(self, field: Field, doc_freqs: list[int], boost: float) -> Scorer:
         inverted = [segment.inverted[field.name] for segment in self._counted]
         statistics = Statistics(
-            doc_count=sum(it.doc_count for it in inverted),
-            total_length=sum(it.total_length for it in inverted),
+            doc_count=sum(each.doc_count for each in inverted),
+            total_length=sum(each.total_length for each in inverted),
             doc_freqs=doc_freqs,
         )
         return field.similarity(statistics, boost)
 
     def _doc_freq(self, field: Field, term: str) -> int:
-        return sum(len(it.inverted[field.name].postings(term).docs) for it in self._counted)
+        return sum(
+            len(segment.inverted[field.name].postings(term).docs) for segment in self._counted
+        )
 
     def _dictionary(self, field: Field, prefix: str = "") -> list[str]:
         inverted = (segment.inverted[field.name] for segment in self._counted)
-        return sorted({term for it in inverted for term, _ in it.starting_with(prefix)})
+        return sorted({term for each in inverted for term, _ in each.starting_with(prefix)})
 
     def _match_all(self, boost: float) -> Scores:
         return dict.fromkeys(range(len(self._segment.ids)), boost)
@@ -123,16 +127,24 @@ class Searcher:
         return {doc: boost for _, postings in terms for doc in postings.docs}
 
     def _wildcard(self, boost: float, field: Field, value: str) -> Scores:
-        parts = ({"*": ".*", "?": "."}.get(it, re.escape(it)) for it in value)
+        parts = ({"*": ".*", "?": "."}.get(character, re.escape(character)) for character in value)
         pattern = re.compile("".join(parts), re.DOTALL)
         terms = self._segment.inverted[field.name].starting_with(re.split(r"[*?]", value)[0])
-        return {doc: boost for term, it in terms if pattern.fullmatch(term) for doc in it.docs}
+        return {
+            doc: boost
+            for term, postings in terms
+            if pattern.fullmatch(term)
+            for doc in postings.docs
+        }
 
     def _fuzzy(self, boost: float, field: Field, value: str, **options: Any) -> Scores:
         """Each close term scores by its closeness, as if it were as common as the commonest."""
         terms = closest(value, self._dictionary(field), **options)
         doc_freq = max((self._doc_freq(field, term) for term in terms), default=0)
-        clauses = [self._term(f32(boost * near), field, it, doc_freq) for it, near in terms.items()]
+        clauses = [
+            self._term(f32(boost * near), field, variant, doc_freq)
+            for variant, near in terms.items()
+        ]
         return _summed(_in_at_least(1, clauses), clauses)
 
     def _match(
@@ -143,18 +155,25 @@ class Searcher:
         operator: str = "or",
         minimum_should_match: int | str = 1,
     ) -> Scores:
-        clauses = [self._term(boost, field, term) for term in field.analyze(query)]
-        if len(clauses) < 2:
+        count = len(field.analyze(query))
+        required = count if operator == "and" else _required(minimum_should_match, count)
+        clauses = self._words(boost, field, query, required)
+        if count < 2:
             return clauses[0] if clauses else {}
         if operator == "and":
             return _summed(_in_all(clauses), clauses)
-        required = _required(minimum_should_match, len(clauses))
         return _summed(_in_at_least(required, clauses), clauses)
 
+    def _words(self, boost: float, field: Field, query: str, required: int) -> list[Scores]:
+        """A clause for each word, of which `required` must match."""
+        return [self._term(boost, field, term) for term in field.analyze(query)]
+
     def _match_phrase(self, boost: float, field: Field, query: str, slop: int = 0) -> Scores:
-        terms = field.analyze(query)
+        return self._phrase(boost, field, field.analyze(query), slop)
+
+    def _phrase(self, boost: float, field: Field, terms: list[str], slop: int = 0) -> Scores:
         if len(terms) < 2:
-            return self._match(boost, field, query)
+            return self._term(boost, field, terms[0]) if terms else {}
         if slop and len(set(terms)) < len(terms):
             raise NotImplementedError("a phrase with slop must not repeat a term")
         inverted = self._segment.inverted[field.name]
@@ -162,7 +181,10 @@ class Searcher:
         candidates = intersect(postings.docs for postings in lists)
         if not candidates:
             return {}
-        score, scores = self._scorer(field, [self._doc_freq(field, it) for it in terms], boost), {}
+        score, scores = (
+            self._scorer(field, [self._doc_freq(field, term) for term in terms], boost),
+            {},
+        )
         for doc in candidates:
             positions = [postings.positions[doc] for postings in lists]
             if freq := sloppy_freq(positions, slop) if slop else exact_freq(positions):
@@ -172,7 +194,7 @@ class Searcher:
     def _match_bool_prefix(self, boost: float, field: Field, query: str) -> Scores:
         *terms, last = field.analyze(query)
         clauses = [
-            *(self._term(boost, field, it) for it in terms),
+            *(self._term(boost, field, term) for term in terms),
             self._prefix(boost, field, last),
         ]
         return _summed(_in_at_least(1, clauses), clauses)
@@ -192,7 +214,7 @@ class Searcher:
         if not (freqs := +freqs):
             return {}
         score = self._scorer(
-            field, [self._doc_freq(field, it) for it in terms + completions], boost
+            field, [self._doc_freq(field, term) for term in terms + completions], boost
         )
         return {doc: score(freq, inverted.lengths[doc]) for doc, freq in freqs.items()}
 
@@ -260,7 +282,9 @@ class Searcher:
 
         def rescore(doc: int, score: float) -> float:
             source = self._segment.sources[doc]
-            passed = [it for it, docs in zip(functions, filters, strict=True) if doc in docs]
+            passed = [
+                function for function, docs in zip(functions, filters, strict=True) if doc in docs
+            ]
             return function_scores.rescore(
                 score, options, passed, lambda name: self._fields[name].values(source)
             )

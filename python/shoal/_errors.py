@@ -14,7 +14,7 @@ Error
 │   ├── OutOfReach *
 │   ├── NodeUnreachable *
 │   ├── ShardUnavailable *
-│   └── OutcomeUnknown
+│   └── OutcomeUnknown   500, so that no client repeats it unasked
 ├── Damaged              500
 ├── UnsupportedFormat    500
 └── BulkError            400, some documents were refused, and the others kept
@@ -29,7 +29,14 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+CANCELLED = "task_cancelled_exception"
+TOO_LARGE_FOR_MEMORY = "circuit_breaking_exception"
+
 SomeError = TypeVar("SomeError", bound="Error")
+
+REPEATED_STATUSES = (429, 502, 503, 504)
+"""Elasticsearch's clients send a request again on these, so only one that is safe to repeat may be
+answered with them."""
 
 
 class Error(Exception):
@@ -93,7 +100,8 @@ class Conflict(Error):
 
 
 class Overloaded(Error):
-    """A queue or the disk is full. Nothing was changed, so the request can be sent again."""
+    """A queue, the memory budget or the disk is full. Nothing was changed, so the request can be
+    sent again. If its type is `circuit_breaking_exception`, it has to ask for less."""
 
     type = "es_rejected_execution_exception"
     status = 429
@@ -119,7 +127,7 @@ class OutOfReach(Unavailable):
 
 
 class NodeUnreachable(Unavailable):
-    """A request to another node of the cluster was never delivered."""
+    """A request to another node of the cluster was never delivered, or is safe to repeat."""
 
     type = "connect_transport_exception"
 
@@ -131,9 +139,10 @@ class ShardUnavailable(Unavailable):
 
 
 class OutcomeUnknown(Unavailable):
-    """Contact was lost during a write, which may or may not have been applied."""
+    """A write failed on its way, and may have been applied in whole, in part or not at all."""
 
     type = "outcome_unknown_exception"
+    status = 500
 
 
 class Damaged(Error):
@@ -153,11 +162,11 @@ class Refusal(Struct, frozen=True):
 
     error: Error
     line: int
-    """Its line in the file, or its place among the documents, counted from 1."""
+    """The document's line in the file, or its place among the documents, counted from 1."""
     file: str | None = None
     id: str | None = None
     document: str | None = None
-    """Its text, if it came so far as to have one."""
+    """The document's text, if it came so far as to have one."""
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file else f"document {self.line}"
@@ -165,7 +174,7 @@ class Refusal(Struct, frozen=True):
 
 
 class BulkError(Error):
-    """Raised once all good documents are kept. `refusals` lists the first thousand others."""
+    """Some documents were refused, and all others kept. `refusals` lists the first thousand."""
 
     type = "bulk_exception"
     status = 400
@@ -190,6 +199,7 @@ _BY_TYPE: dict[str, type[Error]] = {
             IndexNotFound,
             DocumentMissing,
             FolderLocked,
+            OutOfReach,
             NodeUnreachable,
             ShardUnavailable,
             OutcomeUnknown,
@@ -213,6 +223,13 @@ def with_details(error: SomeError, /, **details: Any) -> SomeError:
     """Adds details, such as `index`, that the code which raised the error did not know."""
     error.details = details | error.details
     return error
+
+
+def not_to_be_repeated(error: Error, effect: str) -> Error:
+    """The error for a request that failed after it may have had an effect, which `effect` tells."""
+    if error.status not in REPEATED_STATUSES:
+        return error
+    return OutcomeUnknown(f"{effect}: {error}", caused_by=error.to_json())
 
 
 def with_root_cause(error: Error) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """The names that `shoal` exports. Each is kept for good once it is released."""
 
-from shoal._actions.stats import ShardInfo
+from shoal._actions.admin.stats import ShardInfo
 from shoal._api.database import Database
-from shoal._api.hits import Hit, Rankings, SearchResult
 from shoal._api.index import Index
 from shoal._api.opening import connect, open
-from shoal._api.results import BulkResult, Document, WriteResult
 from shoal._api.sql_result import SqlResult
+from shoal._backends.hits import Hit, Rankings, SearchResult
+from shoal._backends.results import BulkResult, Document, WriteResult
 from shoal._core import VERSION as __version__
 from shoal._errors import (
     BadRequest,

@@ -18,8 +18,8 @@ def shoal_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
 
 @contextmanager
 def serving(folder: Path) -> Iterator[str]:
-    from shoal._api import forwarding  # noqa: F401  It adds the route that `shoal.connect` calls.
-    from shoal._api.owner import Owner
+    from shoal._backends import forwarding  # noqa: F401  It adds the routes of `shoal.connect`.
+    from shoal._backends.owner import Owner
     from shoal._server.tcp import Options, Server
 
     with (

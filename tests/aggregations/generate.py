@@ -56,12 +56,14 @@ def query(random, prefix):
 def metric(random, prefix):
     of_numbers = ["min", "max", "sum", "avg", "stats", "extended_stats"]
     weight = {"field": prefix + random.choice(["n", "x"])}
+    percents = {"percents": [0, 30, 50, 99.5, 100], "exact": random.random() < 0.5}
     return random.choice(
         [
             {random.choice(of_numbers): numbers(random, prefix)},
             {random.choice(of_numbers): numbers(random, prefix)},
             {random.choice(["value_count", "cardinality"]): source(random, prefix)},
-            {"percentiles": numbers(random, prefix) | {"percents": [0, 30, 50, 99.5, 100]}},
+            {"cardinality": source(random, prefix) | {"exact": True}},
+            {"percentiles": numbers(random, prefix) | percents},
             {"weighted_avg": {"value": numbers(random, prefix), "weight": weight}},
         ]
     )
@@ -71,8 +73,7 @@ def terms(random, prefix, below):
     by = random.choice(["_count", "_key", "rank"])
     if by == "rank":
         below["rank"] = {random.choice(["max", "sum"]): numbers(random, prefix)}
-    # Every shard returns all its buckets, so that the counts are exact.
-    options = {"order": {by: random.choice(["asc", "desc"])}, "shard_size": 100_000}
+    options = {"order": {by: random.choice(["asc", "desc"])}}
     options |= {"size": random.randrange(1, 6), "min_doc_count": random.choice([1, 1, 2])}
     if random.random() < 0.3:
         return {"multi_terms": options | {"terms": [source(random, prefix) for _ in range(2)]}}

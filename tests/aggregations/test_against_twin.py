@@ -72,7 +72,7 @@ def test_top_hits_are_the_best_of_each_bucket(corpus):
     best = {"top_hits": {"from": 1, "size": 3, "sort": [{"n": "desc"}, "serial"]}}
     aggs = {"words": {"terms": {"field": "words"}, "aggs": {"best": best}}}
     buckets = index.search(size=0, aggs=aggs).aggregations["words"]["buckets"]
-    assert {it["key"] for it in buckets} == {word for doc in docs for word in doc["words"]}
+    assert {bucket["key"] for bucket in buckets} == {word for doc in docs for word in doc["words"]}
     for bucket in buckets:
         members = [doc for doc in docs if bucket["key"] in doc["words"]]
         members.sort(key=lambda doc: (-doc["n"], doc["serial"]))

@@ -60,7 +60,7 @@ CASES = [
 # fmt: on
 
 
-@pytest.mark.parametrize(("expression", "expected"), CASES, ids=lambda it: str(next(iter(it))))
+@pytest.mark.parametrize(("expression", "expected"), CASES, ids=lambda case: str(next(iter(case))))
 def test_function(sales, expression, expected):
     assert evaluate(sales, expression) == expected
 
@@ -147,7 +147,7 @@ def tree(random, kind, depth):
     ]
     name, sql, takes = random.choice(FUNCTIONS[kind] + choices)
     arguments, texts = zip(
-        *(tree(random, it, random.randrange(depth)) for it in takes), strict=True
+        *(tree(random, taken, random.randrange(depth)) for taken in takes), strict=True
     )
     return {name: arguments}, f"({sql.format(*texts)})"
 

@@ -1,6 +1,7 @@
 """Results that come from several shards and indices, and sketches past their exact range."""
 
 from bisect import bisect
+from collections import Counter
 from random import Random
 
 import pytest
@@ -39,6 +40,22 @@ def test_indices_that_disagree_about_a_field(db):
         db["m-*"].search(aggs={"terms": aggs["terms"]})
 
 
+@pytest.mark.parametrize("size", [1, 2, 3])
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_composite_pages_over_whole_numbers_and_fractions(db, order, size):
+    wholes = [(-2, "a"), (1, "a"), (1, "b"), (2, "a"), (4, "b")]
+    fractions = [(-1.5, "a"), (1.0, "b"), (1.5, "a"), (1.5, "b"), (3.25, "a")]
+    fill(db, "m-1", [{"v": v, "k": k} for v, k in wholes], 2, v="long", k="keyword")
+    fill(db, "m-2", [{"v": v, "k": k} for v, k in fractions], 2, v="double", k="keyword")
+    sources = [{name: {"terms": {"field": name, "order": order}}} for name in "vk"]
+    composite, seen = {"sources": sources, "size": size}, []
+    for _ in wholes + fractions:
+        page = db["m-*"].search(size=0, aggs={"all": {"composite": composite}}).aggregations["all"]
+        seen += [(tuple(bucket["key"].values()), bucket["doc_count"]) for bucket in page["buckets"]]
+        composite["after"] = page.get("after_key", composite.get("after"))
+    assert seen == sorted(Counter(wholes + fractions).items(), reverse=order == "desc")
+
+
 def test_global_keeps_to_an_alias(db):
     fill(db, "all", [{"v": v} for v in range(10)], 3, v="long")
     db.request("PUT", "/all/_alias/high", {"filter": {"range": {"v": {"gte": 6}}}})
@@ -52,8 +69,11 @@ def test_error_bounds_hold_when_shards_return_too_little(db):
     index = fill(db, "skewed", [{"v": v} for v in values], 4, v="long")
     options = {"field": "v", "size": 5, "shard_size": 5, "show_term_doc_count_error": True}
     found = index.search(aggs={"it": {"terms": options}}).aggregations["it"]
-    assert sum(it["doc_count"] for it in found["buckets"]) + found["sum_other_doc_count"] == 2000
-    assert any(it["doc_count"] < values.count(it["key"]) for it in found["buckets"])
+    assert (
+        sum(bucket["doc_count"] for bucket in found["buckets"]) + found["sum_other_doc_count"]
+        == 2000
+    )
+    assert any(bucket["doc_count"] < values.count(bucket["key"]) for bucket in found["buckets"])
     for bucket in found["buckets"]:
         lacking = values.count(bucket["key"]) - bucket["doc_count"]
         assert 0 <= lacking <= bucket["doc_count_error_upper_bound"]
@@ -71,7 +91,11 @@ def test_exact_whole_numbers_are_not_rounded(db):
     fill(db, "lacking", [{"w": 1}], 1, w="long")
     aggs = {name: {name: {"field": "v", "exact": True}} for name in ["stats", "max"]}
     found = db["*"].search(size=0, aggs=aggs).aggregations
-    assert [found["stats"][it] for it in ("min", "max", "sum")] == [-7, 2**60 + 3, sum(values)]
+    assert [found["stats"][statistic] for statistic in ("min", "max", "sum")] == [
+        -7,
+        2**60 + 3,
+        sum(values),
+    ]
     assert found["max"] == {"value": 2**60 + 3}
     fill(db, "more", [{"v": 2**63 - 1}], 1, v="long")
     with pytest.raises(shoal.BadRequest, match="out of the range"):

@@ -101,7 +101,7 @@ CASES = [
 # fmt: on
 
 
-@pytest.mark.parametrize(("aggregation", "expected"), CASES, ids=lambda it: next(iter(it)))
+@pytest.mark.parametrize(("aggregation", "expected"), CASES, ids=lambda case: next(iter(case)))
 def test_option(sales, aggregation, expected):
     assert_holds(sales.search(size=0, aggs={"it": aggregation}).aggregations["it"], expected)
 

@@ -33,7 +33,7 @@ def months(**pipelines):
 def test_a_value_for_each_bucket(sales, pipeline, expected):
     aggs = months(it=pipeline, later={"cumulative_sum": {"buckets_path": "units"}})
     buckets = sales.search(aggs=aggs).aggregations["months"]["buckets"]
-    assert [it["it"]["value"] if "it" in it else "absent" for it in buckets] == expected
+    assert [bucket["it"]["value"] if "it" in bucket else "absent" for bucket in buckets] == expected
 
 
 def test_a_derivative_by_the_day(sales):

@@ -23,6 +23,8 @@ CASES = [
     ({"sum": {"field": "hidden"}}, "[doc_values]"),
     ({"sum": {"field": "units", "missing": "many"}}, "many"),
     ({"sum": {"field": "units"}, "aggs": {"a": SHOPS}}, "no buckets"),
+    ({"cardinality": {"field": "shop", "exact": True, "precision_threshold": 9}}, "[exact]"),
+    ({"percentiles": {"field": "units", "exact": True, "hdr": {}}}, "[exact]"),
     ({"terms": {"field": "note"}}, "[note.keyword]"),
     ({"terms": {"field": "shop", "size": 0}}, "[size]"),
     ({"terms": {"field": "units", "include": "1.*"}}, "[include]"),
@@ -105,6 +107,6 @@ def test_deep_trees_are_answered_or_refused(sales):
         return reduce(lambda below, _: {"it": SHOPS | {"aggs": below}}, range(depth), {})
 
     found = sales.search(aggs=tree(60)).aggregations
-    assert reduce(lambda it, _: it["it"]["buckets"][0], range(60), found)["doc_count"] == 2
+    assert reduce(lambda bucket, _: bucket["it"]["buckets"][0], range(60), found)["doc_count"] == 2
     with pytest.raises(shoal.BadRequest):
         sales.search(aggs=tree(150))

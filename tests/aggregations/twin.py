@@ -18,6 +18,8 @@ def aggregate(aggs, docs, everything=None):
 
         if kind == "global":
             results[name] = bucket(everything)
+        elif kind in ("terms", "multi_terms"):
+            results[name] = terms(options, docs, bucket, definition.get("aggs", {}), everything)
         elif kind in BUCKETS:
             results[name] = BUCKETS[kind](options, docs, bucket)
         else:
@@ -37,7 +39,7 @@ def matches(query, doc):
     ((kind, body),) = query.items()
     ((field, wanted),) = body.items()
     found = values({"field": field}, doc)
-    return wanted in found if kind == "term" else any(it >= wanted["gte"] for it in found)
+    return wanted in found if kind == "term" else any(value >= wanted["gte"] for value in found)
 
 
 def metric(kind, options, docs):
@@ -83,24 +85,43 @@ def group(docs, keys_of):
     return groups
 
 
-def terms(options, docs, bucket):
-    if "terms" in options:
-        groups = group(docs, lambda d: itertools.product(*(values(t, d) for t in options["terms"])))
-    else:
-        groups = group(docs, lambda doc: set(values(options, doc)) - {*options.get("exclude", [])})
-    buckets = [
-        bucket(members, key=list(key) if "terms" in options else key)
-        for key, members in sorted(groups.items())
-        if len(members) >= options.get("min_doc_count", 1)
-    ]
-    ((by, direction),) = options.get("order", {"_count": "desc"}).items()
-    field = {"_count": "doc_count", "_key": "key"}.get(by)
-    number = (lambda it: it[field]) if field else (lambda it: it[by]["value"])
-    # The greatest of no values is less than any.
-    buckets.sort(key=lambda it: (number(it) is not None, number(it)), reverse=direction == "desc")
+def terms(options, docs, bucket, below, everything):
+    def keys_of(doc):
+        if "terms" in options:
+            return itertools.product(*(values(source, doc) for source in options["terms"]))
+        return set(values(options, doc)) - {*options.get("exclude", [])}
+
+    least, groups = options.get("min_doc_count", 1), group(docs, keys_of)
+    if least == 0:
+        groups = {key: [] for key in group(everything, keys_of)} | groups
+    ranked = sorted(key for key, members in groups.items() if len(members) >= least)
+    order = options.get("order", {"_count": "desc"})
+    for criterion in reversed(order if isinstance(order, list) else [order]):
+        ((by, direction),) = criterion.items()
+        ranks = {key: rank(by, direction, key, groups[key], below) for key in ranked}
+        ranked.sort(key=ranks.get, reverse=direction == "desc")
     size = options.get("size", 10)
-    other = sum(it["doc_count"] for it in buckets[size:])
-    return {"sum_other_doc_count": other, "buckets": buckets[:size]}
+    exact = {} if "shard_size" in options else {"doc_count_error_upper_bound": 0}
+    error = exact if options.get("show_term_doc_count_error") else {}
+    return exact | {
+        "sum_other_doc_count": sum(len(groups[key]) for key in ranked[size:]),
+        "buckets": [
+            bucket(groups[key], key=list(key) if "terms" in options else key, **error)
+            for key in ranked[:size]
+        ],
+    }
+
+
+def rank(by, direction, key, members, below):
+    if by in ("_key", "_count"):
+        return key if by == "_key" else len(members)
+    definition = {kind: options for kind, options in below[by].items() if kind != "aggs"}
+    result = aggregate({by: definition}, members)[by]
+    if (number := result.get("value", result.get("doc_count"))) is not None:
+        return number
+    # The greatest of no values is less than any, the least is greater, and a mean comes last.
+    last = -math.inf if direction == "desc" else math.inf
+    return {"max": -math.inf, "min": math.inf}.get(next(iter(definition)), last)
 
 
 def floor_number(options, value):
@@ -124,7 +145,7 @@ def floor_date(options, millis):
 def keys(options, doc):
     floor = floor_number if "interval" in options else floor_date
     stepped = "interval" in options or "calendar_interval" in options
-    return [floor(options, it) if stepped else it for it in values(options, doc)]
+    return [floor(options, value) if stepped else value for value in values(options, doc)]
 
 
 def histogram(options, docs, bucket):
@@ -133,12 +154,18 @@ def histogram(options, docs, bucket):
         step = options.get("interval", 12 * 3600 * 1000)
         for value in range(int(min(groups)), int(max(groups)), step):
             groups.setdefault(keys(options, {options["field"].rpartition(".")[2]: value})[0], [])
-    kept = (it for it in sorted(groups.items()) if len(it[1]) >= options.get("min_doc_count", 0))
+    kept = (
+        group
+        for group in sorted(groups.items())
+        if len(group[1]) >= options.get("min_doc_count", 0)
+    )
     return {"buckets": [bucket(members, key=key) for key, members in kept]}
 
 
 def composite(options, docs, bucket):
-    sources = {name: next(iter(it.values())) for s in options["sources"] for name, it in s.items()}
+    sources = {
+        name: next(iter(source.values())) for s in options["sources"] for name, source in s.items()
+    }
 
     def members(source, doc):
         return keys(source, doc) or ([None] if source.get("missing_bucket") else [])
@@ -149,14 +176,20 @@ def composite(options, docs, bucket):
         descending = source.get("order") == "desc"
         ordered.sort(key=lambda key: (key[at] is not None, key[at]), reverse=descending)
     page = ordered[: options["size"]]
-    return {"buckets": [bucket(groups[it], key=dict(zip(sources, it, strict=True))) for it in page]}
+    return {
+        "buckets": [bucket(groups[key], key=dict(zip(sources, key, strict=True))) for key in page]
+    }
 
 
 def ranges(options, docs, bucket):
-    bounds = sorted((it.get("from", -math.inf), it.get("to", math.inf)) for it in options["ranges"])
+    bounds = sorted(
+        (span.get("from", -math.inf), span.get("to", math.inf)) for span in options["ranges"]
+    )
     return {
         "buckets": [
-            bucket([doc for doc in docs if any(low <= it < high for it in values(options, doc))])
+            bucket(
+                [doc for doc in docs if any(low <= value < high for value in values(options, doc))]
+            )
             for low, high in bounds
         ]
     }
@@ -174,8 +207,6 @@ def nested(options, docs, bucket):
 
 
 BUCKETS = {
-    "terms": terms,
-    "multi_terms": terms,
     "histogram": histogram,
     "date_histogram": histogram,
     "composite": composite,

@@ -99,3 +99,10 @@ def test_a_background_task_can_be_sped_up_or_cancelled(db, things):
     task = slow()
     db.request("POST", f"/_reindex/{task}/_rethrottle?requests_per_second=-1")
     assert outcome(task)["created"] + outcome(task)["updated"] == 10
+
+
+def test_a_query_in_the_url_does_not_replace_that_of_the_body(db):
+    db["pair"].bulk([{"n": 1}, {"n": 2}])
+    with pytest.raises(shoal.BadRequest, match=r"\[q\]"):
+        db.request("POST", "/pair/_delete_by_query?q=*", {"query": {"term": {"n": 1}}})
+    assert db["pair"].count() == 2

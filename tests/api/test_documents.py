@@ -232,7 +232,7 @@ def test_a_bulk_item_fails_as_the_single_write_does(db):
     lines += [{"update": {"_id": "absent"}}, {"doc": {}}]
     answer = db.request("POST", "/things/_bulk", lines)
     errors = [item["error"] for entry in answer["items"] for item in entry.values()]
-    assert [it["shard"] for it in errors] == [
+    assert [error["shard"] for error in errors] == [
         str(things.shard_for(id)) for id in (*range(6), "absent")
     ]
     with pytest.raises(shoal.Conflict) as conflict:

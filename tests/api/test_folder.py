@@ -1,22 +1,25 @@
 """The data folder: what survives in it, who owns it, and what damage to it looks like."""
 
+import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import warnings
+import zlib
 from itertools import pairwise
 
 import pytest
 from msgspec.structs import replace
 
 import shoal
-from shoal._actions.coordinator import Coordinator
-from shoal._cluster import index_settings, local_store
-from shoal._cluster.local_store import LocalStateStore
+from shoal._coordinator.single_node import SingleNodeCoordinator
 from shoal._node import folder, journal
 from shoal._node.journal import Journal
 from shoal._node.lock import FolderLock
+from shoal._state import index_settings, local_store
+from shoal._state.local_store import LocalStateStore
 
 
 @pytest.fixture
@@ -134,11 +137,11 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
 
 
 def test_one_owner_at_a_time(data):
-    owner = Coordinator.open(data)
+    owner = SingleNodeCoordinator.open(data)
     with pytest.raises(shoal.FolderLocked):
-        Coordinator.open(data)
+        SingleNodeCoordinator.open(data)
     owner.close()
-    Coordinator.open(data).close()
+    SingleNodeCoordinator.open(data).close()
 
 
 def test_a_forked_child_does_not_keep_the_lock(tmp_path):
@@ -194,6 +197,50 @@ def test_an_index_from_a_later_shoal_is_refused_alone(data, monkeypatch):
         with pytest.raises(shoal.UnsupportedFormat, match="upgrade"):
             db["newer"].get("1")
         assert db["books"].get("1")
+
+
+@pytest.mark.parametrize(
+    ("later", "named"),
+    [
+        ({"tables": {}, "requires": ["teleport"]}, r"feature \[teleport\]"),
+        ({"tables": {"roles": {"reader": {}}}}, r"table \[roles\]"),
+        ({"tables": {"indices": {"a": {"lifecycle": 1}}}}, "lifecycle"),
+    ],
+)
+def test_a_state_from_a_later_shoal_is_refused_by_name(data, later, named):
+    journal = Journal(data / "state")
+    journal.read()
+    journal.append(json.dumps({"uuid": "u", "version": 99} | later).encode())
+    journal.close()
+    with pytest.raises(shoal.UnsupportedFormat, match=named):
+        shoal.open(data)
+
+
+def require_feature(segment, feature):
+    """Rewrites a segment's table of contents and checksums, as a later shoal would write them."""
+    old = segment.read_bytes()
+    start, end = struct.unpack("<QQ", old[-20:-4])
+    contents = json.loads(old[start:end])
+    contents["requires"].append(feature)
+    body = old[:start] + json.dumps(contents).encode()
+    chunks = (body[at : at + 2**16] for at in range(0, len(body), 2**16))
+    tail = b"".join(struct.pack("<I", zlib.crc32(chunk)) for chunk in chunks)
+    tail += struct.pack("<QQ", start, len(body))
+    segment.write_bytes(body + tail + struct.pack("<I", zlib.crc32(tail)))
+
+
+def test_a_segment_from_a_later_shoal_is_refused_by_name_and_kept(data):
+    segment = max(data.rglob("*.segment"), key=lambda path: path.stat().st_size)
+    require_feature(segment, "teleport")
+    written = segment.read_bytes()
+    named = rf"{segment.name} needs the feature \[teleport\].*upgrade"
+    with shoal.open(data) as db:
+        with pytest.raises(shoal.UnsupportedFormat, match=named):
+            db["books"].get("1")
+        with pytest.raises(shoal.UnsupportedFormat, match=named):
+            db["books"].force_merge(max_num_segments=1)
+        assert db["other"].get("1")
+    assert segment.read_bytes() == written
 
 
 def test_a_damaged_segment_is_named_and_other_indices_serve(data):

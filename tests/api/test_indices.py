@@ -162,7 +162,7 @@ def test_settings_change_on_a_live_index(db):
 def test_what_an_index_records_cannot_change(db):
     db.create_index("books")
     before = settings_of(db, "books")
-    assert before["index.version.analysis"] == before["index.version.routing"] == "1"
+    assert (before["index.version.analysis"], before["index.version.routing"]) == ("2", "1")
     db.request("POST", "/books/_close")
     for change in ({"number_of_shards": 2}, {"version.routing": 2}, {"uuid": None}):
         with pytest.raises(shoal.BadRequest):
@@ -235,3 +235,34 @@ def test_force_merge_leaves_one_segment_and_no_deletions(db):
     )
     with pytest.raises(shoal.BadRequest):
         books.force_merge(max_num_segments=0)
+
+
+@pytest.mark.parametrize("pattern", ["b*", "_all", "books,f*"])
+def test_blocking_and_removing_by_pattern_must_be_allowed_first(db, pattern):
+    books = db.create_index("books")
+    requests = [
+        ("PUT", f"/{pattern}/_block/write", None),
+        ("DELETE", f"/{pattern}/_block/write", None),
+        ("POST", "/_aliases", {"actions": [{"remove_index": {"index": pattern}}]}),
+    ]
+    for request in requests:
+        with pytest.raises(shoal.BadRequest, match="destructive_requires_name"):
+            db.request(*request)
+    assert books.put({"n": 1}).result == "created"
+    db.create_index("films")
+    allowed = {"persistent": {"action.destructive_requires_name": False}}
+    db.request("PUT", "/_cluster/settings", allowed)
+    for request in requests:
+        db.request(*request)
+    assert not db.request("HEAD", "/books")
+
+
+def test_an_index_can_set_the_default_of_ignore_above(db):
+    fields = {"plain": {"type": "keyword"}, "own": {"type": "keyword", "ignore_above": 9}}
+    tags = db.create_index(
+        "tags", mappings={"properties": fields}, settings={"index.mapping.ignore_above": 3}
+    )
+    tags.bulk({"plain": text, "own": text} for text in ("abc", "abcd"))
+    assert [tags.count({"exists": {"field": name}}) for name in fields] == [1, 2]
+    with pytest.raises(shoal.BadRequest, match="ignore_above"):
+        db.create_index("bad", settings={"index.mapping.ignore_above": -1})

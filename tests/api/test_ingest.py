@@ -29,6 +29,23 @@ CONVERSIONS = [
     ("join", {"separator": "-"}, ["a", 1, True], "a-1-true"),
     ("gsub", {"pattern": r"(\d)(?<x>\d)", "replacement": r"${x}$10\$"}, "a12", "a210$"),
     ("gsub", {"pattern": r"\Q.\E", "replacement": r"\\"}, "a.b", "a\\b"),
+    ("gsub", {"pattern": "b.*", "replacement": "_"}, "abc\r\n", "a_\r\n"),
+    ("gsub", {"pattern": "(?s:a.).", "replacement": "_"}, "a\r\ra\rb", "a\r\r_"),
+    ("gsub", {"pattern": r"[$.]|b$", "replacement": "_"}, "$b.b\r\n", "_b__\r\n"),
+    ("gsub", {"pattern": "(?m)^|$", "replacement": "_"}, "a\r\nb", "_a_\r\n_b_"),
+    ("gsub", {"pattern": r"a\Z|b\z", "replacement": "_"}, ["a\n", "b\n"], ["_\n", "b\n"]),
+    ("split", {"separator": r"\R|[\h]|\0101"}, "a\r\nb\u00a0cAd", ["a", "b", "c", "d"]),
+    ("gsub", {"pattern": "a*", "replacement": "-"}, "baaaé", "-b--é-"),
+    ("gsub", {"pattern": r"[\p{L}&&[^a]]", "replacement": "_"}, "aé1b", "a_1_"),
+    ("gsub", {"pattern": r"\b", "replacement": "|"}, "ab é", "|ab| é"),
+    ("gsub", {"pattern": "(?x) a # [(\n .", "replacement": "_"}, "a\u2028ab", "a\u2028_"),
+    ("gsub", {"pattern": "(?m)^.|$", "replacement": "_"}, "a\x85b\n", "__\x85__\n_"),
+    (
+        "gsub",
+        {"pattern": r"^(\w+\s?)*$", "replacement": "_"},
+        "a word " * 9 + ".",
+        "a word " * 9 + ".",
+    ),
     ("convert", {"type": "integer"}, ["+7", "-0x1F", 3], [7, -31, 3]),
     ("convert", {"type": "long"}, "9007199254740993", 9007199254740993),
     ("convert", {"type": "float"}, "1.23456789", 1.2345679),
@@ -37,6 +54,8 @@ CONVERSIONS = [
     ("convert", {"type": "string"}, [1.5, False], ["1.5", "false"]),
     ("convert", {"type": "ip"}, "::1", "::1"),
     ("convert", {"type": "auto"}, ["false", "5", "0.5", "x", 7], [False, 5, 0.5, "x", 7]),
+    ("convert", {"type": "auto"}, ["1234567.89", "1e3"], [1234567.89, 1000.0]),
+    ("convert", {"type": "auto"}, ["5d", "9" * 20, "1e999"], ["5d", "9" * 20, "1e999"]),
     ("bytes", {}, "1.5kb", 1536),
     ("json", {}, '{"b": [1]}', {"b": [1]}),
     ("json", {"strict_json_parsing": False}, '12 "more"', 12),
@@ -231,7 +250,7 @@ def test_a_pipeline_that_leads_nowhere_is_a_bad_request(db, processor, named):
     assert (caught.value.status, caught.value.type) == (400, "illegal_state_exception")
     refusals = []
     things.bulk([{}], on_error=refusals.append)
-    assert [it.error.status for it in refusals] == [400]
+    assert [refusal.error.status for refusal in refusals] == [400]
 
 
 def test_a_pipeline_can_be_replaced_only_at_a_version(local_db):
@@ -258,3 +277,19 @@ def test_a_verbose_simulation_reports_a_cycle_once_and_refuses_a_missing_pipelin
     store(db, "loop", call)
     (result,) = simulated(db, [call], {}, "verbose=true")["processor_results"]
     assert "loop -> loop" in result["error"]["reason"]
+
+
+@pytest.mark.parametrize("pattern", ["[a", "a{,2}", "a)", r"\08"])
+def test_a_malformed_pattern_is_refused(db, pattern):
+    with pytest.raises(shoal.BadRequest, match="regular expression"):
+        store(db, "bad", {"gsub": {"field": "a", "pattern": pattern, "replacement": ""}})
+
+
+def test_a_pipeline_keeps_every_digit_of_the_numbers_that_it_passes(db):
+    store(db, "moving", {"set": {"field": "copy", "copy_from": "exact"}})
+    numbers = "[0.12345678901234567890123,123456789012345678901234567890,1e-400,0.1]"
+    db.create_index("sums", mappings={"dynamic": False})
+    db.request("PUT", "/sums/_doc/1?pipeline=moving", f'{{"exact":{numbers}}}')
+    store(db, "text", {"convert": {"field": "copy", "type": "string"}})
+    db.request("POST", "/sums/_update_by_query?pipeline=text")
+    assert db["sums"].get("1").source["copy"] == numbers.strip("[]").split(",")

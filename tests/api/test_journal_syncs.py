@@ -7,8 +7,8 @@ from itertools import count
 import pytest
 
 import shoal
-from shoal._cluster.local_store import LocalStateStore
 from shoal._node import files, journal
+from shoal._state.local_store import LocalStateStore
 
 
 def add_script(state):

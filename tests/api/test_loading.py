@@ -3,7 +3,7 @@ import json
 import pytest
 
 import shoal
-from shoal._readers import json_lines, objects, source
+from shoal._loading.readers import json_lines, objects, source
 
 BOOKS = [{"id": n, "title": f"book {n} 沙丘"} for n in range(50)]
 LINES = [json.dumps(book, ensure_ascii=False) for book in BOOKS]
@@ -194,4 +194,4 @@ def test_an_error_keeps_the_first_thousand_refusals_and_counts_them_all(local_db
     with pytest.raises(shoal.BulkError) as caught:
         local_db["things"].bulk([7] * 1005)
     assert caught.value.refused == 1005
-    assert [it.line for it in caught.value.refusals] == list(range(1, 1001))
+    assert [refusal.line for refusal in caught.value.refusals] == list(range(1, 1001))

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 import shoal
-from shoal._actions import maintenance
+from shoal._actions.indices import maintenance
 
 
 def run(program, *arguments):
@@ -53,7 +53,7 @@ def test_an_error_shows_its_public_name_and_can_cross_processes(local_db):
 
 def test_fork_while_another_thread_makes_its_first_request():
     program = """
-import logging, os, signal, sys, threading, time, warnings, shoal
+import os, signal, sys, threading, time, warnings, shoal
 warnings.simplefilter("ignore", DeprecationWarning)
 db = shoal.open()
 threading.Thread(target=db.request, args=["GET", "/"]).start()

@@ -93,3 +93,64 @@ def test_a_component_in_use_can_be_neither_broken_nor_deleted(db):
     db.request("DELETE", "/_index_template/t")
     db.request("DELETE", "/_component_template/part")
     assert db.request("GET", "/_component_template") == {"component_templates": []}
+
+
+def field(**definition):
+    return {"properties": {"a": definition}}
+
+
+def rules(**mappings):
+    return {"dynamic_templates": [{k: {"match": "*", "mapping": v}} for k, v in mappings.items()]}
+
+
+@pytest.mark.parametrize("strong_is_a_template", [True, False])
+@pytest.mark.parametrize(
+    ("weak", "strong", "merged"),
+    [
+        (
+            field(type="text", fields={"raw": {"type": "keyword", "ignore_above": 9}}),
+            field(type="text", analyzer="simple", fields={"raw": {"type": "keyword"}}),
+            field(
+                type="text",
+                analyzer="simple",
+                fields={"raw": {"type": "keyword", "ignore_above": 9}},
+            ),
+        ),
+        (
+            field(type="keyword", copy_to=["x"]),
+            field(type="keyword", copy_to=["y"]),
+            field(type="keyword", copy_to=["x", "y"]),
+        ),
+        (
+            field(type="text", analyzer="simple", store=True),
+            field(type="keyword"),
+            field(type="keyword", store=True),
+        ),
+        (
+            field(type="long", ignore_malformed=True),
+            field(type="double"),
+            field(type="double", ignore_malformed=True),
+        ),
+        (
+            {"_source": {"excludes": ["a"]}},
+            {"_source": {"excludes": ["b"]}},
+            {"_source": {"excludes": ["a", "b"]}},
+        ),
+        (
+            rules(shared={"type": "keyword", "store": True}, weak={"type": "long"}),
+            rules(strong={"type": "ip"}, shared={"type": "keyword"}),
+            rules(
+                strong={"type": "ip"},
+                shared={"type": "keyword", "store": True},
+                weak={"type": "long"},
+            ),
+        ),
+    ],
+)
+def test_legacy_templates_merge_key_by_key(db, weak, strong, merged, strong_is_a_template):
+    db.request("PUT", "/_template/weak", {"index_patterns": "old", "mappings": weak})
+    if strong_is_a_template:
+        template = {"index_patterns": "old", "order": 1, "mappings": strong}
+        db.request("PUT", "/_template/strong", template)
+    db.create_index("old", mappings=None if strong_is_a_template else strong)
+    assert db.request("GET", "/old/_mapping")["old"]["mappings"] == merged

@@ -1,11 +1,14 @@
+import os
+import subprocess
+import sys
 import tarfile
 import threading
 
 import pytest
 
 import shoal
-from shoal._api import archive
-from shoal._cluster import index_settings
+from shoal._backends import archive
+from shoal._state import index_settings
 
 
 @pytest.fixture
@@ -95,6 +98,34 @@ def test_a_backup_under_writes_holds_all_that_came_before_it(run, data, tmp_path
             held = [n for n in sent if n in kept]
             assert held == sent[: len(held)]
         assert things.count(f"field{kept[-1]}:1") == 1
+
+
+KILLED_IN_A_BACKUP = """
+import os, shoal, sys
+from pathlib import Path
+from shoal._actions.admin import backup
+
+backup._copy = lambda *arguments, copy=backup._copy: (copy(*arguments), os.kill(os.getpid(), 9))
+db = shoal.open(sys.argv[1])
+db._backend.backup(Path(sys.argv[2])) if sys.argv[2:] else db.request("POST", "/_shoal/backup")
+"""
+
+
+def test_a_killed_backup_leaves_no_temporary_file(data, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    before, command = set(contents(data)), [sys.executable, "-c", KILLED_IN_A_BACKUP, data]
+    assert subprocess.run(command, env=os.environ | {"TMPDIR": str(scratch)}).returncode == -9
+    assert not list(scratch.iterdir()) and set(contents(data)) == before
+
+
+def test_a_killed_backup_does_not_open_and_can_be_made_again(run, data, tmp_path):
+    command = [sys.executable, "-c", KILLED_IN_A_BACKUP, data, tmp_path / "copy"]
+    assert subprocess.run(command).returncode == -9
+    with pytest.raises(shoal.Damaged, match="not finished"):
+        shoal.open(tmp_path / "copy")
+    assert run("backup", data, "copy").returncode == 0
+    assert run("check", "copy").returncode == 0
+    assert "not empty" in run("backup", data, "copy").stderr
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,11 @@ def test_help_explains_every_command_and_option(run):
     assert "..." not in listed
     for name in (line.split()[0] for line in listed.strip().splitlines()):
         options = import_module(f"shoal._cli.{name}").command.params
-        assert [it.name for it in options if isinstance(it, click.Option) and not it.help] == []
+        assert [
+            option.name
+            for option in options
+            if isinstance(option, click.Option) and not option.help
+        ] == []
 
 
 @pytest.mark.parametrize(("term", "first"), [("xterm", b"100%"), ("dumb", b"Loaded 3")])

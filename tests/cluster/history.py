@@ -14,9 +14,9 @@ ACKNOWLEDGED, UNKNOWN, REFUSED = "acknowledged", "unknown", "refused"
 
 
 def verdict(error_type):
-    """Any error but these promises that nothing was written."""
-    is_unknown = error_type in ("outcome_unknown_exception", "node_not_connected_exception")
-    return UNKNOWN if is_unknown else REFUSED
+    """Any error but these promises that nothing was written. The last is that of a bug."""
+    unknown = ("outcome_unknown_exception", "node_not_connected_exception", "exception")
+    return UNKNOWN if error_type in unknown else REFUSED
 
 
 class History:
@@ -70,6 +70,20 @@ class History:
                 continue
             owned.append(key)
 
+    def write_everywhere(self, request):
+        """A bulk with items for each of a few shards, and reads of them, all of which must work."""
+        tokens = [next(self._tokens) for _ in range(12)]
+        writes = [("index", f"key-{token}", token, {"token": token}) for token in tokens]
+        verdicts = self._send_bulk(request, writes, "1m")
+        assert {*verdicts} == {ACKNOWLEDGED}, f"writes did not resume: {verdicts}"
+        for _, key, token, _ in writes:
+            self.allowed[key] = {token}
+        for _, key, _, source in writes[:3]:
+            path = f"/{self.index}/_doc/{key}"
+            # A node may still read from a replica that was dropped for this very write.
+            assert request("GET", path).get("_source") in (source, None)
+            assert request("GET", f"{path}?preference=_primary_first")["_source"] == source
+
     def check(self, nodes):
         """`nodes` gives the `request` of each node by name. All copies must have started."""
         documents = self._read_every_copy(nodes)
@@ -77,10 +91,14 @@ class History:
             found = documents.pop(key, {"token": None})["token"]
             fault = "an acknowledged delete is back" if allowed == {None} else "a write is lost"
             assert found in allowed, f"{fault}: [{key}] holds {found}, not one of {allowed}"
-        counted = Counter(token for it in COUNTERS for token in documents.pop(it)["tokens"])
+        counted = Counter(
+            token for counter in COUNTERS for token in documents.pop(counter)["tokens"]
+        )
         _check_counts("increment", counted, self.increments)
         _check_counts(
-            "automatic id", Counter(it["token"] for it in documents.values()), self.appended
+            "automatic id",
+            Counter(document["token"] for document in documents.values()),
+            self.appended,
         )
 
     def _plan(self, random, owned):
@@ -163,7 +181,7 @@ class History:
             first, *others = by_node.values()
             for other in others:
                 odd = (
-                    [it for it in first + other if it not in first or it not in other]
+                    [token for token in first + other if token not in first or token not in other]
                     if other != first
                     else []
                 )

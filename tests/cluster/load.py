@@ -27,7 +27,9 @@ class Load(History):
     def client(self, seed):
         chance, owned, deadline = random.Random(seed), [], time.monotonic() + LONGEST_SECONDS
         while not self.stopped and time.monotonic() < deadline:
-            nodes = [it for name, it in self.cluster.running.items() if name not in self.avoided]
+            nodes = [
+                node for name, node in self.cluster.running.items() if name not in self.avoided
+            ]
             if nodes:
                 self.step(chance.choice(nodes).request, chance, owned)
             time.sleep(0.01)

@@ -1,9 +1,13 @@
 """The master's choices, with copies that start at once."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from bench.allocation import loads, members, settle, unassigned
+from shoal._cluster.allocation import Allocator, with_members
+from shoal._cluster.census import Census
 from shoal._cluster.replication.history import common_point
 
 
@@ -21,6 +25,46 @@ def test_a_growing_cluster_is_even_and_has_all_the_copies_it_can(indices, shards
         state, _ = settle(state, nodes, 0)
         assert sum(loads(state)) == indices * shards * min(1 + replicas, size)
         assert max(loads(state)) - min(loads(state)) <= 1
+
+
+class CheckedAllocator(Allocator):
+    def with_members(self, state, nodes, now):
+        after = super().with_members(state, nodes, now)
+        assert after == with_members(state, nodes, now)
+        return after
+
+
+@settings(max_examples=40, derandomize=True)
+@given(st.lists(st.tuples(st.sampled_from("+-cd"), st.integers(0, 3)), max_size=12))
+def test_a_master_decides_the_same_whatever_it_has_seen_before(events):
+    state, nodes, allocator = unassigned(2, 3, 1), members(2), CheckedAllocator()
+    for step, (event, n) in enumerate(events):
+        if event == "+":
+            nodes = nodes | members(1)
+        elif event == "-":
+            nodes = {id: member for at, (id, member) in enumerate(nodes.items()) if at != n}
+        elif event == "c":
+            state = state.with_indices(*unassigned(n + 1, 2, n).indices.values())
+        else:
+            state = state.without_entries("indices", f"i{n}")
+        state, _ = settle(state, nodes, 40 * step, allocator)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_new_index_has_the_master_look_at_no_other(size, monkeypatch):
+    nodes, allocator, looked_at = members(size), Allocator(), set()
+    state, _ = settle(unassigned(30, 1, 1), nodes, 0, allocator)
+    is_at_rest = Census.is_at_rest
+
+    def noting(census, index, shard):
+        looked_at.add(index.name)
+        return is_at_rest(census, index, shard)
+
+    monkeypatch.setattr(Census, "is_at_rest", noting)
+    state = state.with_indices(replace(unassigned(1, 1, 1).indices["i0"], name="new"))
+    state, _ = settle(state, nodes, 0, allocator)
+    assert state.indices["new"].started
+    assert looked_at == {"new"}
 
 
 def test_the_place_of_a_lost_replica_is_kept_for_a_minute():

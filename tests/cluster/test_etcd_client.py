@@ -1,4 +1,4 @@
-"""The client, the log and the store, on a real etcd with no nodes."""
+"""The client, on a real etcd with no nodes."""
 
 import asyncio
 import threading
@@ -8,9 +8,7 @@ from contextlib import ExitStack, closing, suppress
 import pytest
 
 from bench.engines.cluster import HOST, Etcd, until
-from shoal._cluster.etcd import client, log
-from shoal._cluster.etcd.store import EtcdStateStore
-from shoal._cluster.local_store import LocalStateStore
+from shoal._cluster.etcd import client
 
 KEY = "/shoal/test/key"
 
@@ -98,29 +96,15 @@ def test_a_token_that_a_restart_ended_is_replaced(server, connect):
     assert etcd.get(KEY).kvs[0].value == b"new"
 
 
-def test_a_change_that_a_snapshot_overtakes_is_made_once(connect, tmp_path, monkeypatch):
-    def join(name):
-        LocalStateStore.create(tmp_path / name, name)
-        changes = log.StateLog(connect(), "/shoal/test/")
-        store = EtcdStateStore(changes, LocalStateStore(tmp_path / name))
-        store.join()
-        return store, changes
-
-    def count(state):
-        return state.with_entry("scripts", str(len(state.scripts)), {})
-
-    def send_and_fall_behind(proposal):
-        monkeypatch.setattr(changes, "send", send)
-        won = send(proposal)
-        for _ in range(4):
-            rival.update(count)
-        return won
-
-    monkeypatch.setattr(log, "_SNAPSHOT_EVERY", 4)
-    (store, changes), (rival, _) = join("first"), join("second")
-    send = changes.send
-    monkeypatch.setattr(changes, "send", send_and_fall_behind)
-    assert len(store.update(count).scripts) == 5
+@pytest.mark.parametrize("reader", [client._alarms_in_status, client._listed_alarms])
+def test_a_user_of_few_rights_learns_of_the_quota_alarm(server, connect, reader):
+    member = server.call("maintenance/status", {})["header"]["member_id"]
+    server.call("maintenance/alarm", {"action": "ACTIVATE", "memberID": member, "alarm": "NOSPACE"})
+    demand_credentials(server)
+    etcd = connect(user="node", password="sesame")
+    etcd._alarm_readers = [reader]
+    with pytest.raises(client.EtcdFull, match="alarm disarm"):
+        etcd.check_quota()
 
 
 class Firewall:

@@ -52,7 +52,7 @@ def test_the_master_is_killed_then_a_node_is_stopped_then_all_are_killed(three):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    "choose", [master, lambda it: it.primary("load")], ids=["master", "primary"]
+    "choose", [master, lambda cluster: cluster.primary("load")], ids=["master", "primary"]
 )
 def test_a_frozen_node_is_replaced_and_then_resumes(three, choose):
     with under_load(three) as load:
@@ -85,7 +85,7 @@ def test_a_node_is_lost_for_good_and_a_new_one_takes_its_share(three):
         three["n1"].stop()
         three.settle()
         three.start("n4")
-        until(lambda: [it["node"] for it in three.copies("load")].count("n4") == 2, "a balance")
+        until(lambda: [copy["node"] for copy in three.copies("load")].count("n4") == 2, "a balance")
 
 
 @pytest.mark.long

@@ -46,11 +46,7 @@ def test_an_embedded_folder_grows_into_a_cluster(own_cluster, tmp_path):
     embedded(tmp_path / "stranger")
     with pytest.raises(ChildProcessError, match="can found a cluster but not join one"):
         own_cluster.start("stranger")
-    shutil.copytree(
-        tmp_path / "n2",
-        tmp_path / "twin",
-        ignore=lambda _, names: [it for it in names if "sock" in it],
-    )
+    shutil.copytree(tmp_path / "n2", tmp_path / "twin", ignore=shutil.ignore_patterns("owner"))
     with pytest.raises(ChildProcessError, match="copy of this folder"):
         own_cluster.start("twin")
     until(lambda: own_cluster["n2"].db.health()["number_of_nodes"] == 1, "them to stay out")
@@ -81,18 +77,16 @@ def test_bad_options_get_one_line(tmp_path, options, complaint):
 
 
 def test_a_node_does_not_join_others_of_another_protocol(own_cluster):
-    member = {"name": "later", "session": "s", "transport": "", "http": "", "protocol": 2}
+    member = {"name": "later", "session": "s", "transport": "", "http": "", "protocol": 99}
     pair = {"key": f"/shoal/{own_cluster.name}/nodes/x", "value": json.dumps(member)}
     own_cluster.etcd.call("kv/put", {k: b64encode(v.encode()).decode() for k, v in pair.items()})
-    with pytest.raises(ChildProcessError, match=r"\[later\] speaks protocol 2"):
+    with pytest.raises(ChildProcessError, match=r"\[later\] speaks protocol 99"):
         own_cluster.start("n1")
 
 
 def test_the_master_compacts_etcd(own_cluster):
-    # The same command, but with an hour that passes quickly.
-    hurry = (
-        "from shoal._cluster import membership as m; m.COMPACT_SECONDS = 0.1; import shoal.__main__"
-    )
+    # The same command, but with minutes that pass quickly.
+    hurry = "import shoal._cluster.etcd.upkeep as u; u.COMPACT_SECONDS = 0.1; import shoal.__main__"
     node = own_cluster.add("n1")
     node.command[1:3] = ["-c", hurry]
     key = b64encode(b"/shoal/x").decode()

@@ -108,6 +108,19 @@ def test_a_primary_that_cannot_reach_its_replica_goes_on_without_it(three):
         load.avoided = set()
 
 
+def test_a_master_that_reaches_etcd_but_no_peer_gives_up_its_primaries(three):
+    cluster, network = three
+    with under_load(cluster) as load:
+        victim = cluster["n1"].request("GET", "/_cat/master?format=json")[0]["node"]
+        peer = cluster[others(victim)[0]]
+        with network.dropping(victim, *others(victim)):
+            load.write_everywhere(peer.request)
+            assert victim not in peer.request("GET", "/_cat/nodes?h=name")
+            load.avoided = {victim}
+            load.goes_on()
+        load.avoided = set()
+
+
 def test_a_node_that_cannot_reach_etcd_hands_its_shards_over(three):
     cluster, network = three
     with under_load(cluster) as load:

@@ -29,7 +29,7 @@ def test_the_nodes_agree_on_one_master(cluster):
     assert len(masters) == 1
     info = cluster["n3"].request("GET", "/_nodes/process")["nodes"].values()
     pids = {name: node.process.pid for name, node in cluster.nodes.items()}
-    assert {it["name"]: it["process"]["id"] for it in info} == pids
+    assert {node["name"]: node["process"]["id"] for node in info} == pids
 
 
 def test_any_node_takes_any_write_and_every_copy_has_it(cluster):
@@ -51,6 +51,26 @@ def test_any_node_takes_any_write_and_every_copy_has_it(cluster):
     assert (counted["primaries"]["docs"]["count"], counted["total"]["docs"]["count"]) == (29, 58)
     places = [(row["shard"], row["node"]) for row in cluster.copies("spread")]
     assert len(set(places)) == 6
+
+
+def test_a_load_with_ids_of_its_own_widens_on_every_copy(cluster, tmp_path):
+    indices = make(cluster, "loaded")
+    (tmp_path / "whole.csv").write_text("_id,n\n" + "".join(f"a{n},{n}\n" for n in range(9)))
+    indices[0].load(tmp_path / "whole.csv")
+    indices[1].bulk([{"_id": f"b{n}", "_source": {"n": 0.5}} for n in range(9)], refresh=True)
+    assert (indices[2].get("a3").source, indices[2].get("b3").source) == ({"n": 3}, {"n": 0.5})
+    for preference in ("_primary", "_replica"):
+        found = indices[2].search(aggs={"n": {"sum": {"field": "n"}}}, preference=preference)
+        assert found.aggregations["n"]["value"] == 40.5
+
+
+def test_whole_numbers_widen_to_big_integers_on_every_copy(cluster):
+    indices = make(cluster, "ids")
+    indices[0].bulk([{"n": n} for n in range(-3, 6)], refresh=True)
+    indices[1].put({"n": 2**64 + 1}, refresh=True)
+    for index, preference in zip(indices, ("_primary", "_replica", "_local"), strict=True):
+        found = index.search({"range": {"n": {"gt": -2}}}, sort="n", preference=preference)
+        assert [hit.source["n"] for hit in found.hits] == [*range(-1, 6), 2**64 + 1]
 
 
 def test_a_bulk_answers_alike_through_each_node(cluster):
@@ -109,7 +129,9 @@ def test_a_replica_without_a_node_is_explained_and_can_be_waited_for(cluster):
     cluster.settle("yellow")
     why = node.request("GET", "/_cluster/allocation/explain")
     assert (why["index"], why["primary"], why["can_allocate"]) == ("wide", False, "no")
-    assert [it["node_decision"] for it in why["node_allocation_decisions"]] == ["no"] * 3
+    assert [decision["node_decision"] for decision in why["node_allocation_decisions"]] == [
+        "no"
+    ] * 3
     params = {"wait_for_active_shards": "all", "timeout": "100ms"}
     with pytest.raises(shoal.Unavailable) as refusal:
         node.request("PUT", "/wide/_doc/1", {}, params=params)
@@ -162,3 +184,20 @@ def test_a_backup_of_the_cluster_opens_as_one_folder(cluster, tmp_path):
     with shoal.open(tmp_path / "copy") as db:
         assert db["saved"].count() == 50
         assert db["saved"].put({}, id="1").version == 2
+
+
+def test_metrics_add_up_over_the_nodes(cluster):
+    make(cluster, "metered")[0].bulk(({"n": n} for n in range(30)), refresh=True)
+    pages = [node.request("GET", "/metrics") for node in cluster.nodes.values()]
+    samples = [line.rsplit(" ", 1) for page in pages for line in page.splitlines()]
+
+    def total(sample):
+        return sum(float(value) for name, value in samples if name == sample)
+
+    assert total('shoal_index_documents{index="metered"}') == 30
+    assert total('shoal_index_indexed_total{index="metered"}') == 30
+    stats = cluster["n1"].request("GET", "/metered/_stats")["_all"]["total"]
+    assert total('shoal_index_segments{index="metered"}') == stats["segments"]["count"]
+    for state in ("active", "unassigned"):
+        reported = cluster["n1"].db.health()[f"{state}_shards"]
+        assert total(f'shoal_shards{{state="{state}"}}') == reported

@@ -42,8 +42,8 @@ def nodes(cluster):
 def test_a_search(nodes, local_db, body, kind):
     fill(local_db, 0).refresh()
     answers = [
-        it.request("POST", "/goods/_search", body, params={"search_type": kind}) | {"took": 0}
-        for it in [local_db, *nodes]
+        db.request("POST", "/goods/_search", body, params={"search_type": kind}) | {"took": 0}
+        for db in [local_db, *nodes]
     ]
     assert answers[1:] == answers[:1] * 3
 
@@ -79,6 +79,24 @@ def test_any_node_continues_a_scroll(nodes):
         nodes[2].request("POST", "/_search/scroll", again)
 
 
+def test_pages_that_are_read_ahead_follow_each_other_through_any_node(nodes):
+    page = {"size": 3, "sources": [{"n": {"terms": {"field": "n"}}}]}
+    body = {"size": 3, "sort": "n", "aggs": {"a": {"composite": page}}}
+    for at in range(0, len(DOCS), 3):
+        found = nodes[at // 3 % 3].request("POST", "/goods/_search", body)
+        hits, buckets = found["hits"]["hits"], found["aggregations"]["a"]["buckets"]
+        assert [hit["_source"] for hit in hits] == DOCS[at : at + 3]
+        assert [bucket["key"]["n"] for bucket in buckets] == [hit["sort"][0] for hit in hits]
+        body["search_after"], page["after"] = hits[-1]["sort"], buckets[-1]["key"]
+
+
+def test_more_than_1024_clauses(nodes):
+    query = {"match": {"text": "tea " + " ".join(f"w{n}" for n in range(2000))}}
+    dfs = {"search_type": "dfs_query_then_fetch"}
+    found = nodes[0].request("POST", "/goods/_search", {"query": query}, params=dfs)
+    assert found["hits"]["total"]["value"] == 150
+
+
 def test_a_point_in_time_holds_on_every_node(nodes):
     later = nodes[0].db.create_index("later", settings={"number_of_shards": 3})
     later.put({"n": 0}, refresh=True)
@@ -96,7 +114,7 @@ def test_shards_that_a_dead_node_took_are_reported(own_cluster):
     index = fill(own_cluster["n1"].db, 0)
     own_cluster.settle()
     index.refresh()
-    lost = {int(it["shard"]) for it in own_cluster.copies("goods") if it["node"] == "n2"}
+    lost = {int(copy["shard"]) for copy in own_cluster.copies("goods") if copy["node"] == "n2"}
     left = sum(index.shard_for(str(doc["n"])) not in lost for doc in DOCS)
     own_cluster["n2"].stop()
     found = own_cluster["n1"].request("GET", "/goods/_search")
@@ -105,3 +123,22 @@ def test_shards_that_a_dead_node_took_are_reported(own_cluster):
     strictly = {"allow_partial_search_results": "false"}
     with pytest.raises(shoal.Unavailable):
         own_cluster["n1"].request("GET", "/goods/_search", params=strictly)
+
+
+def test_guessed_fields_lose_nothing_on_any_copy(cluster, nodes):
+    settings = {"number_of_shards": 3, "number_of_replicas": 1}
+    first, second = (node.db["guessed"] for node in nodes[:2])
+    nodes[0].db.create_index("guessed", settings=settings)
+    cluster.settle()
+    long = "x" * 300
+    first.bulk(({"n": n, "id": 2**53 + 1, "s": long} for n in range(30)), refresh=True)
+    second.put({"n": 0.25}, refresh=True)
+    with pytest.raises(shoal.BadRequest, match="would lose digits"):
+        second.put({"id": 0.5})
+    for node in nodes * 2:
+        assert node.db.sql("SELECT SUM(n), MAX(id) FROM guessed").rows == [[435.25, 2**53 + 1]]
+        found = node.db["guessed"].search(
+            size=2, sort="n", aggs={"s": {"terms": {"field": "s.keyword"}}}
+        )
+        assert [hit.sort for hit in found.hits] == [[0], [0.25]]
+        assert found.aggregations["s"]["buckets"] == [{"key": long, "doc_count": 30}]

@@ -3,12 +3,13 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import shoal
-from tests.cluster.simulation.storm import simulate
+from tests.cluster.simulation.storm import BRIEF, simulate
 from tests.cluster.simulation.world import SETTINGS, World
 
 
@@ -56,12 +57,17 @@ def holds(world, name):
 
 def loads(world):
     shards = [shard for index in world.state.indices.values() for shard in index.shards]
-    return {name: sum(id in it.copies for it in shards) for name, id in world.ids.items()}
+    return {name: sum(id in shard.copies for shard in shards) for name, id in world.ids.items()}
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_storm_loses_nothing(seed):
     assert simulate(seed).counts["acknowledged"] > 20
+
+
+def test_brief_storms_lose_nothing():
+    counts = sum((simulate(seed, BRIEF).counts for seed in range(20)), Counter())
+    assert min(counts[event] for event in ("acknowledged", "hang", "exception", "cut")) > 0
 
 
 def test_a_seed_replays_exactly_in_another_process():
@@ -75,7 +81,7 @@ def test_a_seed_replays_exactly_in_another_process():
 
 @scenario
 def test_a_paused_primary_that_resumes_acknowledges_nothing_in_its_old_term(world):
-    primary, replica = create(world)
+    primary, replica = create(world, **{"unassigned.node_left.delayed_timeout": "5m"})
     world.cuts.add((primary, "etcd"))
     world.pause(primary, 15)
     assert world.request(replica, "PUT", "/i/_doc/1", {})["_primary_term"] == 2

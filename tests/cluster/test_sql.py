@@ -1,5 +1,8 @@
 """SQL over shards on several real nodes."""
 
+from collections import Counter
+from statistics import median
+
 import pytest
 
 import shoal
@@ -36,3 +39,32 @@ def test_any_node_turns_or_closes_a_cursor(nodes, grouping):
     assert nodes[1].request("POST", "/_sql/close", body) == {"succeeded": True}
     with pytest.raises(shoal.NotFound):
         nodes[2].request("POST", "/_sql", body)
+
+
+def test_exact_aggregates_and_terms(nodes):
+    index = nodes[0].create_index("visits", settings={"number_of_shards": 9})
+    docs = [{"page": n * n % 211, "user": [n * 37 + k for k in range(60)]} for n in range(1500)]
+    index.bulk(docs)
+    index.refresh()
+    pages = Counter(doc["page"] for doc in docs)
+    best = sorted(pages.items(), key=lambda pair: (-pair[1], pair[0]))[:3]
+    for db in nodes:
+        found = db["visits"].search(aggs={"top": {"terms": {"field": "page", "size": 3}}})
+        buckets = found.aggregations["top"]["buckets"]
+        assert [(bucket["key"], bucket["doc_count"]) for bucket in buckets] == best
+        statement = "SELECT COUNT(DISTINCT user), PERCENTILE(page, 50) FROM visits"
+        assert db.sql(statement).rows == [[1499 * 37 + 60, median(pages.elements())]]
+
+
+def test_the_pages_of_groups_show_one_moment(nodes):
+    index = nodes[0].create_index("moving", settings={"number_of_shards": 3})
+    index.bulk(({"id": n, "n": n} for n in range(6)), id_field="id")
+    index.refresh()
+    first = {"query": "SELECT n, COUNT(*) FROM moving GROUP BY n", "fetch_size": 1}
+    page = nodes[0].request("POST", "/_sql", first)
+    index.put({"n": 5}, id=0, refresh=True)
+    rows = page["rows"]
+    while "cursor" in page:
+        page = nodes[1].request("POST", "/_sql", {"cursor": page["cursor"]})
+        rows += page["rows"]
+    assert rows == [[n, 1] for n in range(6)]

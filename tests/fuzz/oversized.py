@@ -85,7 +85,7 @@ def cases():
         "deep queries": ("levels deep", nested_bools(40)),
         "deep groups": ("deep", query("query_string", {"query": within("(", ")", DEEP, "a")})),
         "words": ("clauses", query("match", {"t": "a " * DEEP})),
-        "words of a string": ("clauses", query("query_string", {"query": "t:a " * 100_000})),
+        "words of a string": ("clauses", query("query_string", {"query": "t:a " * DEEP})),
         "terms": ("max_terms_count", query("terms", {"k": words(70_000)})),
         "bitmap": ("bitmap", query("terms", full_bitmap(2**32 - 1))),
         "regexp": ("max_regex_length", query("regexp", {"k": "a" * DEEP})),

@@ -48,7 +48,9 @@ class Fuzzer:
 
     def try_index(self, definition, documents, searches):
         if self.send("PUT", "/tried", definition):
-            lines = "".join(f'{{"index": {{}}}}\n{json.dumps(it)}\n' for it in documents)
+            lines = "".join(
+                f'{{"index": {{}}}}\n{json.dumps(document)}\n' for document in documents
+            )
             self.send("POST", "/tried/_bulk?refresh=true", lines.encode(), definition)
             for search in searches:
                 self.send("POST", "/tried/_search", search, definition)
@@ -165,7 +167,8 @@ def test_documents_and_bulks(fuzzer):
                 changed = mutate(rng, action, SEEDS["actions"]) if rng.random() < 0.1 else action
                 lines += [changed] if "delete" in action else [changed, document]
             data = [
-                damage(rng, it) if rng.random() < 0.1 else json.dumps(it).encode() for it in lines
+                damage(rng, line) if rng.random() < 0.1 else json.dumps(line).encode()
+                for line in lines
             ]
             fuzzer.send("POST", "/written/_bulk", b"\n".join(data) + b"\n")
         fuzzer.send("POST", "/written/_refresh")

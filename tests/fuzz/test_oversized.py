@@ -16,6 +16,8 @@ CAUSES = {name: cause for name, (cause, _) in oversized.cases().items()}
 def outcomes():
     # The allocator reserves a gigabyte at a time otherwise, which the cap would count.
     env = os.environ | {"MIMALLOC_ARENA_RESERVE": "32MiB"}
+    # The budget would follow the cap, and refuse some requests before their own limits do.
+    env["SHOAL_MEMORY_BUDGET"] = "1gb"
     done = subprocess.run(
         [sys.executable, oversized.__file__], env=env, stdout=subprocess.PIPE, check=False
     )

@@ -33,7 +33,8 @@ class Kafka:
         self.lead_from(1)
         addresses = _call("mock_cluster_bootstraps", self._cluster, returns=ctypes.c_char_p)
         self.brokers = addresses.decode()
-        self.options = ["--brokers", self.brokers, "--topic", "events", "--group", "g", *QUICK]
+        self.ungrouped = ["--brokers", self.brokers, "--topic", "events", *QUICK]
+        self.options = [*self.ungrouped, "--group", "g"]
         self._producer = Producer({"bootstrap.servers": self.brokers, "log_level": 0})
 
     def lead_from(self, broker):
@@ -49,8 +50,9 @@ class Kafka:
         del self._producer
         _call("destroy", self._host)
 
-    def send(self, value, partition):
-        self._producer.produce("events", value, partition=partition)
+    def send(self, value, partition, **key_and_timestamp):
+        value = json.dumps(value) if isinstance(value, dict) else value
+        self._producer.produce("events", value, partition=partition, **key_and_timestamp)
         self._producer.flush(60)
 
     def send_events(self, numbers):
@@ -59,8 +61,14 @@ class Kafka:
             self._producer.produce("events", json.dumps(event, indent=1), partition=n % PARTITIONS)
         self._producer.flush(60)
 
+    def commit(self, group, partition, offset):
+        """As a tool that resets offsets does, and the first release: with no metadata."""
+        consumer = Consumer({"bootstrap.servers": self.brokers, "group.id": group})
+        consumer.commit(offsets=[TopicPartition("events", partition, offset)], asynchronous=False)
+        consumer.close()
+
     def committed(self):
         consumer = Consumer({"bootstrap.servers": self.brokers, "group.id": "g"})
         offsets = consumer.committed([TopicPartition("events", n) for n in range(PARTITIONS)], 60)
         consumer.close()
-        return sum(max(it.offset, 0) for it in offsets)
+        return sum(max(committed.offset, 0) for committed in offsets)

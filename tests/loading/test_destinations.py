@@ -4,9 +4,9 @@ import signal
 import pytest
 
 import shoal
-from shoal._actions import maintenance
-from shoal._api import patience
+from shoal._actions.indices import maintenance
 from shoal._errors import ShardUnavailable
+from shoal._loading import backoff
 from tests.loading.looking import sources, types
 from tests.server.wire import filled, head
 
@@ -32,11 +32,16 @@ def test_ids_of_several_fields_cannot_collide(db, saved):
 
 def test_a_documents_date_names_its_index(shoal_server, saved):
     moments = ["2025-01-31T23:00:00-02:00", "2025-01-05", 1738368000000, "soon", None, 1738368000]
-    path = saved("t.jsonl", lines(*({"n": n, "on": {"at": it}} for n, it in enumerate(moments))))
+    path = saved(
+        "t.jsonl", lines(*({"n": n, "on": {"at": moment}} for n, moment in enumerate(moments)))
+    )
     refusals, mappings = [], {"properties": {"n": {"type": "byte"}}}
     with shoal.connect(shoal_server) as db:
         db["t-{on.at:%Y-%m}"].load(path, mappings=mappings, on_error=refusals.append)
-        assert [[it["n"] for it in sources(db[f"t-2025-0{m}"])] for m in (1, 2)] == [[1], [0, 2]]
+        assert [[source["n"] for source in sources(db[f"t-2025-0{m}"])] for m in (1, 2)] == [
+            [1],
+            [0, 2],
+        ]
         assert types(db, "t-2025-01")["n"] == types(db, "t-2025-02")["n"] == "byte"
     assert [refusal.line for refusal in refusals] == [4, 5, 6]
 
@@ -116,11 +121,12 @@ def test_loaders_run_at_once(start, saved, tmp_path):
 
 
 def test_a_busy_server_is_waited_for(start, saved, monkeypatch):
-    """Requests that stall in their bodies use up the room for bodies."""
-    server = start("serve", "data", "--port", 0, "--max-body-size", "1kb")
+    """Requests that stall in their bodies use up the memory budget."""
+    monkeypatch.setenv("SHOAL_MEMORY_BUDGET", "1mb")
+    server = start("serve", "data", "--port", 0)
     url = next(word for word in server.stdout.readline().split() if "://" in word)
-    unfinished = head("POST /t/_bulk", 1024) + b" " * 1023
-    with shoal.connect(url) as db, filled(url, unfinished, 4) as stalled:
+    unfinished = head("POST /t/_bulk", 2**15) + b" " * 2**14
+    with shoal.connect(url) as db, filled(url, unfinished, 64) as stalled:
 
         def pauses():
             yield 0
@@ -128,8 +134,8 @@ def test_a_busy_server_is_waited_for(start, saved, monkeypatch):
                 connection.close()
             yield from original()
 
-        original = patience.pauses
-        monkeypatch.setattr(patience, "pauses", pauses)
+        original = backoff.pauses
+        monkeypatch.setattr(backoff, "pauses", pauses)
         assert db["t"].load(saved("t.jsonl", lines({"n": 1}))).loaded == db["t"].count() == 1
         assert all(connection.fileno() == -1 for connection in stalled), "the load never waited"
 

@@ -1,17 +1,13 @@
 import gzip
 import io
 import json
-import sys
-from datetime import date
-from decimal import Decimal
+import math
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 import shoal
-from shoal._readers import source
-from tests.loading.looking import sources, types
+from shoal._loading.readers import source
+from tests.loading.looking import sources
 
 BOOKS = [{"id": n, "title": f'沙丘 "]}} {n}', "tags": [{"n": n}]} for n in range(3)]
 LINES = "".join(json.dumps(book, ensure_ascii=False) + "\n" for book in BOOKS)
@@ -46,7 +42,7 @@ def test_an_array_reports_lines_and_a_cut_end(db, saved):
     with pytest.raises(shoal.BadRequest, match=r"t\.json:5: .*ends too early"):
         db["t"].load(saved("t.json", '[\n{"n": 1},\n7,\n{"n": 2},\n{"n"'), on_error=refusals.append)
     db["t"].refresh()
-    assert ([it.line for it in refusals], sources(db["t"])) == ([3], [{"n": 1}, {"n": 2}])
+    assert ([refusal.line for refusal in refusals], sources(db["t"])) == ([3], [{"n": 1}, {"n": 2}])
 
 
 def test_bulk_actions(db, saved):
@@ -66,32 +62,93 @@ def test_bulk_actions(db, saved):
         db["t"].load(path, id_field="n")
 
 
-def test_parquet(db, tmp_path):
-    columns = {
-        "id": ["007", "008"],
-        "price": [Decimal("1.50"), None],
-        "ratio": [float("nan"), 0.5],
-        "day": [date(2025, 3, 4), None],
-        "at": pa.array([1_500_000_001, 0], pa.timestamp("ns", "UTC")),
-        "tags": pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int8())),
-    }
-    pq.write_table(pa.table(columns), tmp_path / "t.parquet", row_group_size=1)
-    assert db["t"].load(tmp_path / "t.parquet", id_field="id").loaded == 2
-    assert db["t"].get("007").source == {
-        "id": "007",
-        "price": 1.5,
-        "ratio": None,
-        "day": "2025-03-04",
-        "at": "1970-01-01T00:00:01.500000Z",
-        "tags": {"a": 1},
-    }
-    assert types(db, "t").items() >= {"ratio": "double", "at": "date", "id": "text"}.items()
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"_id": "7", "n": 1, "a": {"_id": 2}}',
+        '{"n": 1, "_id": 7, "a": {"_id": 2}}',
+        '{"_id": {"$oid": "7"}, "n": 1, "a": {"_id": 2}}',
+        '{"_index": "old", "_id": "7", "_source": {"n": 1, "a": {"_id": 2}}, "sort": []}',
+    ],
+)
+def test_a_line_gives_its_own_id(db, saved, line):
+    document = {"n": 1, "a": {"_id": 2}}
+    db["t"].load([saved("t.jsonl", line), saved("t.json", f"[{line}]")])
+    db["t"].bulk([json.loads(line)], refresh=True)
+    assert [(hit.id, hit.source) for hit in db["t"].scan()] == [("7", document)]
+    db["u"].load(saved("t.jsonl", line), id_field="n")
+    assert db["u"].get(1).source == document
 
 
-def test_a_missing_extra_names_its_command(db, saved, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(shoal.BadRequest, match=r"pip install 'shoal\[parquet\]'"):
-        db["t"].load(saved("t.parquet", "PAR1"))
+def test_a_dumped_hit_keeps_its_routing_and_names_its_index(db, saved):
+    hit = {"_id": "a", "_routing": "r", "_source": {"at": "2025-03-14"}}
+    db["t-{at:%Y}"].load(saved("t.jsonl", json.dumps(hit)))
+    assert db["t-2025"].get("a", routing="r").routing == "r"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"_id": [1]}',
+        '{"_id": "a", "_op_type": "delete"}',
+        '{"_id": "a", "_source": {}, "n": 1}',
+        '{"_id": "a"} {"_id": "b"}',
+    ],
+)
+def test_no_part_of_a_line_with_an_id_is_dropped(db, saved, line):
+    assert db["t"].load(saved("t.jsonl", line), on_error=id) == shoal.BulkResult(0, 1)
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.json"])
+def test_pythons_nan_is_missing_and_its_infinity_is_named(db, saved, name):
+    documents = [{"a": math.nan, "b": [math.nan, 1], "c": "NaN"}, {"a": -math.inf}]
+    text = json.dumps(documents) if name == "t.json" else "\n".join(map(json.dumps, documents))
+    with pytest.raises(shoal.BulkError, match=r"holds \[Infinity\]"):
+        db["t"].load(saved(name, text))
+    assert sources(db["t"]) == [{"a": None, "b": [None, 1], "c": "NaN"}]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize(
+    ("wrapper", "path"),
+    [
+        ({"count": 3, "books": BOOKS, "links": [{"a": 1}]}, "books"),
+        ({"数据": {"list": BOOKS}, "list": []}, "数据.list"),
+        ({"hits": {"hits": [{"_id": book["id"], "_source": book} for book in BOOKS]}}, "hits.hits"),
+    ],
+)
+def test_records_in_an_object_are_asked_about(db, saved, wrapper, path, indent):
+    file = saved("t.json", json.dumps(wrapper, indent=indent))
+    with pytest.raises(shoal.BadRequest, match=rf"--records '?{path}'?, .*--records \.$"):
+        db["t"].load(file)
+    assert db.shards() == []
+    db["t"].load(file, records=path)
+    db["whole"].load(file, records=".")
+    assert (sources(db["t"]), sources(db["whole"])) == (BOOKS, [wrapper])
+
+
+def test_records_come_from_every_page_with_their_lines(db, saved):
+    refusals, text = [], '{"a": [{"n": 1}]}\n{"b": [1],\n"a": [\n7, {"n": 2}]}\n{"c": []}'
+    with pytest.raises(shoal.BadRequest, match=r"t\.json:5: .*no list"):
+        db["t"].load(saved("t.json", text), records="a", on_error=refusals.append)
+    db["t"].refresh()
+    assert ([refusal.line for refusal in refusals], sources(db["t"])) == ([4], [{"n": 1}, {"n": 2}])
+
+
+@pytest.mark.parametrize(
+    ("name", "document", "options"),
+    [
+        ("t.jsonl", {"lines": BOOKS}, {}),
+        ("t.json", {"lines": BOOKS}, {"format": "jsonl"}),
+        ("t.json", {"id": 1, "lines": BOOKS}, {}),
+        ("t.json", {"no": 1, "lines": BOOKS}, {"id_field": "no"}),
+        ("t.json", {"lines": BOOKS}, {"mappings": {"properties": {"lines": {"type": "nested"}}}}),
+        ("t.json", {"a": {"x": 1}, "b": {"y": 1}, "tags": ["a", "b"]}, {}),
+    ],
+)
+def test_an_object_that_is_known_to_be_a_document_is_one(db, saved, name, document, options):
+    db["t"].load(saved(name, json.dumps(document)), **options)
+    assert sources(db["t"]) == [document]
 
 
 def test_a_line_in_another_encoding_names_the_option(db, saved):
@@ -112,8 +169,18 @@ def test_a_line_in_another_encoding_names_the_option(db, saved):
         ("t.csv", "a,b\n1,2", {"delimiter": "；"}, "delimiter"),
         ("t.csv", "a,b\n1,2", {"id_field": "c"}, r"no column \[c\]"),
         ("t.csv", "a,a\n1,2", {}, r"called \[a\]"),
+        ("t.csv", "a,a.b.c\n1,2", {}, r"\[a\] and \[a.b.c\] clash"),
+        ("t.csv", "a,b\n1,2", {"records": "a"}, "--records"),
+        ("t.csv", "a,b\n1,2", {"base_year": 30}, "base year"),
+        ("t.json", '{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}', {}, "holds a table"),
+        ("t.json", '{"columns": ["a"], "data": [[1], [2]]}', {}, "holds a table"),
+        ("t.json", '{"id": "request", "data": [{"a": 1}]}', {}, "--records data"),
+        ("t.json", '{"a": [{"n": 1}]', {"records": "b"}, "ends too early"),
+        ("t.json", '// books\n[\n{"a": 1}\n]', {}, "before the first bracket"),
+        ("t.xlsx", "", {}, "save the sheet as CSV"),
+        ("t.csv", "PK\3\4", {}, "save the sheet as CSV"),
     ],
-    ids=range(9),
+    ids=range(19),
 )
 def test_what_cannot_be_read_is_named(db, saved, name, content, options, named):
     with pytest.raises(shoal.BadRequest, match=named):

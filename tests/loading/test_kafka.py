@@ -3,14 +3,16 @@
 import json
 import signal
 import socket
+import time
 from contextlib import closing
 
 import pytest
 
 import shoal
-from shoal._readers.kafka import Topics
+from shoal._loading.readers import kafka as reader
+from shoal._loading.readers.kafka import Topics
 from tests.loading.looking import eventually
-from tests.loading.mock_kafka import Kafka
+from tests.loading.mock_kafka import BROKERS, Kafka
 
 
 @pytest.fixture
@@ -35,7 +37,9 @@ def test_bad_messages_do_not_block_a_partition(kafka, start, tmp_path):
         "Loaded 100 documents into t-{at:%m}, and refused 4" in consumer.communicate(None, 120)[0]
     )
     rejects = map(json.loads, (tmp_path / "bad.jsonl").read_text().splitlines())
-    assert [(it["partition"], it["offset"]) for it in rejects] == [(2, n) for n in range(4)]
+    assert [(reject["partition"], reject["offset"]) for reject in rejects] == [
+        (2, n) for n in range(4)
+    ]
     assert kafka.committed() == 104
     with shoal.open(tmp_path / "data") as db:
         assert (db["t-01"].count(), db["t-02"].count()) == (50, 50)
@@ -108,7 +112,9 @@ def join(kafka, **settings):
 def gathered(*members):
     for member in members:
         member.gather(1000, 0.1, lambda: False)
-    return sorted(json.loads(it.value)["n"] for member in members for it in member.pending)
+    return sorted(
+        json.loads(message.value)["n"] for member in members for message in member.pending
+    )
 
 
 def test_partitions_that_are_taken_during_a_wait_are_read_when_they_return(kafka):
@@ -130,6 +136,56 @@ def test_a_group_that_began_at_the_end_reads_its_first_batch_again(kafka):
         unwritten = set(first.pending)
     with join(kafka, **{"auto.offset.reset": "latest"}) as second:
         eventually(lambda: gathered(second) and unwritten <= set(second.pending))
+
+
+@pytest.mark.parametrize("had_joined", [True, False])
+def test_a_consumer_without_brokers_is_not_idle(kafka, monkeypatch, caplog, had_joined):
+    monkeypatch.setattr(reader, "REQUEST_SECONDS", 0.5)
+
+    def take_all_down():
+        for broker in range(BROKERS):
+            kafka.take_down(1 + broker)
+
+    def is_idle():
+        return not gathered(member) and member.has_been_idle(0)
+
+    if not had_joined:
+        take_all_down()
+    with join(kafka) as member:
+        if had_joined:
+            eventually(is_idle)
+            take_all_down()
+        monkeypatch.setattr(reader, "SILENT_SECONDS", 1)
+        with pytest.raises(shoal.Unavailable, match="have not answered"):
+            eventually(is_idle)
+    assert len(caplog.records) < 50
+
+
+def test_a_consumer_with_unread_messages_is_not_idle(kafka):
+    with join(kafka) as member:
+        eventually(lambda: not gathered(member) and member.has_been_idle(0))
+        kafka.send_events([0])
+        time.sleep(0.6)
+        assert not member.has_been_idle(0)
+
+
+def test_each_target_has_a_group_of_its_own(kafka, start):
+    kafka.send_events(range(40))
+    command = ["t", *kafka.ungrouped, "--until-idle", 0]
+    for consumer in [start("consume", target, *command) for target in ("a", "b")]:
+        assert "Loaded 40 documents" in consumer.communicate(None, 120)[0]
+
+
+def test_the_default_group_carries_on_from_that_of_the_first_release(kafka, start, db):
+    """An empty target cannot have been that group's, so it reads everything."""
+    kafka.send_events(range(40))
+    db["t"].bulk([{"n": n} for n in range(0, 28, 4)], refresh=True)
+    kafka.commit("shoal-t", 0, 7)
+    command = ["t", *kafka.ungrouped, "--until-idle", 0]
+    old, new = (start("consume", target, *command) for target in ("data", "empty"))
+    assert "Loaded 33 documents" in old.communicate(None, 120)[0]
+    assert "Loaded 40 documents" in new.communicate(None, 120)[0]
+    assert count(db) == 40
 
 
 @pytest.mark.parametrize("setting", ["enable.auto.commit=true", "no.such=1", "sasl.password"])

@@ -17,6 +17,7 @@ FOLDERS = Path(__file__).parent / "folders"
 WORDS = ["herring", "sardines", "swimming", "reef", "tide", "naïve", "kelp"]
 CHINESE = ["鱼群在海里游泳", "今天的海水很温暖", "渔民清晨出海"]
 NUMBERS = ["long", "integer", "short", "byte", "double", "float", "half_float"]
+LONG_NOTE = "herring " * 40
 KEYWORD = {"type": "keyword"}
 PROPERTIES = {
     "text": {"type": "text", "fields": {"stems": {"type": "text", "analyzer": "english"}}},
@@ -32,7 +33,7 @@ PROPERTIES = {
     "blob": {"type": "binary"},
     "parts": {"type": "nested", "properties": {"name": KEYWORD}},
     "number": {"type": "alias", "path": "long"},
-} | {kind: {"type": kind} for kind in NUMBERS}
+} | {kind: {"type": kind} for kind in [*NUMBERS, "unsigned_long", "big_integer"]}
 ANALYSIS = {"analyzer": {"own": {"tokenizer": "whitespace", "filter": ["asciifolding"]}}}
 QUERIES = [
     {"match": {"text": "herring fish"}},
@@ -47,6 +48,8 @@ QUERIES = [
     {"term": {"address": "10.0.0.0/28"}},
     {"geo_distance": {"distance": "500km", "place": [3, 3]}},
     {"exists": {"field": "blob"}},
+    {"range": {"unsigned_long": {"gte": 2**63 + 20}}},
+    {"range": {"big_integer": {"lt": str(10**30 + 5)}}},
     {"nested": {"path": "parts", "query": {"term": {"parts.name": "kelp"}}, "inner_hits": {}}},
 ]
 
@@ -67,6 +70,8 @@ def fish(n):
         "address": f"10.0.0.{n}",
         "place": [n, n],
         "blob": "ZmlzaA==",
+        "unsigned_long": 2**63 + n,
+        "big_integer": str(10**30 + n),
         "parts": [{"name": name} for name in WORDS[: n % 8]],
     } | dict.fromkeys(NUMBERS, n - 9)
 
@@ -96,6 +101,12 @@ def write(db):
     for n in range(8):
         logs.put({"to": f"PORT {n}"}, id=n, routing="north" if n == 7 else None)
     logs.flush()
+
+    # The first segment has whole numbers and a digest. The field widens before the second.
+    guessed = db.create_index("guessed", settings={"refresh_interval": -1})
+    for n, size in enumerate([7, 2.5]):
+        guessed.put({"size": size, "note": LONG_NOTE * (1 + n)}, id=n)
+        guessed.flush()
     db["shut"].put({"n": 1}, id="1")
     db.request("POST", "/shut/_close")
 
@@ -120,6 +131,10 @@ def requests():
     yield "POST", "/sea/_search", {"docvalue_fields": columns, "stored_fields": "own"}
     for query in QUERIES:
         yield "POST", "/sea/_search", {"query": query, "_source": False, "size": 3}
+    notes = {"notes": {"terms": {"field": "note.keyword"}}}
+    yield "POST", "/guessed/_search", {"sort": "size", "docvalue_fields": ["size"], "aggs": notes}
+    yield "POST", "/guessed/_count", {"query": {"range": {"size": {"gt": 2.75}}}}
+    yield "POST", "/guessed/_count", {"query": {"term": {"note.keyword": LONG_NOTE}}}
     yield "GET", "/even/_count", None
     yield "POST", "/even/_search/template", {"id": "all"}
     for path in ["sea", "_ingest/pipeline", "_component_template", "_index_template", "_template"]:

@@ -19,11 +19,15 @@ SPECIAL = ("__enter__", "__getitem__", "__iter__", "__len__", "__contains__", "_
 
 
 def parameters(name, function):
-    given = [it for it in inspect.signature(function).parameters.values() if it.name != "self"]
-    for place, it in enumerate(given):
-        yield name, str(it.replace(annotation=it.empty))
-        if it.kind <= it.POSITIONAL_OR_KEYWORD:
-            yield name, f"{place}:{it.name}"
+    given = [
+        parameter
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.name != "self"
+    ]
+    for place, parameter in enumerate(given):
+        yield name, str(parameter.replace(annotation=parameter.empty))
+        if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD:
+            yield name, f"{place}:{parameter.name}"
 
 
 def members(name, kind):
@@ -34,7 +38,7 @@ def members(name, kind):
         yield name, f"{place}:{field}"
     if issubclass(kind, shoal.Error):
         yield name, f"{kind.status} {kind.type}"
-    for base in (it for it in kind.__mro__ if it.__module__.startswith("shoal")):
+    for base in (ancestor for ancestor in kind.__mro__ if ancestor.__module__.startswith("shoal")):
         for member in {*vars(base), *inspect.get_annotations(base)}:
             if not member.startswith("_") or member in SPECIAL:
                 yield name, member
@@ -58,14 +62,15 @@ def commands():
     context = click.Context(_cli._shoal)
     for name in _cli._shoal.list_commands(context):
         given, name = _cli._shoal.get_command(context, name).params, f"shoal {name}"
-        for place, it in enumerate(it for it in given if isinstance(it, click.Argument)):
-            yield name, f"{place}:{it.human_readable_name}"
-        for it in (it for it in given if isinstance(it, click.Option)):
-            for flag in it.opts + it.secondary_opts:
-                for value in getattr(it.type, "choices", ["" if it.is_flag else "VALUE"]):
+        arguments = (param for param in given if isinstance(param, click.Argument))
+        for place, argument in enumerate(arguments):
+            yield name, f"{place}:{argument.human_readable_name}"
+        for option in (param for param in given if isinstance(param, click.Option)):
+            for flag in option.opts + option.secondary_opts:
+                for value in getattr(option.type, "choices", ["" if option.is_flag else "VALUE"]):
                     yield name, f"{flag} {value}".strip()
-            if it.envvar:
-                yield name, f"${it.envvar}"
+            if option.envvar:
+                yield name, f"${option.envvar}"
 
 
 def routes(branch=router._root, path=""):
@@ -96,10 +101,14 @@ def test_nothing_has_gone():
 def test_nothing_is_public_by_accident():
     assert surface() - pinned() == set()
     package = Path(shoal.__file__).parent
-    assert [it.name for it in package.iterdir() if not it.name.startswith("_")] == ["py.typed"]
+    assert [entry.name for entry in package.iterdir() if not entry.name.startswith("_")] == [
+        "py.typed"
+    ]
 
 
 if __name__ == "__main__":
     subjects = groupby(sorted(surface() | pinned()), key=lambda pair: pair[0])
-    lines = (f"{subject} -> {' | '.join(it for _, it in facts)}\n" for subject, facts in subjects)
+    lines = (
+        f"{subject} -> {' | '.join(fact for _, fact in facts)}\n" for subject, facts in subjects
+    )
     PINNED.write_text("".join(lines))

@@ -31,7 +31,7 @@ def _query(kind, required, **optional):
 
 def _on_field(kind, fields, required, **optional):
     options = _options(required, boost=boosts, **optional)
-    return st.builds(lambda field, it: {kind: {field: it}}, st.sampled_from(fields), options)
+    return st.builds(lambda field, given: {kind: {field: given}}, st.sampled_from(fields), options)
 
 
 def _text(words, fewest, most, unique=True):
@@ -99,7 +99,7 @@ fuzzy = _on_field(
 )
 _typed = {"query": _text(common_words | words, 1, 3).map(lambda text: text[:-1])}
 as_typed = st.one_of(
-    _on_field(it, _FIELDS, _typed) for it in ("match_phrase_prefix", "match_bool_prefix")
+    _on_field(kind, _FIELDS, _typed) for kind in ("match_phrase_prefix", "match_bool_prefix")
 )
 leaves = st.one_of(term, match, phrase, unscored)
 

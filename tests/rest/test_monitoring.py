@@ -6,6 +6,8 @@ import re
 import pytest
 
 import shoal
+from shoal._coordinator import fan_out
+from shoal._coordinator.transport import DirectTransport
 
 
 @pytest.fixture
@@ -90,3 +92,41 @@ def test_slow_queries_are_logged(filled, caplog):
     filled["films"].search("n:6")
     assert [record.levelname for record in caplog.records] == ["INFO", "INFO"]
     assert re.search(r"\[books\] took [\d.]+ ms: .*n:4", caplog.messages[0])
+
+
+@pytest.mark.parametrize(
+    ("path", "named"),
+    [
+        ("hot_threads", "hot_threads"),
+        ("_local/hot_threads", "hot_threads"),
+        ("usage", "usage"),
+        ("shutdown", "shutdown"),
+        ("reload_secure_settings", "reload_secure_settings"),
+        ("jvm", "jvm"),
+        ("os,thread_pool", "thread_pool"),
+    ],
+)
+def test_what_nodes_lack_is_refused_and_not_taken_for_a_node(db, path, named):
+    with pytest.raises(shoal.BadRequest, match=rf"\[{named}\]"):
+        db.request("GET", f"/_nodes/{path}")
+
+
+@pytest.mark.parametrize(("nodes", "count"), [("_all,data:false", 0), ("data:false,_local", 1)])
+def test_a_role_can_take_nodes_out_of_a_selection(db, nodes, count):
+    assert len(db.request("GET", f"/_nodes/{nodes}")["nodes"]) == count
+
+
+@pytest.mark.parametrize("path", ["/_cat/indices", "/_cat/shards", "/_stats/docs", "/_segments"])
+def test_a_listing_asks_about_many_copies_in_one_call(local_db, monkeypatch, path):
+    for n in range(8):
+        index = local_db.create_index(f"i{n}", settings={"number_of_shards": 1 + n % 3})
+        index.bulk([{"n": n}] * n, refresh=True)
+    local_db.request("POST", "/i3/_close")
+    local_db.request("POST", "/_flush")
+    calls, call = [], DirectTransport.call
+    monkeypatch.setattr(DirectTransport, "call", lambda *a: calls.append(a) or call(*a))
+    together = local_db.request("GET", path)
+    assert len(calls) == 1
+    monkeypatch.setattr(fan_out, "_COPIES_PER_CALL", 1)
+    assert local_db.request("GET", path) == together
+    assert len(calls) == 1 + 14

@@ -1,11 +1,8 @@
 """What holds for every route: paths, parameters, errors and the shaping of answers."""
 
-import json
-
 import pytest
 
 import shoal
-from shoal._rest.filter_path import filter_paths
 from tests.server.wire import send
 
 
@@ -81,36 +78,6 @@ def test_pretty_and_human(shoal_server):
     assert pretty == b'{\n  "price": 1.50,\n  "x_in_bytes": 1\n}\n'
     store = send(shoal_server, "GET", "/a/_stats/store?human").json["_all"]["total"]["store"]
     assert store["size"].endswith("b")
-
-
-ANSWER = {"took": 1, "hits": {"total": 2, "hits": [{"_id": "1", "s": {"a": 1}}, {"_id": "2"}]}}
-
-
-@pytest.mark.parametrize(
-    ("paths", "kept"),
-    [
-        ("took", '{"took":1}'),
-        ("nothing,took.deeper", "{}"),
-        ("hits.hits._id", '{"hits":{"hits":[{"_id":"1"},{"_id":"2"}]}}'),
-        ("hits.hits.s", '{"hits":{"hits":[{"s":{"a":1}}]}}'),
-        ("t*,h*.t*l", '{"took":1,"hits":{"total":2}}'),
-        ("**.a", '{"hits":{"hits":[{"s":{"a":1}}]}}'),
-        ("**.took", '{"took":1}'),
-        ("hits.hits.s.**", '{"hits":{"hits":[{"s":{"a":1}}]}}'),
-        ("-hits", '{"took":1}'),
-        ("hits,-hits.hits", '{"hits":{"total":2}}'),
-        ("-**._id,-**.s,-took", '{"hits":{"total":2,"hits":[{},{}]}}'),
-    ],
-)
-def test_filter_path(paths, kept):
-    assert filter_paths(ANSWER, paths.split(",")) == json.loads(kept)
-
-
-@pytest.mark.parametrize("path", ["*.settings.index.hidden", r"*.settings.index\.hidden"])
-def test_filter_path_on_keys_with_dots(db, path):
-    db.create_index("a", settings={"hidden": False})
-    answer = db.request("GET", "/a/_settings?flat_settings", params={"filter_path": path})
-    assert answer == {"a": {"settings": {"index.hidden": "false"}}}
 
 
 def test_a_body_may_begin_with_a_byte_order_mark(db):

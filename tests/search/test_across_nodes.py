@@ -5,18 +5,21 @@ The nodes here are names for one process, but every call crosses as it does betw
 
 from collections import Counter
 from random import Random
+from threading import Lock
 
 import msgspec
 import pytest
 from pyroaring import BitMap64
 
 import shoal
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.searchers import SearchOptions, resolve, run
-from shoal._actions.spread import Spread
+from shoal._actions.documents.write import Write, write
+from shoal._actions.indices import lifecycle
+from shoal._actions.search.distributed.searcher import DistributedSearcher
+from shoal._actions.search.searchers import SearchOptions, resolve
 from shoal._cluster import wire
+from shoal._coordinator.single_node import SingleNodeCoordinator
 from shoal._errors import Unavailable
-from tests.aggregations import generate
+from tests.aggregations import generate, skewed
 
 NODES = ["a", "b", "c"]
 
@@ -24,10 +27,10 @@ NODES = ["a", "b", "c"]
 class Network:
     """Shard n has copies on nodes n and n + 1."""
 
-    def __init__(self, node):
-        self.node, self.calls, self.down, self.dies_in = node, Counter(), set(), {}
+    def __init__(self, receiver):
+        self.receiver, self.calls, self.down, self.dies_in = receiver, Counter(), set(), {}
 
-    def readers(self, index, number, preference, turn):
+    def readers(self, index, number, preference, rotation):
         return [NODES[(number + copy) % len(NODES)] for copy in range(2)]
 
     def call(self, name, handler, *arguments):
@@ -37,7 +40,7 @@ class Network:
         if name in self.down:
             raise Unavailable(f"{name} is down")
         _, arguments = wire.decode_request(wire.encode_request(handler, "", 0, arguments)).bind()
-        return wire.decode_response(handler, wire.encode_answer(handler(self.node, *arguments)))
+        return wire.decode_response(handler, wire.encode_answer(handler(self.receiver, *arguments)))
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +58,17 @@ def folder(tmp_path_factory):
             index = db.create_index(name, mappings=mappings, settings={"number_of_shards": shards})
             for part in (share[::2], share[1::2]):
                 texts = (
-                    " ".join(random.choices("uvwxyz", range(1, 7), k=it["serial"] % 5))
-                    for it in part
+                    " ".join(random.choices("uvwxyz", range(1, 7), k=document["serial"] % 5))
+                    for document in part
                 )
-                index.bulk((it | {"text": next(texts)} for it in part), id_field="serial")
+                index.bulk(
+                    (document | {"text": next(texts)} for document in part), id_field="serial"
+                )
                 index.refresh()
+        settings = {"number_of_shards": 5}
+        index = db.create_index("skewed", mappings=skewed.MAPPINGS, settings=settings)
+        index.bulk(skewed.documents(random, 700), id_field="serial")
+        index.refresh()
         db["a"].delete(7, refresh=True)
         db.request("PUT", "/a/_alias/some", {"filter": {"range": {"n": {"gte": 3}}}})
     return path
@@ -67,8 +76,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def c(folder):
-    c = Coordinator.open(folder)
-    c.transport = Network(c.node)
+    c = SingleNodeCoordinator.open(folder)
+    c.transport = Network(c)
     c.readers = c.transport.readers
     yield c
     c.close()
@@ -76,11 +85,11 @@ def c(folder):
 
 def both(c, expression="a,b", **options):
     local, mode, targets, _ = resolve(c, expression, SearchOptions(**options))
-    return local, Spread(c, targets, None), mode
+    return local, DistributedSearcher(c, targets, None), mode
 
 
 def ask(searcher, body, mode):
-    answer = msgspec.json.decode(run(searcher, msgspec.json.encode(body), mode))
+    answer = msgspec.json.decode(searcher.answer(msgspec.json.encode(body), mode))
     return answer | {"took": 0}
 
 
@@ -124,9 +133,13 @@ def test_answers_are_those_of_one_node(c):
 
 def test_the_other_questions_too(c):
     local, spread, mode = both(c, search_type="dfs_query_then_fetch")
-    bodies = [msgspec.json.encode({"query": {"match": {"text": it}}, "size": 80}) for it in "uzq"]
+    bodies = [
+        msgspec.json.encode({"query": {"match": {"text": word}}, "size": 80}) for word in "uzq"
+    ]
     assert spread.many(bodies, mode) == local.many(bodies, mode)
-    assert c.transport.calls == {(it, step): 1 for it in NODES for step in ("statistics", "rank")}
+    assert c.transport.calls == {
+        (node, step): 1 for node in NODES for step in ("statistics", "rank")
+    }
     assert spread.brief(bodies[0], mode) == local.brief(bodies[0], mode)
     late = b'{"query": {"range": {"serial": {"gte": 350}}}}'
     assert spread.can_match(late) == [False, True]
@@ -149,6 +162,58 @@ def test_another_copy_stands_in_for_a_node_that_dies(c, step):
     body = {"query": {"match": {"text": "u z"}}, "size": 200}
     assert ask(spread, body, mode) == ask(local, body, mode)
     assert c.transport.calls["b", step] == 1
+
+
+def test_further_rounds_of_terms_are_those_of_one_node(c):
+    local, spread, mode = both(c, "skewed")
+    for seed in range(60):
+        random = Random(seed)
+        body = {"size": random.choice([0, 3, 100]), "aggs": skewed.request(random)}
+        assert ask(spread, body, mode) == ask(local, body, mode), f"seed {seed}: {body}"
+    assert c.transport.calls["a", "refine"] > 30
+    assert len(c.node.contexts) == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"field": "kind", "size": 1},
+        {"field": "item", "order": {"_key": "desc"}},
+        {"field": "item", "shard_size": 12},
+    ],
+)
+def test_terms_take_one_round_if_that_is_exact_or_was_asked_for(c, options):
+    _, spread, mode = both(c, "skewed")
+    ask(spread, {"aggs": {"top": {"terms": options}}}, mode)
+    assert c.transport.calls == {(node, "rank"): 1 for node in NODES}
+
+
+ITEMS = {"aggs": {"top": {"terms": {"field": "item"}, "aggs": {"n": {"sum": {"field": "gain"}}}}}}
+
+
+def test_another_copy_stands_in_between_rounds_of_terms(c):
+    local, spread, mode = both(c, "skewed")
+    c.transport.dies_in["b"] = "refine"
+    assert ask(spread, ITEMS, mode) == ask(local, ITEMS, mode)
+    assert c.transport.calls["b", "refine"] == 1
+
+
+def test_all_rounds_of_terms_see_one_snapshot(c, monkeypatch):
+    local, spread, mode = both(c, "skewed")
+    before, call, lock = ask(local, ITEMS, mode), c.transport.call, Lock()
+    uuid = resolve(c, "skewed", SearchOptions()).targets[0].index.uuid
+
+    def call_after_writes(name, handler, *arguments):
+        if handler.__name__ == "refine" and lock.acquire(blocking=False):
+            for _ in range(50):
+                write(c, Write(op="index", index="skewed", id=None, source=b'{"item": 1000}'))
+            for number in range(5):
+                c.node.index(uuid).shard(number).refresh()
+        return call(name, handler, *arguments)
+
+    monkeypatch.setattr(c.transport, "call", call_after_writes)
+    assert ask(spread, ITEMS, mode) == before
+    assert ask(spread, ITEMS, mode)["aggregations"]["top"]["buckets"][0]["key"] == 1000
 
 
 def test_a_shard_without_a_copy_is_reported(c):
@@ -176,7 +241,7 @@ def test_a_bad_request_is_not_tried_again(c):
 @pytest.mark.parametrize("sort", ["_doc", "word", "_score"])
 def test_the_pages_of_a_scroll_are_those_of_one_node(c, size, sort):
     local, spread, _ = both(c)
-    local, spread = local.frozen(), spread.pinned(60, allow_partial=False)
+    local, spread = local.pinned(60, allow_partial=False), spread.pinned(60, allow_partial=False)
     mode, seen = SearchOptions().mode(c.state, scroll_id="id"), 0
     body = {"size": size, "sort": sort, "aggs": {"n": {"sum": {"field": "n"}}}}
     for _ in range(400 // size + 2):
@@ -199,3 +264,26 @@ def test_a_point_in_time_breaks_ties_as_on_one_node(c):
         assert page == ask(local, body, mode)
         body["search_after"] = page["hits"]["hits"][-1]["sort"]
     assert body["search_after"][0] == max(generate.WORDS)
+
+
+def test_a_search_that_was_planned_before_a_field_widened_sees_its_fractions(tmp_path):
+    c = SingleNodeCoordinator.open(tmp_path)
+    try:
+
+        def put(id, n):
+            write(c, Write("t", "index", str(id), msgspec.json.encode({"n": n}), refresh="true"))
+
+        lifecycle.create(c, "t", {"settings": {"number_of_shards": 3}})
+        for n in range(6):
+            put(n, n)
+        c.transport, direct = Network(c), c.transport
+        c.readers = c.transport.readers
+        local, spread, mode = both(c, "t")
+        c.transport, network = direct, c.transport
+        put(6, 2.5)
+        c.transport = network
+        for searcher in (local, spread):
+            hits = ask(searcher, {"sort": "n", "query": {"range": {"n": {"gt": 2}}}}, mode)
+            assert [hit["sort"] for hit in hits["hits"]["hits"]] == [[2.5], [3], [4], [5]]
+    finally:
+        c.close()

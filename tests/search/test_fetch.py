@@ -147,9 +147,16 @@ def test_collapse_searches_within_each_group(shop):
     groups = [(hit.id, hit.fields, inner(hit, "newest")) for hit in found.hits]
     assert found.total == 4
     assert [
-        (id, brand, it["total"]["value"], it["hits"][0]["_id"]) for id, brand, it in groups
+        (id, brand, inner["total"]["value"], inner["hits"][0]["_id"]) for id, brand, inner in groups
     ] == [
         ("3", {"brand": ["Wren"]}, 1, "3"),
         ("4", None, 1, "4"),
         ("1", {"brand": ["kite"]}, 2, "2"),
     ]
+
+
+def test_an_optional_clause_is_highlighted_where_it_does_not_score(db):
+    db["notes"].put({"text": "tow rope", "n": 1})
+    optional = {"bool": {"filter": {"term": {"n": 1}}, "should": {"match": {"text": "rope"}}}}
+    [hit] = db["notes"].search(filter=optional, highlight={"fields": {"text": {}}}).hits
+    assert hit.highlight == {"text": ["tow <em>rope</em>"]}

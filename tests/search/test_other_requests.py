@@ -63,15 +63,16 @@ def test_field_caps_lists_indices_where_they_differ(db):
     params = {"fields": "n,user.a*", "include_unmapped": "true"}
     fields = db.request("GET", "/_field_caps", params=params)["fields"]
     assert {
-        name: {kind: it["indices"] for kind, it in kinds.items()} for name, kinds in fields.items()
+        name: {kind: caps["indices"] for kind, caps in kinds.items()}
+        for name, kinds in fields.items()
     } == {
-        "n": {"long": ["a"], "float": ["b"]},
+        "n": {"long": ["a"], "double": ["b"]},
         "user": {"object": ["a"], "unmapped": ["b"]},
         "user.age": {"long": ["a"], "unmapped": ["b"]},
     }
     body = {"index_filter": {"range": {"n": {"gt": 2}}}}
-    about = {"type": "float", "metadata_field": False, "searchable": True, "aggregatable": True}
+    about = {"type": "double", "metadata_field": False, "searchable": True, "aggregatable": True}
     assert db.request("POST", "/_field_caps", body, params=params) == {
         "indices": ["b"],
-        "fields": {"n": {"float": about}},
+        "fields": {"n": {"double": about}},
     }

@@ -40,7 +40,7 @@ def test_scan_gives_each_match_once_as_it_was(rows, sort, size):
 @pytest.mark.parametrize("field", ["_id", "n"])
 def test_slices_share_out_the_matches(rows, field):
     slices = [{"id": id, "max": 3, "field": field} for id in range(3)]
-    parts = [[int(hit.id) for hit in rows.scan(slice=it, size=4)] for it in slices]
+    parts = [[int(hit.id) for hit in rows.scan(slice=part, size=4)] for part in slices]
     assert sorted(n for part in parts for n in part) == list(range(20))
     assert all(parts)
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from shoal._cluster.reading import readers
-from shoal._cluster.state import Copy, ShardRouting
+from shoal._coordinator.reading import readers
+from shoal._state.cluster_state import Copy, ShardRouting
 
 NODES = ("a", "b", "c")
 SHARD = ShardRouting("b", in_sync=NODES, copies=dict.fromkeys(NODES, Copy("session", 1)))
@@ -23,7 +23,7 @@ SHARD = ShardRouting("b", in_sync=NODES, copies=dict.fromkeys(NODES, Copy("sessi
     ],
 )
 def test_a_preference_orders_or_narrows_the_copies(preference, order):
-    assert readers(SHARD, "c", preference, turn=0) == list(order)
+    assert readers(SHARD, "c", preference, rotation=0) == list(order)
 
 
 def test_reads_rotate_unless_the_preference_is_a_users_own():

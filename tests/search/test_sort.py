@@ -123,10 +123,12 @@ def test_pages_and_groups_agree_with_sorting_everything(many, seed):
 
     expected = [document for document in documents if document["time"] >= least]
     for name, descending in reversed(keys):
-        filled = [(gap if name == "word" and it[name] is None else it[name], it) for it in expected]
+        filled = [
+            (gap if name == "word" and row[name] is None else row[name], row) for row in expected
+        ]
         present = [pair for pair in filled if pair[0] is not None]
         present.sort(key=lambda pair: pair[0], reverse=descending)
-        expected = [it for _, it in present] + [it for value, it in filled if value is None]
+        expected = [row for _, row in present] + [row for value, row in filled if value is None]
 
     missing = {"word": gap or "_last"}
     sort = [

@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from shoal._api.owner import Owner
+from shoal._backends.owner import Owner
 from shoal._server.limits import Limits
 from shoal._server.tcp import Options, Server
 

@@ -4,10 +4,12 @@ import io
 import socket
 import tarfile
 import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 import shoal
+from shoal._backends import forwarding
 from tests.server.wire import send
 
 
@@ -24,6 +26,40 @@ def test_nothing_answers():
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(shoal.Unavailable, match="cannot reach"):
             shoal.connect(f"http://127.0.0.1:{unused.getsockname()[1]}")
+
+
+def test_the_newest_common_protocol_is_chosen(monkeypatch):
+    monkeypatch.setattr(forwarding, "PROTOCOLS", (2, 3, 4))
+    assert forwarding.agree({"version": "9", "protocols": [2, 3, 5]}, "it") == 3
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "said"),
+    [
+        (200, b'{"version": "9.0.0", "protocols": [7]}', r"is shoal 9.0.0.*\[7\].*upgrade"),
+        (400, b'{"error": "no such route"}', "is not shoal, or .* only protocol 1"),
+    ],
+)
+def test_a_server_with_no_protocol_in_common(status, body, said):
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response_only(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), Other) as server:
+        threading.Thread(target=server.handle_request).start()
+        with pytest.raises(shoal.BadRequest, match=said) as refusal:
+            shoal.connect(f"http://127.0.0.1:{server.server_port}")
+    assert refusal.value.type == "protocol_mismatch_exception"
+
+
+@pytest.mark.parametrize("query", ["", "?protocol=99"])
+def test_a_client_of_another_protocol_is_told_so(shoal_server, query):
+    answer = send(shoal_server, "POST", f"/_shoal/call/health{query}", b"\x91\xa0")
+    assert answer.status == 400 and b"protocol_mismatch_exception" in answer.body
 
 
 def test_a_write_that_times_out_has_an_unknown_outcome(shoal_server):

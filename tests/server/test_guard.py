@@ -110,5 +110,5 @@ def test_a_name_is_never_a_path(serve, tmp_path, name):
 
 @pytest.mark.parametrize("name", ["backup", "close", "__init__"])
 def test_a_caller_reaches_only_the_forwarded_methods(shoal_server, name):
-    assert send(shoal_server, "POST", f"/_shoal/call/{name}", b"\x90").status == 400
+    assert send(shoal_server, "POST", f"/_shoal/call/{name}?protocol=2", b"\x90").status == 400
     assert send(shoal_server, "GET", "/").status == 200

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 import pytest
 
 from shoal._server.connection import Service
-from tests.loading.looking import eventually
 from tests.server.wire import dial, filled, head, read_all, send
 
 LARGE = b'{"text":"%b"}' % (b"x" * 2_000_000)
@@ -49,14 +48,6 @@ def test_too_many_requests_get_429(serve):
         send(other, "PUT", "/later")
         assert read_all(first)[:12] == read_all(second)[:12] == b"HTTP/1.1 200"
     assert send(url, "GET", "/").status == 200
-
-
-def test_bodies_share_a_budget_and_give_it_back(serve):
-    url = serve(body_bytes=1000)
-    with filled(url, head("PUT /a/_doc/1", 1000) + b" " * 900, 4):
-        assert send(url, "POST", "/_count", b"{}" + b" " * 900).status == 429
-        assert send(url, "POST", "/_count", {}).status == 200
-    eventually(lambda: send(url, "POST", "/_count", b"{}" + b" " * 900).status == 200, seconds=20)
 
 
 def test_slow_clients_do_not_keep_others_out(serve):

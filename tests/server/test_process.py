@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -54,6 +55,37 @@ def test_the_folder_of_a_server_can_be_opened(spawn, tmp_path):
     assert send(url, "GET", "/a/_source/1").json == {"n": 1}
 
 
+def test_a_folder_that_is_open_is_served_and_then_taken_over(spawn, tmp_path):
+    with shoal.open(tmp_path / "data") as db:
+        db["a"].bulk([{"n": n} for n in range(3)], id_field="n", refresh=True)
+        process, url = spawn()
+        assert send(url, "PUT", "/a/_doc/%C3%A9?refresh", {"n": 3}).status == 201
+        assert db["a"].get("é").source == {"n": 3}
+        assert [send(url, "HEAD", path).status for path in ("/a", "/b")] == [200, 404]
+        query = {"query": "SELECT n FROM a ORDER BY n", "fetch_size": 2}
+        page = send(url, "POST", "/_sql", query, Accept="text/csv")
+        assert page.body.split() == [b"n", b"0", b"1"] and page.headers["Cursor"]
+        with shoal.connect(url) as connected:
+            connected._backend.backup(tmp_path / "copy")
+    while not (tmp_path / "data" / "owner" / "socket").exists():
+        assert process.poll() is None
+        time.sleep(0.01)
+    [node] = send(url, "GET", "/_nodes").json["nodes"].values()
+    assert node["process"]["id"] == process.pid and url.endswith(node["http"]["publish_address"])
+    with shoal.open(tmp_path / "copy") as copy:
+        assert copy["a"].count() == send(url, "GET", "/a/_count").json["count"] == 4
+
+
+def test_a_server_outlives_the_one_that_owned_its_folder(spawn):
+    (first, _), (second, url) = spawn(), spawn()
+    assert send(url, "PUT", "/a/_doc/1", {}).status == 201
+    first.kill()
+    first.wait()
+    assert send(url, "PUT", "/a/_doc/1", {}).json["_version"] == 2
+    second.terminate()
+    assert second.wait() == 0
+
+
 def test_credentials_come_from_the_environment(spawn):
     environment = os.environ | {"SHOAL_API_KEY": "key"}
     _, url = spawn(env=environment)
@@ -67,7 +99,6 @@ def test_a_failure_to_start_is_one_line(spawn, tmp_path):
     _, url = spawn()
     for arguments, message in [
         ([tmp_path / "other", "--port", url.rpartition(":")[2]], "cannot listen"),
-        ([tmp_path / "data", "--port", "0"], "in use"),
         ([tmp_path / "other", "--max-body-size", "lots"], "not a size"),
         (["http://127.0.0.1:9200"], "DATA is a folder"),
     ]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from shoal import Error
 from shoal._server.guard import Guard
-from shoal._server.limits import Budget, Limits
+from shoal._server.limits import Limits
 from shoal._server.reader import Reader
 from tests.server.wire import head
 
@@ -37,7 +37,7 @@ class Forgetful(dict):
 
 
 def read(pieces, known):
-    reader = Reader(Limits(), Budget(1000, ""), known, Guard().check)
+    reader = Reader(Limits(), known, Guard().check)
     requests = []
     with suppress(Error):
         for piece in pieces:

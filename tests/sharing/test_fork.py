@@ -125,3 +125,18 @@ def test_a_child_with_threads_opens_a_database_of_its_own():
 def test_a_connection(shoal_server):
     program = START.replace("shoal.open", "shoal.connect") + POOL
     assert output_of(program, shoal_server) == "31"
+
+
+def test_a_fork_beside_a_first_import_prints_nothing(tmp_path):
+    """The import that `fork` waits for brings in `logging`, as that of SQL does."""
+    (tmp_path / "slow.py").write_text("import time; time.sleep(0.3); import logging")
+    program = f"""
+sys.path.append({str(tmp_path)!r})
+threading.Thread(target=__import__, args=["slow"]).start()
+while "slow" not in sys.modules:
+    pass
+if not os.fork():
+    os._exit(0)
+print(os.wait()[1])
+"""
+    assert output_of(START + program, "") == "0"

@@ -85,6 +85,8 @@ def test_a_write_in_flight_has_an_unknown_outcome_and_a_read_is_repeated(owner, 
         while not books.get("1"):
             time.sleep(0.01)
         owner.kill()
+        # A dying process closes its sockets one by one, and a write to the last would be in doubt.
+        owner.wait()
         with pytest.raises(shoal.OutcomeUnknown, match="outcome is unknown"):
             writing.result()
         db.create_index("later")
@@ -120,12 +122,12 @@ def test_an_owner_that_exits_fails_no_write_and_repeats_none(owner, folder):
 
 EXITS_DURING_A_BACKUP = """
 import os, shoal, sys, threading, time
-from shoal._actions import backup
+from shoal._actions.admin import backup
 
 def copy_and_pause(*arguments, copy=backup._copy):
     done = copy(*arguments)
     begun.set()
-    while os.path.exists(sys.argv[1] + "/owner"):
+    while os.path.exists(sys.argv[1] + "/owner/socket"):
         time.sleep(0.01)
     return done
 

@@ -65,7 +65,9 @@ def row(rng, id):
         "late": rng.randint(0, 8) / 4,
         **{name: rng.choice(WORDS) for name in ("k", "w", "t", "tk")},
     }
-    return {"id": id} | {name: it if rng.random() < 0.8 else None for name, it in values.items()}
+    return {"id": id} | {
+        name: value if rng.random() < 0.8 else None for name, value in values.items()
+    }
 
 
 def quoted(text):
@@ -206,7 +208,7 @@ class Statements:
                 rest += f" HAVING {self.aggregate()} > {self.constant('whole', True)}"
         first = rng.sample(range(1, len(items) + 1), rng.randint(0, 1))
         endings = ["", " DESC", " NULLS FIRST", " DESC NULLS LAST"]
-        if order := [f"{it}{rng.choice(endings)}" for it in (*first, *last)]:
+        if order := [f"{key}{rng.choice(endings)}" for key in (*first, *last)]:
             rest += f" ORDER BY {', '.join(order)}"
         if shape in ("groups", "total"):
             number = self.expression(rng.choice(ORDERED[:2]), 1, False)
@@ -221,7 +223,7 @@ class Statements:
     def render(self, statement):
         """For shoal the text and its parameters, and for DuckDB a text with none."""
         pieces = statement.replace("»", "«").split("«")
-        values = [self.values[int(it)] for it in pieces[1::2]]
+        values = [self.values[int(number)] for number in pieces[1::2]]
         ours = "?".join(pieces[::2])
         pieces[1::2] = map(spelled, values)
         return ours, values, "".join(pieces).replace("RLIKE", "SIMILAR TO")

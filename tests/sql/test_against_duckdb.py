@@ -52,8 +52,8 @@ def comparable(value):
 
 def paged(db, text, values, size):
     params = [
-        {"type": "datetime", "value": it.isoformat()} if isinstance(it, datetime) else it
-        for it in values
+        {"type": "datetime", "value": value.isoformat()} if isinstance(value, datetime) else value
+        for value in values
     ]
     page = db.request("POST", "/_sql", {"query": text, "params": params, "fetch_size": size})
     dated = [column["type"] in ("date", "datetime") for column in page["columns"]]
@@ -61,7 +61,10 @@ def paged(db, text, values, size):
         assert len(page["rows"]) == size if "cursor" in page else len(page["rows"]) <= size
         for row in page["rows"]:
             pairs = zip(row, dated, strict=True)
-            yield [datetime.fromisoformat(it) if it and is_date else it for it, is_date in pairs]
+            yield [
+                datetime.fromisoformat(value) if value and is_date else value
+                for value, is_date in pairs
+            ]
         if "cursor" not in page:
             return
         page = db.request("POST", "/_sql", {"cursor": page["cursor"]})

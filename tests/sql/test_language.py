@@ -240,6 +240,8 @@ def test_the_source_is_read_only_where_the_sub_field_is_missing(db):
 
 
 def test_an_array_that_the_sub_field_holds_in_part_is_not_passed_over(db):
+    keyword = {"type": "keyword", "ignore_above": 256}
+    db.create_index("t", mappings={"properties": {"s": {"type": "text", "fields": {"k": keyword}}}})
     db["t"].put({"s": ["one", "t" + "o" * 300]}, refresh=True)
     with pytest.raises(shoal.BadRequest, match="several values"):
         db.sql("SELECT COUNT(*) FROM t WHERE s LIKE 't%o'")

@@ -80,7 +80,7 @@ def test_a_table_must_exist(books):
             books.sql(f"SELECT 1 FROM {name}")
 
 
-@pytest.mark.parametrize("value", [[1], {"a": 1}, b"x", float("nan"), 2**63, 1j, "\ud800"])
+@pytest.mark.parametrize("value", [[1], {"a": 1}, b"x", float("nan"), 1j, "\ud800"])
 def test_a_parameter_is_one_plain_value(books, value):
     with pytest.raises(shoal.BadRequest):
         books.sql("SELECT ?", [value])

@@ -16,7 +16,8 @@ import pytest
 from elasticsearch import Elasticsearch
 
 import shoal
-from shoal._sql import execution, groups, plan, statements
+from shoal._actions.search.searcher import LocalSearcher
+from shoal._sql import execution, groups, statements
 
 
 def post(db, path="/_sql", **body):
@@ -93,6 +94,18 @@ def test_a_cursor_keeps_its_view_and_repeats_a_page_that_is_asked_for_twice(db):
     assert open_contexts(db) == 0
 
 
+def test_the_pages_of_groups_show_one_moment(db):
+    db["t"].bulk(({"id": n, "n": n} for n in range(6)), id_field="id")
+    db["t"].refresh()
+    page = post(db, query="SELECT n, COUNT(*) FROM t GROUP BY n", fetch_size=1)
+    db["t"].put({"n": 5}, id=0, refresh=True)
+    rows = page["rows"]
+    while "cursor" in page:
+        page = post(db, cursor=page["cursor"])
+        rows += page["rows"]
+    assert rows == [[n, 1] for n in range(6)]
+
+
 def test_closing_a_cursor_frees_all_that_it_held(books):
     cursor = post(books, query="SELECT title FROM books", fetch_size=1)["cursor"]
     assert open_contexts(books) > 0
@@ -123,14 +136,14 @@ def test_too_many_groups_to_sort_are_refused(books, monkeypatch):
 
 
 def test_pages_of_groups_shrink_when_memory_is_short(books, monkeypatch):
-    search = plan.search
+    search = LocalSearcher.answer
 
-    def with_little_memory(c, table, body, options):
+    def with_little_memory(searcher, body, mode):
         if json.loads(body)["aggs"]["groups"]["composite"]["size"] > room:
             raise shoal.Overloaded("no room", type="circuit_breaking_exception")
-        return search(c, table, body, options)
+        return search(searcher, body, mode)
 
-    monkeypatch.setattr(plan, "search", with_little_memory)
+    monkeypatch.setattr(LocalSearcher, "answer", with_little_memory)
     room = 1000
     assert books.sql("SELECT DISTINCT writer FROM books").rows == [[None], ["Herbert"], ["Lem"]]
     room = 0
@@ -140,7 +153,7 @@ def test_pages_of_groups_shrink_when_memory_is_short(books, monkeypatch):
 
 def test_a_statement_is_parsed_once_and_compiled_again_when_the_mapping_changes(db, monkeypatch):
     compiled, compile = [], execution._compile
-    monkeypatch.setattr(execution, "_compile", lambda *it: compiled.append(1) or compile(*it))
+    monkeypatch.setattr(execution, "_compile", lambda *args: compiled.append(1) or compile(*args))
     db["t"].bulk([{"n": 1}, {"n": 2}])
     db["t"].refresh()
     statements._parse_short.cache_clear()
@@ -170,7 +183,7 @@ def test_parameters_are_values(books):
 def test_numpy_arrays(books):
     statement = "SELECT pages, COALESCE(pages, 0) p, date, writer, pages IS NULL e FROM books"
     arrays = books.sql(statement, filter="NOT title:children").to_numpy()
-    assert [it.dtype for it in arrays.values()] == ["f8", "i8", "M8[ms]", "O", "?"]
+    assert [array.dtype for array in arrays.values()] == ["f8", "i8", "M8[ms]", "O", "?"]
     np.testing.assert_equal(arrays["pages"], [412, 204, np.nan])
     assert arrays["date"].tolist() == [datetime(1965, 8, 1, 20, 30), None, None]
     assert arrays["writer"].tolist() == ["Herbert", "Lem", None]
@@ -209,11 +222,26 @@ def test_text_formats_page_by_a_header(served_books, asked, accept, text):
         headers = {"Content-Type": "application/json", "Accept": accept or "*/*"}
         with urlopen(
             Request(f"{served_books}/_sql{asked}", json.dumps(body).encode(), headers)
-        ) as it:
-            pages.append(it.read().decode())
-            body = it.headers["Cursor"] and {"cursor": it.headers["Cursor"]}
+        ) as process:
+            pages.append(process.read().decode())
+            body = process.headers["Cursor"] and {"cursor": process.headers["Cursor"]}
     assert len(pages) == 2
     assert "".join(pages).startswith(text)
+
+
+@pytest.mark.parametrize(
+    ("asked", "text"),
+    [
+        ("csv", 'title,\'-1,\'+,b,c,d\r\n\'=1+1,-1,\' @x,\'-2,-0.5,"""=2"""\r\n'),
+        ("tsv", "title\t'-1\t'+\tb\tc\td\n'=1+1\t-1\t' @x\t'-2\t-0.5\t'\"=2\"\n"),
+    ],
+)
+def test_the_servers_tables_hold_no_formula(served_books, asked, text):
+    items = """title, -1, ' @x' "+", '-2' b, -0.5 c, '"=2"' d"""
+    body = json.dumps({"query": f"SELECT {items} FROM books WHERE pages IS NULL"}).encode()
+    headers = {"Content-Type": "application/json"}
+    with urlopen(Request(f"{served_books}/_sql?format={asked}", body, headers)) as answer:
+        assert answer.read().decode() == text
 
 
 def test_the_official_client(served_books):
@@ -243,7 +271,7 @@ def test_the_commands_csv_holds_no_formula(served_books):
 def test_a_script_stops_at_its_first_error(served_books):
     script = b"-- a script\nSELECT ';\n' a; SELECT\n2 b;\nSELECT x; SELECT 3"
     done = shoal_sql(served_books, "--format", "json", input=script)
-    assert [json.loads(it)["rows"] for it in done.stdout.splitlines()] == [[[";\n"]], [[2]]]
+    assert [json.loads(line)["rows"] for line in done.stdout.splitlines()] == [[[";\n"]], [[2]]]
     assert (done.returncode, done.stderr) == (1, b"shoal: there is no column [x]\n")
 
 

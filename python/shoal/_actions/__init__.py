@@ -1,1 +1,1 @@
-"""The coordinator, one file an action. The Python API and the REST routes both call these."""
+"""What shoal can be asked to do, a folder for each subject. The API and the routes call these."""

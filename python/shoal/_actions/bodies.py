@@ -1,4 +1,4 @@
-"""Checking a request's JSON body against the shape that an action expects."""
+"""Checking a request's JSON body against the type that an action expects."""
 
 from __future__ import annotations
 
@@ -9,18 +9,18 @@ import msgspec
 from shoal._errors import BadRequest
 
 MAX_DEPTH = 100
-Shape = TypeVar("Shape")
+Parsed = TypeVar("Parsed")
 
 
 class Body(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
-    """The base of the shapes. A key that a shape lacks is refused by name."""
+    """The base of the types of bodies. A key that a type lacks is refused by name."""
 
 
-def parse(body: object, shape: type[Shape], what: str) -> Shape:
+def parse(body: object, body_type: type[Parsed], what: str) -> Parsed:
     """`body` is decoded JSON, or `None` for a request that had none."""
     _check_depth(body, what)
     try:
-        return msgspec.convert({} if body is None else body, shape, strict=False)
+        return msgspec.convert({} if body is None else body, body_type, strict=False)
     except msgspec.ValidationError as error:
         raise malformed(what, str(error)) from None
 

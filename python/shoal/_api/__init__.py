@@ -1,1 +1,1 @@
-"""`Database` and `Index`, and the backends behind them."""
+"""`Database` and `Index`."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 from uuid import UUID
 
-from shoal._actions.load import Lines
+from shoal._actions.documents.load import Lines
 from shoal._errors import BadRequest
 
 Id = str | int | UUID
@@ -72,7 +72,7 @@ def _text(value: Id, what: str) -> str:
     if isinstance(value, str):
         if not value.isascii() and any("\ud800" <= unit <= "\udfff" for unit in value):
             raise BadRequest(f"{what} must be valid Unicode, and {value!a} is not")
-        return value
+        return str.__str__(value)
     if isinstance(value, UUID):
         return str(value)
     if isinstance(value, bool) or not hasattr(value, "__index__"):

@@ -6,20 +6,29 @@ import os
 from pathlib import Path
 from typing import cast
 
-from shoal._api.backend import Backend
 from shoal._api.database import Database
+from shoal._backends.backend import Backend
 from shoal._errors import BadRequest
 
 
 def open(path: str | os.PathLike[str] | None = None) -> Database:
-    """Opens a data folder, which is made if it is missing. With no path, the database is temporary,
-    and is deleted when it is closed.
+    """Opens a data folder in this process.
 
-    Several processes of one user may open a folder, and a handle may cross `fork`. One owns the
-    files and answers the others, and when it exits or dies another takes over. A write that is on
-    its way as the owner dies raises `OutcomeUnknown`.
+    Several processes of one user may open a folder, and a handle may cross `fork`. One process owns
+    the files and answers the others, and when it exits or dies another takes over. A write that is
+    on its way as the owner dies raises `OutcomeUnknown`. If the owner is frozen, opening and each
+    call raise `FolderLocked`. A folder that cannot be written to opens read-only.
+
+    Args:
+        path: The folder, which is made if it is missing. Without one, the database is temporary and
+            is deleted when it is closed.
+
+    Example:
+        >>> with shoal.open("data") as db:
+        ...     db["notes"].put({"text": "hello"}).result
+        'created'
     """
-    from shoal._api.shared import SharedBackend
+    from shoal._backends.shared import SharedBackend
 
     if path is None:
         from tempfile import mkdtemp
@@ -50,13 +59,30 @@ def connect(
     ca_certs: str | os.PathLike[str] | None = None,
     timeout: float | None = None,
 ) -> Database:
-    """The same API for a running `shoal serve`. Raises `Unavailable` if nothing answers there.
+    """Connects to a running `shoal serve`, and gives the same API as `open`.
 
-    The URL may hold a user and password. `ca_certs` is a file of certificates to trust in place of
-    the system's. `timeout` is the seconds to wait for each answer; without it there is no limit.
+    Args:
+        url: The server's address. It may hold a user and password.
+        api_key: The key that the server was given with `--api-key`.
+        basic_auth: A user and a password.
+        ca_certs: A file of certificates to trust in place of the system's.
+        timeout: The seconds to wait for each answer. Without it there is no limit.
+
+    Raises:
+        Unavailable: Nothing answers at the URL.
+        BadRequest: The server's release and this one have no protocol in common.
+
+    Example:
+        >>> with shoal.connect("http://localhost:9200", timeout=30) as db:
+        ...     db["notes"].put({"text": "hello"}).result
+        'created'
     """
-    from shoal._api.dialing import to_server
+    from shoal._backends.dialing import to_server
 
     backend = to_server(url, api_key, basic_auth, ca_certs, timeout)
-    backend.request("GET", "/", None, None)
+    try:
+        backend.negotiate()
+    except BaseException:
+        backend.close()
+        raise
     return Database(cast(Backend, backend))

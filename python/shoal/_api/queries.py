@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from binascii import b2a_base64
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
 from shoal._errors import BadRequest
-from shoal._readers.objects import simplified, to_json
 
 Query = str | Mapping[str, Any]
 """A string is in the syntax of `query_string`."""
@@ -27,10 +23,6 @@ def combined(query: Query | None, filter: Filter | None) -> Mapping[str, Any] | 
     return {"bool": {"must": scoring, "filter": [_spelled(each) for each in filters]}}
 
 
-def encode(body: Mapping[str, Any]) -> bytes:
-    return to_json(body, _encode)
-
-
 def _spelled(query: Query) -> Mapping[str, Any]:
     if isinstance(query, str):
         return {"query_string": {"query": query}}
@@ -39,16 +31,3 @@ def _spelled(query: Query) -> Mapping[str, Any]:
     if "query" in query:
         raise BadRequest('give the query itself, and not a request body with "query" around it')
     return query
-
-
-def _with_bitmaps(value: Any) -> Any:
-    # Known by its module, so that a search without one does not import pyroaring.
-    if not any(kind.__module__ == "pyroaring" for kind in type(value).__mro__):
-        return simplified(value)
-    from pyroaring import AbstractBitMap64, BitMap64
-
-    wide = value if isinstance(value, AbstractBitMap64) else BitMap64(value)
-    return {"bitmap": b2a_base64(wide.serialize(), newline=False).decode()}
-
-
-_encode = msgspec.json.Encoder(enc_hook=_with_bitmaps).encode

@@ -13,15 +13,16 @@ from shoal._core.mapping import format_date
 from shoal._errors import BadRequest
 from shoal._sql.formats import with_dates
 from shoal._sql.request import Table
-from shoal._sql.terms import FAMILY
+from shoal._sql.terms import engine_type
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# For each family, the dtype when no value is NULL, and when one is.
+# For each of the engine's types, the dtype when no value is NULL, and when one is.
 _DTYPES = {
     "long": ("int64", "float64"),
+    "unsigned_long": ("uint64", "object"),
     "double": ("float64", "float64"),
     "date": ("datetime64[ms]", "datetime64[ms]"),
     "boolean": ("bool", "object"),
@@ -50,7 +51,8 @@ class SqlResult(Struct, frozen=True, dict=True):
 
     def to_numpy(self) -> dict[str, NDArray[Any]]:
         """An array for each column, by name. NULL is NaN in numbers, which makes whole ones
-        floats, NaT in dates, which are in UTC, and otherwise `None`."""
+        floats, NaT in dates, which are in UTC, and otherwise `None`, as it is beside whole numbers
+        that a float would round."""
         import numpy as np
 
         arrays = {}
@@ -58,7 +60,11 @@ class SqlResult(Struct, frozen=True, dict=True):
             if name in arrays:
                 raise BadRequest(f"two columns are called [{name}]; rename one with AS")
             values = [row[place] for row in self._table.rows]
-            arrays[name] = np.array(values, dtype=_DTYPES[FAMILY[type]][None in values])
+            dtype_without_nulls, dtype_with_nulls = _DTYPES[engine_type(type)]
+            dtype = dtype_with_nulls if None in values else dtype_without_nulls
+            if dtype != dtype_without_nulls and any(abs(value or 0) > 2**53 for value in values):
+                dtype = "object"
+            arrays[name] = np.array(values, dtype=dtype)
         return arrays
 
     def __iter__(self) -> Iterator[list[Any]]:

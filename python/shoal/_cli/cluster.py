@@ -13,7 +13,7 @@ from shoal._cli.options import FILE, together
 from shoal._errors import BadRequest
 
 if TYPE_CHECKING:
-    from shoal._actions.coordinator import Coordinator
+    from shoal._coordinator.coordinator import Coordinator
 
 _LEAST_SECRET = 16
 
@@ -35,7 +35,7 @@ cluster_options = together(
         envvar="SHOAL_CLUSTER_SECRET",
         show_envvar=True,
         metavar="SECRET",
-        help="A secret that all nodes share, of 16 characters or more.",
+        help="Encrypt traffic between nodes with this shared secret, of 16 characters or more.",
     ),
     click.option(
         "--transport-ca", type=FILE, help="Use mutual TLS between nodes, trusting this CA."
@@ -84,7 +84,12 @@ class ClusterFlags(NamedTuple):
             if value == "":
                 raise BadRequest(f"--{name.replace('_', '-')} cannot be empty")
         if (
-            len({it is None for it in (self.transport_ca, self.transport_cert, self.transport_key)})
+            len(
+                {
+                    path is None
+                    for path in (self.transport_ca, self.transport_cert, self.transport_key)
+                }
+            )
             > 1
         ):
             raise BadRequest("--transport-ca, --transport-cert and --transport-key go together")
@@ -112,9 +117,9 @@ class ClusterFlags(NamedTuple):
         # gRPC would log each lost connection, which the cluster reports in its own words.
         os.environ.setdefault("GRPC_VERBOSITY", "NONE")
         try:
-            from shoal._actions.joining import ClusterOptions, JoinedCoordinator
             from shoal._cluster.etcd.client import EtcdOptions
-            from shoal._cluster.network import Security
+            from shoal._cluster.joining import ClusterOptions, JoinedCoordinator
+            from shoal._cluster.security import Security
         except ModuleNotFoundError as error:
             raise BadRequest(f"{error}; a cluster needs: pip install 'shoal[cluster]'") from None
         user, _, password = (self.etcd_user or "").partition(":")

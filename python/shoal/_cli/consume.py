@@ -11,13 +11,14 @@ import click
 
 import shoal
 from shoal._api.arguments import as_lines
-from shoal._api.consuming import Consuming
-from shoal._api.rejects import Rejects
 from shoal._cli.intake import say, show_notes, write_options
 from shoal._cli.options import FILE
 from shoal._cli.target import open_target
 from shoal._cli.terminal import counted
-from shoal._readers.kafka import Message, Topics
+from shoal._loading.consuming import Consuming, default_groups
+from shoal._loading.readers.kafka import Message, Topics
+from shoal._loading.readers.kafka_client import check_settings
+from shoal._loading.rejects import Rejects
 
 _SECONDS = click.FloatRange(min=0)
 
@@ -33,7 +34,16 @@ _SECONDS = click.FloatRange(min=0)
     required=True,
     help="A topic to read. Repeat it for several.",
 )
-@click.option("--group", metavar="NAME", help="The consumer group.  [default: shoal-INDEX]")
+@click.option(
+    "--group",
+    metavar="NAME",
+    help="The consumer group.  [default: shoal-INDEX-ID, by the target's id]",
+)
+@click.option(
+    "--id-from-key",
+    is_flag=True,
+    help="Take each document's id from its message's key, and let a tombstone delete it.",
+)
 @write_options
 @click.option(
     "--batch-size",
@@ -50,7 +60,10 @@ _SECONDS = click.FloatRange(min=0)
     help="Write a batch when it has waited this long.",
 )
 @click.option(
-    "--until-idle", metavar="S", type=_SECONDS, help="Exit after this many seconds with no message."
+    "--until-idle",
+    metavar="S",
+    type=_SECONDS,
+    help="Exit after this many seconds with no message, if Kafka has none left.",
 )
 @click.option("--config", type=FILE, help="A file of librdkafka's settings, one KEY=VALUE a line.")
 @click.option(
@@ -66,6 +79,7 @@ def command(
     brokers: str,
     topic: tuple[str, ...],
     group: str | None,
+    id_from_key: bool,
     mappings: dict[str, Any] | None,
     rejects: Path | None,
     batch_size: int,
@@ -79,16 +93,18 @@ def command(
 
     TARGET is a data folder or the URL of a server. INDEX may hold a date of each document, as in
     'events-{at:%Y-%m}'. Offsets are committed only once their messages are written, so with
-    --id-field each message counts exactly once.
+    --id-from-key or --id-field each message counts exactly once.
     """
     show_notes()
+    if id_from_key and options["id_field"]:
+        raise shoal.BadRequest("ids come from --id-from-key or from --id-field, not from both")
+    given = _settings(config, settings)
+    check_settings(given)
     with ExitStack() as stack:
-        topics = Topics(brokers, topic, group or f"shoal-{index}", _settings(config, settings))
-        stack.enter_context(closing(topics))
         file = stack.enter_context(Rejects(rejects)) if rejects else None
 
         def report(refused: list[tuple[Message, shoal.Refusal]]) -> None:
-            for (name, partition, offset, _), refusal in refused:
+            for (name, partition, offset, *_), refusal in refused:
                 say(f"{name}, partition {partition}, offset {offset}: {refusal.error}")
                 if file:
                     file.add(refusal, topic=name, partition=partition, offset=offset)
@@ -101,13 +117,27 @@ def command(
 
         db = stack.enter_context(open_target(target, create=True))
         request = as_lines(db[index].name, **options)
-        consuming = Consuming(db._backend, request, mappings, topics, report)
+        group, former = (group, None) if group else default_groups(db._backend, request)
+        topics = stack.enter_context(closing(Topics(brokers, topic, group, given, former)))
+        consuming = Consuming(
+            db._backend, request, mappings, topics, report, ids_from_keys=id_from_key
+        )
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop)
         consuming.run(batch_size, batch_seconds, until_idle)
-    ending = f", and refused {consuming.refused:,}" if consuming.refused else ""
-    click.echo(f"Loaded {counted(consuming.loaded, 'document')} into {index}{ending}.")
+    click.echo(_summary(consuming, index))
     return 0
+
+
+def _summary(done: Consuming, index: str) -> str:
+    text = f"Loaded {counted(done.loaded, 'document')} into {index}"
+    text += f", deleted {done.deleted:,}" if done.deleted else ""
+    text += f", and refused {done.refused:,}." if done.refused else "."
+    if done.superseded:
+        text += f" Skipped {counted(done.superseded, 'message')} that newer ones had superseded."
+    if done.unmatched:
+        text += f" Found no document for {counted(done.unmatched, 'tombstone')}."
+    return text
 
 
 def _settings(config: Path | None, given: tuple[str, ...]) -> dict[str, str]:
@@ -118,7 +148,7 @@ def _settings(config: Path | None, given: tuple[str, ...]) -> dict[str, str]:
     places = [(f"{config}:{number}", line.strip()) for number, line in enumerate(lines, 1)]
     places = [(place, line) for place, line in places if line and not line.startswith("#")]
     settings = {}
-    for place, line in [*places, *(("-X", it) for it in given)]:
+    for place, line in [*places, *(("-X", option) for option in given)]:
         key, equals, value = line.partition("=")
         if not equals:  # The line is not shown, since it may be a password.
             raise shoal.BadRequest(f"{place}: a Kafka setting is written KEY=VALUE")

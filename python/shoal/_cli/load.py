@@ -17,8 +17,8 @@ import shoal
 from shoal._cli.intake import say, show_notes, write_options
 from shoal._cli.target import open_target
 from shoal._cli.terminal import counted
-from shoal._readers.columns import DATE_ORDERS, DECIMALS
-from shoal._readers.files import FORMATS
+from shoal._loading.readers.columns import DATE_ORDERS, DECIMALS
+from shoal._loading.readers.files import FORMATS
 
 _INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
 _REFUSALS_SHOWN = 100
@@ -46,6 +46,11 @@ _REFUSALS_SHOWN = 100
     show_default=True,
     help="The files' encoding, such as gb18030 or utf-16.",
 )
+@click.option(
+    "--records",
+    metavar="NAME",
+    help="JSON: the list that holds the documents, such as data.items; . for the object itself.",
+)
 @click.option("--delimiter", metavar="C", help="CSV: what separates the cells; \\t for a tab.")
 @click.option("--header-line", metavar="N", type=int, help="CSV: the line that names the columns.")
 @click.option("--decimal", type=click.Choice(DECIMALS), help="CSV: the decimal mark.")
@@ -53,6 +58,12 @@ _REFUSALS_SHOWN = 100
     "--date-order",
     type=click.Choice(DATE_ORDERS),
     help="CSV: the order in a date such as 03/04/2025.",
+)
+@click.option(
+    "--base-year",
+    metavar="YYYY",
+    type=int,
+    help="CSV: the earliest year that two digits can mean.",
 )
 def command(
     target: str, index: str, files: tuple[str, ...], delimiter: str | None, **options: Any
@@ -103,7 +114,8 @@ def command(
 
 
 def _standard_input() -> io.FileIO:
-    """Unbuffered, since Python cannot exit while a thread waits inside `sys.stdin`."""
+    """The stream is unbuffered, since Python cannot exit while a thread waits inside
+    `sys.stdin`."""
     stream = io.FileIO(sys.stdin.fileno(), closefd=False)
     stream.name = "<stdin>"
     return stream

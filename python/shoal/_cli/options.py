@@ -14,7 +14,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    """One decorator for several options, which `--help` lists in this order."""
+    """Joins several options into one decorator. `--help` lists them in this order."""
 
     def decorate(command: Command) -> Command:
         for option in reversed(options):

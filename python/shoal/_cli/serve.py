@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import resource
+import select
 import signal
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -13,16 +14,19 @@ from typing import Any
 
 import click
 
-from shoal._api import forwarding  # noqa: F401  It adds the route that `shoal.connect` calls.
-from shoal._api.owner import Owner
+from shoal._backends import forwarding  # noqa: F401  It adds the routes that `shoal.connect` calls.
+from shoal._backends.owner import Owner
+from shoal._backends.served import ServedFolder
 from shoal._cli.cluster import ClusterFlags, cluster_options
 from shoal._cli.options import FILE
-from shoal._cluster.units import parse_bytes
+from shoal._core.settings import parse_bytes
 from shoal._errors import BadRequest
+from shoal._node import memory
 from shoal._server.limits import Limits
 from shoal._server.tcp import Options, Server
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_TAKE_OVER_MILLIS = 250
 
 
 @click.command(short_help="Serve the REST API, alone or as a node of a cluster.")
@@ -91,7 +95,8 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 def command(folder: str, max_body_size: str, max_requests: int, **options: Any) -> None:
     """Serve a data folder over Elasticsearch's REST API, until SIGTERM or Ctrl-C.
 
-    The folder is made if it is missing. With --etcd the server is a node of a cluster.
+    The folder is made if it is missing, and other processes may have it open. With --etcd the
+    server is a node of a cluster.
     """
     if "://" in folder:
         raise BadRequest("DATA is a folder; give the address with --host and --port")
@@ -101,6 +106,8 @@ def command(folder: str, max_body_size: str, max_requests: int, **options: Any) 
     limits = Limits(body_bytes=parse_bytes(max_body_size), requests=max_requests)
     if limits.body_bytes <= 0:
         raise BadRequest(f"--max-body-size is a size such as 100mb, not [{max_body_size}]")
+    if limits.body_bytes > Limits().body_bytes:
+        memory.make_room_for_bodies(limits.body_bytes)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("shoal").setLevel(logging.DEBUG)
     _allow_many_files()
@@ -111,12 +118,17 @@ def command(folder: str, max_body_size: str, max_requests: int, **options: Any) 
             host, port = server.address
             join = partial(cluster.join, host=host, port=port, any_port=not options["port"])
             owner = Owner(data, open=join)
+            closing.callback(owner.close)
+            served, start = None, partial(server.start, owner.coordinator)
         else:
-            owner = Owner(data)
-        closing.callback(owner.close)
+            served = ServedFolder(data, server.address)
+            closing.callback(served.close)
+            start = partial(server.start_with, served.answer)
         stop = _stop_requests()
         closing.callback(server.close)
-        click.echo(f"Serving {data} at {server.start(owner.coordinator)}")
+        click.echo(f"Serving {data} at {start()}")
+        while served and not served.is_owner and not _is_readable(stop, _TAKE_OVER_MILLIS):
+            served.take_over_if_free()
         os.read(stop, 1)
         # A second signal ends the process at once. The translog has every acknowledged write.
         for number in _STOP_SIGNALS:
@@ -131,6 +143,12 @@ def _stop_requests() -> int:
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda number, frame: None)
     return reading
+
+
+def _is_readable(descriptor: int, millis: int) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(millis))
 
 
 def _allow_many_files() -> None:

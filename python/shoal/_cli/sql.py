@@ -15,8 +15,6 @@ from shoal._cli.target import open_target
 from shoal._cli.terminal import printable
 from shoal._sql import formats
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
-
 
 @click.command()
 @click.argument("target")
@@ -113,20 +111,15 @@ def _show(pages: Iterator[dict[str, Any]], format: str) -> None:
         return
     from rich.cells import cell_len
 
-    lines = [[printable(it) if isinstance(it, str) else it for it in row] for row in (names, *rows)]
+    lines = [
+        [printable(cell) if isinstance(cell, str) else cell for cell in row]
+        for row in (names, *rows)
+    ]
     click.echo(formats.to_text(lines, header=True, measure=cell_len), nl=False)
 
 
 def _write_csv(rows: list[list[Any]]) -> None:
-    text = formats.to_csv([list(map(_inert, row)) for row in rows])
+    text = formats.to_csv(rows)
     if sys.stdout.isatty():
         text = "".join(f"{printable(line)}\n" for line in text.split("\r\n")[:-1])
     click.echo(text.encode(), nl=False)
-
-
-def _inert(value: Any) -> Any:
-    """A spreadsheet takes what follows an apostrophe as text. Numbers are no formulas."""
-    if not isinstance(value, str):
-        return value
-    runs = value.startswith(("\t", "\r")) or value.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{value}" if runs else value

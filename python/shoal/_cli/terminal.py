@@ -7,7 +7,7 @@ _ESCAPES |= dict.fromkeys(map(ord, "\t\n\r"), " ")
 
 
 def printable(text: str) -> str:
-    """One line, with no control character that a terminal would obey."""
+    """The text as one line, with no control character that a terminal would obey."""
     return text.translate(_ESCAPES)
 
 

@@ -1,1 +1,1 @@
-"""The cluster state, and the two seams of a cluster: the state store and the transport."""
+"""What only several nodes need: etcd, the network, membership, allocation and replication."""

@@ -1,63 +1,58 @@
 """Calls between nodes as MessagePack: a handler's name and arguments, and its answer or error.
 
-Only functions marked `remote` can be called, and their annotations say how to decode, so a
+Only the functions in `calls` can be called, and their annotations say how to decode, so a
 request can neither name other code nor build other objects.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
-from importlib import import_module
+from pkgutil import resolve_name
 from types import GenericAlias
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import msgspec
 from msgspec import Raw, Struct
 
-from shoal._cluster.state import Json
+from shoal._cluster.calls import HANDLERS
+from shoal._cluster.child_tasks import Parent
+from shoal._coordinator.coordinator import Coordinator
+from shoal._coordinator.transport import remote
 from shoal._errors import BadRequest, Error, error_from_json
-from shoal._node.node import Node
+from shoal._state.cluster_state import Json
 
-PROTOCOL = 1
-"""Raised whenever a handler changes in a way that an older node would misread."""
-
-Handler = TypeVar("Handler", bound=Callable[..., Any])
-
-_HANDLERS: dict[str, Callable[..., Any]] = {}
+_NAMES = {handler: name for name, handler in HANDLERS.items()}
 
 
-def _name(handler: Callable[..., Any]) -> str:
-    return f"{handler.__module__}:{handler.__name__}"
+def name_of(handler: Callable[..., Any]) -> str:
+    return _NAMES[f"{handler.__module__}:{handler.__name__}"]
 
 
-def remote(handler: Handler) -> Handler:
-    """Lets other nodes call a function, whose first argument is the `Node` that it runs on."""
-    _HANDLERS[_name(handler)] = handler
+@cache
+def handler_named(name: str) -> Callable[..., Any]:
+    if name not in HANDLERS:
+        raise BadRequest(f"this node has no call [{name}]: upgrade it")
+    handler: Callable[..., Any] = resolve_name(HANDLERS[name])
     return handler
 
 
 @remote
-def ping(node: Node) -> None:
-    node.check_open()
+def ping(c: Coordinator) -> None:
+    c.node.check_open()
 
 
 class Request(Struct, array_like=True):
     handler: str
     session: str
-    """Of the process that it is meant for."""
+    """The session of the process that the request is meant for."""
     state_version: int
     """The caller's. The receiver waits a little for it."""
     arguments: Raw
+    parent: Parent | None
 
     def bind(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        module = self.handler.partition(":")[0]
-        if self.handler not in _HANDLERS and module.startswith(("shoal._actions.", "shoal._sql.")):
-            with suppress(ModuleNotFoundError):
-                import_module(module)
-        if (handler := _HANDLERS.get(self.handler)) is None:
-            raise BadRequest(f"this node has no handler [{self.handler}]: upgrade it")
+        handler = handler_named(self.handler)
         return handler, _decoders(handler)[0].decode(self.arguments)
 
 
@@ -67,10 +62,16 @@ class _Response(Struct, array_like=True):
 
 
 def encode_request(
-    handler: Callable[..., Any], session: str, state_version: int, arguments: tuple[Any, ...]
+    handler: Callable[..., Any],
+    session: str,
+    state_version: int,
+    arguments: tuple[Any, ...],
+    parent: Parent | None = None,
 ) -> bytes:
     encoded = Raw(msgspec.msgpack.encode(arguments))
-    return msgspec.msgpack.encode(Request(_name(handler), session, state_version, encoded))
+    return msgspec.msgpack.encode(
+        Request(name_of(handler), session, state_version, encoded, parent)
+    )
 
 
 def decode_request(data: bytes) -> Request:

@@ -2,17 +2,33 @@
 
 from typing import Final, Literal
 
-from . import analysis, expression, kernels, mapping, readers, search, shard
+from . import (
+    analysis,
+    cancel,
+    expression,
+    kernels,
+    mapping,
+    memory,
+    presentation,
+    readers,
+    search,
+    settings,
+    shard,
+)
 
 __all__ = [
     "BUILD_PROFILE",
     "VERSION",
     "analysis",
+    "cancel",
     "expression",
     "kernels",
     "mapping",
+    "memory",
+    "presentation",
     "readers",
     "search",
+    "settings",
     "shard",
 ]
 

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 __all__ = ["evaluate"]
 
 def evaluate(expressions: bytes, types: Sequence[str], rows: bytes) -> bytes:
-    """From JSON lists of expressions and of rows, a row of results for each row, as JSON.
-
+    """Evaluates each expression on each row. The expressions, rows and results are JSON lists.
     `{"column": n}` reads a row's nth value, of the nth type: boolean, long, double, date or
-    keyword. Dates are milliseconds since the epoch.
-    """
+    keyword. Dates are milliseconds since the epoch."""

@@ -16,11 +16,11 @@ def top_k(scores: bytes, k: int) -> list[int]:
 
 @final
 class Texts:
-    """One segment in memory, indexed by the standard analyzer."""
+    """A segment in memory, indexed by the standard analyzer."""
 
     def __new__(cls, texts: Sequence[str]) -> Texts: ...
     def intersect(self, queries: Sequence[Sequence[str]]) -> list[int]:
-        """For each query, how many texts have all of its terms."""
+        """Counts the texts that have all the terms of each query."""
 
     def score(self, terms: Sequence[str]) -> list[float]:
-        """For each term, the sum of its BM25 scores in all texts."""
+        """Sums each term's BM25 scores in all texts."""

@@ -2,25 +2,46 @@
 
 from typing import Self, final
 
-__all__ = ["Mapping", "filter_source", "format_date", "parse_date"]
+__all__ = [
+    "Mapping",
+    "apply_patches",
+    "check_requested",
+    "filter_source",
+    "format_date",
+    "parse_date",
+]
 
 @final
 class Mapping:
     """A checked and compiled mapping, with its analyzers. It never changes."""
 
-    def __new__(cls, mappings: bytes, settings: bytes) -> Self:
-        """`settings` are the index's, nested and without the `index` level."""
-    def merge(self, update: bytes) -> Mapping:
-        """This mapping with fields added or changed. A conflict is refused."""
+    def __new__(cls, mappings: bytes, settings: bytes, *, new_analysis: bool = False) -> Self:
+        """`settings` are the index's, nested and without the `index` level. `new_analysis` puts
+        their analysis under the limits that stored settings are free of."""
+    def patch_for(self, update: bytes) -> bytes | None:
+        """What an update would add or change, or `None` if nothing. A conflict is refused."""
+    def patched(self, patch: bytes) -> Mapping:
+        """This mapping with a patch that was made for it, unless that passes a limit or breaks an
+        alias or a `copy_to`. The two share all that the patch does not touch."""
     def to_json(self) -> bytes:
         """The canonical spelling, which `GET _mapping` shows."""
     def fields(self) -> bytes:
-        """By full name, each field, multi-field, alias and object, as an object with `type`,
-        `indexed`, `doc_values`, `nested_path` and `path`, which for an alias is its target."""
+        """A JSON object of each field, multi-field, alias and object by its full name. Each has
+        `type`, `indexed`, `doc_values`, `nested_path` and `path`, which for an alias is its
+        target."""
+    def template_definition(self, path: str, detected: str) -> bytes | None:
+        """The definition that a dynamic template would give a new field, if one fits. `detected`
+        is the type of its values, as `match_mapping_type` names it."""
     @property
     def source_enabled(self) -> bool: ...
     @property
     def routing_required(self) -> bool: ...
+
+def apply_patches(mappings: bytes, patches: list[bytes]) -> bytes:
+    """Canonical mappings with these patches applied in order. Nothing is compiled."""
+
+def check_requested(mappings: bytes) -> None:
+    """Refuses mappings that are past the limits that stored ones are free of."""
 
 def filter_source(source: bytes, option: bytes) -> bytes:
     """What the `_source` option keeps of a source."""

@@ -5,17 +5,21 @@ parallel on the runtime's threads, and a single shard on the caller's.
 """
 
 from collections.abc import Sequence
-from typing import Self, TypeAlias, final
+from typing import Literal, Self, final
 
 from shoal._core.mapping import Mapping
-from shoal._core.shard import Runtime, Shard
+from shoal._core.shard import Runtime
+from shoal._records.search import (
+    Brief,
+    Explanation,
+    FlatHits,
+    IndexShards,
+    QueryResults,
+    SortKeys,
+    Validation,
+)
 
-__all__ = ["Gathering", "Mode", "Ranked", "Searcher", "Unfetched", "check_query"]
-
-_Index: TypeAlias = tuple[
-    str, Sequence[str], Mapping, bytes, bytes | None, Sequence[tuple[int, Shard | str]]
-]
-_Brief: TypeAlias = tuple[int | None, float | None, list[str], list[float | None], list[str]]
+__all__ = ["Mode", "NodeSearches", "Ranked", "SearchReducer", "Searcher", "check_query"]
 
 @final
 class Mode:
@@ -24,8 +28,11 @@ class Mode:
     def __new__(
         cls,
         *,
+        api: Literal["search", "msearch", "count"],
         dfs: bool,
         allow_partial: bool,
+        allow_timed_out: bool,
+        default_timeout: float | None,
         total_as_int: bool,
         typed_keys: bool,
         named_query_scores: bool,
@@ -39,49 +46,47 @@ class Mode:
 class Searcher:
     """Shards to search, in the order that breaks ties. Each call sees their latest refresh."""
 
-    def __new__(cls, runtime: Runtime, node: str, indices: Sequence[_Index]) -> Self:
-        """An index is its name, aliases, mapping, nested settings, the filter of the aliases that
-        led to it, and its shards by number: each a copy, or the reason that there is none."""
+    def __new__(cls, runtime: Runtime, node: str, indices: Sequence[IndexShards]) -> Self: ...
     @property
     def shard_count(self) -> int: ...
     def frozen(self) -> Searcher:
-        """One that keeps seeing the shards as they are now. As a scroll it also remembers how far
-        its answers have come, so its pages must be asked for one at a time."""
+        """A searcher that keeps seeing the shards as they are now. As a scroll it also remembers
+        how far its answers have come, so its pages must be asked for one at a time."""
     def query(self, body: bytes, mode: Mode) -> Ranked:
         """The query phase."""
     def answer(self, body: bytes, mode: Mode) -> bytes:
-        """Both phases: the answer of `_search`."""
-    def brief(self, body: bytes, mode: Mode) -> _Brief:
-        """Fetches nothing: the total, the best score, and the hits' ids, scores and indices."""
-    def many(self, bodies: Sequence[bytes], mode: Mode) -> tuple[list[str], list[float], list[int]]:
-        """Searches in parallel: all ids and all scores, end to end, and how many each found."""
-    def gather(self, body: bytes, mode: Mode, ids_only: bool) -> Gathering:
+        """Runs both phases, and writes the JSON answer of the mode's API."""
+    def brief(self, body: bytes, mode: Mode) -> Brief:
+        """The query phase, with no fetch."""
+    def many(self, bodies: Sequence[bytes], mode: Mode) -> FlatHits:
+        """Runs the searches in parallel, with no fetch."""
+    def reducer(self, body: bytes, mode: Mode, *, ids_only: bool) -> SearchReducer:
         """Starts a search whose shards the nodes will answer for. It uses no copy of its own."""
     def statistics(self, tasks: Sequence[bytes]) -> list[bytes]:
-        """For each `Gathering.task`, what the copies here add to the statistics of DFS."""
-    def rank(self, tasks: Sequence[bytes]) -> tuple[list[bytes], Unfetched | None]:
-        """For each `Gathering.task`, the query phase on the copies here. The hits of short pages
-        come fetched. The searcher must list the same shards as the one that made the tasks."""
+        """For each `SearchReducer.task`, what the copies here add to the statistics of DFS."""
+    def rank(self, tasks: Sequence[bytes]) -> QueryResults:
+        """For each `SearchReducer.task`, the query phase on the copies here. The hits of short
+        pages come fetched. The searcher must list the same shards as the tasks' maker."""
     def values(self, field: str, body: bytes) -> bytes:
         """An integer field's values among the matches, as a portable 64-bit roaring bitmap."""
-    def explain(self, id: str, body: bytes) -> tuple[bool, bytes] | None:
-        """Whether the document matches, and the explanation; `None` if there is no document."""
-    def validate(self, body: bytes) -> list[tuple[bool, str]]:
-        """For each index, whether the query is valid, and then its meaning or else its fault."""
+    def explain(self, id: str, body: bytes) -> Explanation | None:
+        """Why the document scores as it does, or `None` if there is no such document."""
+    def validate(self, body: bytes) -> list[Validation]:
+        """Parses the query for each index."""
     def can_match(self, body: bytes) -> list[bool]:
-        """For each index, false if the ranges of its values rule the query out."""
+        """Tells for each index whether the ranges of its values allow a match."""
 
 @final
 class Ranked:
     """A search whose shards have each ranked their own hits."""
 
-    def lists(self) -> tuple[bytes, bytes, bytes, int]:
+    def lists(self) -> SortKeys:
         """The arguments of `_kernels.merge.merge`, whose result is the `order` to go on with."""
     def answer(self, order: Sequence[int]) -> bytes: ...
-    def brief(self, order: Sequence[int]) -> _Brief: ...
+    def brief(self, order: Sequence[int]) -> Brief: ...
 
 @final
-class Gathering:
+class SearchReducer:
     """The coordinator's side of a search across nodes, for one thread. A shard is named by its
     place among the searcher's."""
 
@@ -92,27 +97,38 @@ class Gathering:
     def add_statistics(self, statistics: bytes) -> None: ...
     def add_results(self, results: bytes) -> list[int]:
         """Returns the shards that failed in a way that another copy may not."""
-    def fail(self, place: int, node: str, kind: str, status: int, reason: str) -> None:
+    def fail(self, place: int, *, node: str, type: str, status: int, reason: str) -> None:
         """Records why a shard has no results."""
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a guessed field has widened since planning, which then has to restart."""
     def restart(self) -> None:
         """Forgets all results, but not the statistics."""
-    def lists(self) -> tuple[bytes, bytes, bytes, int]:
-        """As for `Ranked`. Raises if too many shards failed."""
+    def lists(self) -> SortKeys:
+        """The arguments of `_kernels.merge.merge`. Raises if too many shards failed."""
+    def next_round(self) -> bool:
+        """Starts another round of aggregations, and tells whether there is one."""
+    def questions(self, places: Sequence[int]) -> bytes | None:
+        """What the round asks of these shards, if anything, for `NodeSearches.refine`."""
+    def add_replies(self, replies: bytes) -> None: ...
     def choose(self, order: Sequence[int]) -> None: ...
     def wanted(self, places: Sequence[int]) -> bytes:
-        """The winners on these shards, for `Unfetched.fetch`."""
+        """The winners on these shards, for `NodeSearches.fetch`."""
     def add_hits(self, hits: bytes) -> None: ...
-    def groups(self) -> list[Gathering]:
+    def groups(self) -> list[SearchReducer]:
         """The searches for the `inner_hits` of a `collapse`, to complete and pass to `answer`."""
-    def answer(self, groups: Sequence[Gathering]) -> bytes: ...
-    def brief(self) -> _Brief: ...
+    def answer(self, groups: Sequence[SearchReducer]) -> bytes: ...
+    def brief(self) -> Brief: ...
 
 @final
-class Unfetched:
-    """The hits that a node has ranked for long pages, with the snapshots that they are in."""
+class NodeSearches:
+    """The snapshots that a node keeps after the query phase: for the hits of long pages, and for
+    further rounds of aggregations."""
 
+    def refine(self, questions: Sequence[bytes | None]) -> list[bytes | None]:
+        """Returns the replies for each task that has questions."""
     def fetch(self, wanted: Sequence[bytes]) -> list[bytes | None]:
-        """For each task, the hits that are wanted, unless they were sent with its results."""
+        """Returns each task's wanted hits, unless they were sent with its results."""
 
 def check_query(index: str, mapping: Mapping, settings: bytes, query: bytes) -> None:
     """Raises if the index would refuse the query."""

@@ -16,7 +16,7 @@ class _Expiring(Struct, kw_only=True):
 
 
 class Context(_Expiring):
-    """It holds on to segments, so their files take up room until it is freed."""
+    """A context holds on to segments, so their files take up room until it is freed."""
 
     uuids: frozenset[str]
     shard_count: int
@@ -24,13 +24,14 @@ class Context(_Expiring):
 
 
 class Contexts:
-    """Safe across threads. A context is freed once it has gone unused for its `keep_alive`."""
+    """A node's open contexts, safe across threads. Each is freed once unused for its
+    `keep_alive`."""
 
     def __init__(self) -> None:
         self._open: dict[str, Context] = {}
         self._lock = threading.Lock()
-        self._sweeper: threading.Timer | None = None
-        self._next_sweep = 0.0
+        self._timer: threading.Timer | None = None
+        self._next_expiry = 0.0
 
     def __len__(self) -> int:
         return len(self._open)
@@ -65,35 +66,44 @@ class Contexts:
             return [self._open.pop(id) for id in ids]
 
     def free_indices(self, uuids: Collection[str]) -> None:
-        self.free(lambda _, context: not context.uuids.isdisjoint(uuids))
+        """Frees the contexts that have no other index. The rest keep their snapshots of these too,
+        so that a scroll over a pattern ends as it began."""
+
+        def loses_last_index(_: str, context: Context) -> bool:
+            if context.uuids.isdisjoint(uuids):
+                return False
+            context.uuids = context.uuids.difference(uuids)
+            return not context.uuids
+
+        self.free(loses_last_index)
 
     def close(self) -> None:
         with self._lock:
             self._open.clear()
-            if self._sweeper:
-                self._sweeper.cancel()
+            if self._timer:
+                self._timer.cancel()
 
     def _renew(self, context: Context) -> None:
         context.expires = time.monotonic() + context.keep_alive
-        if self._sweeper is None or context.expires < self._next_sweep:
-            self._sweep_at(context.expires)
+        if self._timer is None or context.expires < self._next_expiry:
+            self._expire_at(context.expires)
 
-    def _sweep_at(self, when: float) -> None:
-        if self._sweeper:
-            self._sweeper.cancel()
-        self._next_sweep = when
-        self._sweeper = threading.Timer(when - time.monotonic(), self._sweep)
-        self._sweeper.daemon = True
-        self._sweeper.start()
+    def _expire_at(self, when: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._next_expiry = when
+        self._timer = threading.Timer(when - time.monotonic(), self._expire)
+        self._timer.daemon = True
+        self._timer.start()
 
-    def _sweep(self) -> None:
+    def _expire(self) -> None:
         now = time.monotonic()
         self.free(lambda _, context: context.expires <= now)
         with self._lock:
             if self._open:
-                self._sweep_at(min(context.expires for context in self._open.values()))
-            elif self._sweeper is threading.current_thread():
-                self._sweeper = None
+                self._expire_at(min(context.expires for context in self._open.values()))
+            elif self._timer is threading.current_thread():
+                self._timer = None
 
 
 def context_missing(id: str) -> NotFound:

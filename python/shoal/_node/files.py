@@ -11,7 +11,7 @@ from pathlib import Path
 
 from shoal._errors import Error, Overloaded
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def reporting(action: str, path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         reason = f"cannot {action} {path}: {error.strerror or error}"
-        if error.errno in _NO_ROOM:
+        if error.errno in NO_ROOM:
             raise Overloaded(
                 f"{reason}; free some disk space and try again", type="cluster_block_exception"
             ) from error

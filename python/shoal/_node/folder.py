@@ -1,9 +1,11 @@
 """The data folder.
 
     node                    the folder's format and the node's id; written last, when all is ready
+    node.lock               locked by the owner, whose name it holds
     state                   the cluster state; in a cluster, the newest that the node has seen
     indices/UUID/NUMBER/    one shard copy
     staging/                copies on their way to or from another node
+    unfinished-backup       present until a backup is whole
 
 Only ids that shoal made appear in paths, never a name that a user chose.
 """
@@ -18,8 +20,8 @@ from pathlib import Path
 
 import msgspec
 
-from shoal._errors import BadRequest, Damaged, UnsupportedFormat
-from shoal._node.files import make_folder, reporting
+from shoal._errors import BadRequest, Damaged, Error, UnsupportedFormat
+from shoal._node.files import make_folder, reporting, write_atomically
 from shoal._node.journal import Journal
 from shoal._node.lock import FolderLock
 
@@ -37,27 +39,60 @@ class _Identity(msgspec.Struct):
     node_id: str
 
 
-class DataFolder:
-    """A folder that this handle has locked. Raises `FolderLocked` if another has."""
+def node_file(node_id: str) -> bytes:
+    return Journal.encode(msgspec.json.encode(_Identity(FORMAT, node_id)))
 
-    def __init__(self, path: Path) -> None:
+
+class DataFolder:
+    """A folder that this handle has locked. Raises `FolderLocked` if another has. Any number of
+    handles may have it `read_only`, while none writes to it."""
+
+    UNFINISHED_BACKUP = "unfinished-backup"
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path.absolute()
+        self.read_only = read_only
+        self.unfinished_backup = self.path / self.UNFINISHED_BACKUP
         self.state_file = self.path / "state"
         self.indices = self.path / "indices"
         self._staging = self.path / "staging"
         self._node_file = self.path / "node"
         with reporting("make the folder", self.path):
             make_folder(self.path)
-        self.lock = FolderLock(self.path)
+        self.lock = FolderLock(self.path, shared=read_only)
 
     @staticmethod
     def exists(path: Path) -> bool:
         return (path / "node").is_file()
 
+    @staticmethod
+    def is_read_only(path: Path) -> bool:
+        """Whether there is a data folder that this process may not change."""
+        state = path / "state"
+        with reporting("read", path):
+            if not (DataFolder.exists(path) and state.exists()):
+                return False
+            return bool(os.statvfs(path).f_flag & os.ST_RDONLY) or not all(
+                os.access(each, os.W_OK, effective_ids=True) for each in (path, state)
+            )
+
+    def check_writable(self) -> None:
+        if self.read_only:
+            raise Error(
+                f"{self.path} is read-only, so it can be searched but not changed",
+                type="cluster_block_exception",
+                status=403,
+            )
+        self.lock.check_in_place()
+
     def identify(self, make_state: Callable[[Path], None], node_id: str | None = None) -> str:
         """The node's id. A new folder is first given one, and a state file by `make_state`."""
+        if self.unfinished_backup.exists():
+            raise Damaged(f"{self.path} is a backup that was not finished; make it again")
         if not self._node_file.exists():
             self._check_unused()
+        self.lock.extend_to_lock_file()
+        if not self._node_file.exists():
             make_state(self.state_file)
             self.write_identity(node_id or random_id())
         identity = msgspec.json.decode(Journal(self._node_file).read()[0], type=_Identity)
@@ -66,10 +101,13 @@ class DataFolder:
                 f"{self._node_file} has format {identity.format}, "
                 f"but this shoal reads up to {FORMAT}: upgrade shoal"
             )
+        # Someone may delete the lock file, taking it for stale, but never this one.
+        self.lock.extend_to(self._node_file)
         return identity.node_id
 
     def write_identity(self, node_id: str) -> None:
-        Journal.create(self._node_file, msgspec.json.encode(_Identity(FORMAT, node_id)))
+        with reporting("write", self._node_file):
+            write_atomically(self._node_file, node_file(node_id))
 
     def shard(self, uuid: str, number: int) -> Path:
         return self.indices / uuid / str(number)

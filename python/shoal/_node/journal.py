@@ -29,7 +29,7 @@ _START = _HEADER.size + _CRC.size
 
 
 class Journal:
-    """Not safe across threads. Call `read` before writing."""
+    """A journal is not safe across threads. Call `read` before writing."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -38,9 +38,14 @@ class Journal:
 
     @staticmethod
     def create(path: Path, payload: bytes) -> None:
-        record = _record(payload)
         with reporting("write", path):
-            write_atomically(path, _header(_START + len(record)) + record)
+            write_atomically(path, Journal.encode(payload))
+
+    @staticmethod
+    def encode(payload: bytes) -> bytes:
+        """The bytes of a journal with this one record."""
+        record = _record(payload)
+        return _header(_START + len(record)) + record
 
     def read(self) -> list[bytes]:
         with reporting("read", self.path):
@@ -105,7 +110,7 @@ class Journal:
         self._refusal = Unavailable("the database is closed")
 
     def _fail(self, cause: BaseException | None) -> OutcomeUnknown:
-        """Nobody knows now whether the last record counts, so none can follow it."""
+        """Refuses all later records, since the last one may or may not be on disk."""
         reason = f"a write to {self.path} failed; check the disk, then open the folder again"
         self._refusal = Error(reason, type="i_o_exception")
         return OutcomeUnknown(f"the change may or may not be kept ({cause}): {reason}")

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 import shutil
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 
 from shoal import _core
 from shoal._errors import Error, IndexNotFound, Unavailable
+from shoal._node import memory
 from shoal._node.contexts import Contexts
 from shoal._node.folder import DataFolder
 from shoal._node.open_index import IndexSpec, OpenIndex
 
 
 class Node:
-    """Safe across threads. Indices are known by uuid, so that a request for a deleted index never
-    reaches a new one of the same name."""
+    """A node is safe across threads. Indices are known by uuid, so that a request for a deleted
+    index never reaches a new one of the same name."""
 
     def __init__(self, folder: DataFolder, node_id: str) -> None:
         self.folder = folder
         self.id = node_id
-        self.runtime = _core.shard.Runtime()
+        memory.set_budget()
+        self.runtime = _core.shard.Runtime(memory_budget=memory.for_write_buffers())
         self.contexts = Contexts()
         self.closed = False
-        self.replicator: object = None
-        """In a cluster, what gives the copies their roles. Writes must go through it."""
         self._indices: dict[str, OpenIndex] = {}
         self._lock = threading.Lock()
 
@@ -42,27 +42,39 @@ class Node:
         if self.closed:
             raise _closed()
 
-    def apply(self, changed: Iterable[IndexSpec], deleted: Collection[str]) -> None:
+    def apply(
+        self, changed: Sequence[IndexSpec], deleted: Collection[str], publish: Callable[[], object]
+    ) -> None:
         """Follows a state that is committed already, so nothing here may refuse it. A copy that
         fails to flush as it closes still has its translog, and one that cannot be deleted is
-        tried again at the next start."""
+        tried again at the next start.
+
+        `publish` is called once the node has what the state needs, and before the slow work of
+        closing and deleting what it no longer does.
+        """
         with self._lock:
             if self.closed:
                 return
+            closing = []
             for spec in changed:
-                if spec.closed:
-                    self.contexts.free_indices([spec.uuid])
-                if index := self._indices.get(spec.uuid):
+                if (index := self._indices.get(spec.uuid)) is None:
+                    self._indices[spec.uuid] = OpenIndex(spec, self.folder, self.runtime)
+                elif spec.closed:
+                    closing.append((index, spec))
+                else:
                     with suppress(Error):
                         index.follow(spec)
-                else:
-                    self._indices[spec.uuid] = OpenIndex(spec, self.folder, self.runtime)
-            self.contexts.free_indices(deleted)
+            publish()
+            self.contexts.free_indices({*deleted, *(spec.uuid for _, spec in closing)})
+            for index, spec in closing:
+                with suppress(Error):
+                    index.follow(spec)
             for uuid in deleted:
                 if index := self._indices.pop(uuid, None):
                     with suppress(Error):
                         index.close(_deleted(), flush=False)
-                shutil.rmtree(self.folder.indices / uuid, ignore_errors=True)
+                if not self.folder.read_only:
+                    shutil.rmtree(self.folder.indices / uuid, ignore_errors=True)
 
     def close(self) -> None:
         """Closes every copy and lets go of the folder, even if some fail to flush."""

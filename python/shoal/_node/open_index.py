@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -27,13 +28,20 @@ from shoal._node.folder import DataFolder
 class CopySpec(Struct, frozen=True):
     term: int
     is_new: bool
-    """No write to it was ever acknowledged, so it starts empty, whatever its folder holds."""
+    """No write to the shard was ever acknowledged, so the copy starts empty, whatever its folder
+    holds."""
     ticket: int = 0
     """Changes when the copy is assigned anew, and is then opened anew."""
     recovering: bool = False
-    """It is catching up with its primary, and answers no reads."""
+    """Whether the copy is catching up with its primary, and answers no reads."""
     is_spare: bool = False
-    """Nothing depends on what it holds, so without a folder it starts empty."""
+    """Nothing depends on what the copy holds, so without a folder it starts empty."""
+
+
+class MappingSource(Protocol):
+    """An index's mappings, which are another object after each change."""
+
+    def compiled(self, settings: bytes) -> _core.mapping.Mapping: ...
 
 
 class IndexSpec(Struct, frozen=True):
@@ -41,9 +49,9 @@ class IndexSpec(Struct, frozen=True):
 
     name: str
     uuid: str
-    mappings: bytes
+    mappings: MappingSource
     settings: bytes
-    """Nested, without the `index` level."""
+    """The settings as nested JSON, without the `index` level."""
     shard_settings: bytes
     copies: dict[int, CopySpec]
     closed: bool = False
@@ -52,8 +60,9 @@ class IndexSpec(Struct, frozen=True):
 
 
 class OpenIndex:
-    """Safe across threads. A copy is opened at its first use, so that opening a folder costs
-    nothing for the indices that are not asked for, and a fault in one is met only by its users."""
+    """An index's copies on this node, safe across threads. A copy is opened at its first use, so
+    that opening a folder costs nothing for the indices that are not asked for, and a fault in one
+    is met only by its users."""
 
     def __init__(self, spec: IndexSpec, data: DataFolder, runtime: _core.shard.Runtime) -> None:
         self.spec = spec
@@ -73,7 +82,7 @@ class OpenIndex:
             with self._lock:
                 if self.spec.refusal:
                     raise _again(self.spec.refusal)
-                mapping = _core.mapping.Mapping(self.spec.mappings, self.spec.settings)
+                mapping = self.spec.mappings.compiled(self.spec.settings)
                 self._mapping = mapping
         return mapping
 
@@ -83,7 +92,7 @@ class OpenIndex:
         return self._shards.get(number) or self.copy(number)
 
     def copy(self, number: int) -> _core.shard.Shard:
-        """The same, even while it is recovering."""
+        """The copy of a shard, even while it is recovering."""
         if (shard := self._shards.get(number)) is None:
             with self._lock:
                 if self.spec.closed:
@@ -93,13 +102,18 @@ class OpenIndex:
                     shard = self._shards[number] = self._open(number)
         return shard
 
+    def open_copies(self) -> list[_core.shard.Shard]:
+        return list(self._shards.values())
+
     def check_serving(self, number: int) -> None:
-        if failure := self.shard(number).failure:
+        self.shard(number)
+        if failure := self.failure(number):
             raise Error(failure, type="illegal_index_shard_state_exception", index=self.spec.name)
 
     def failure(self, number: int) -> str | None:
         """Why the copy is of no more use, if that is known without opening it."""
         if shard := self._shards.get(number):
+            shard.check_in_place()
             return shard.failure
         damage = self._damage.get(number)
         return damage.reason if damage else None
@@ -146,7 +160,7 @@ class OpenIndex:
             for number, was in before.copies.items():
                 if number not in spec.copies or spec.copies[number].ticket != was.ticket:
                     self._drop(number)
-            if (spec.mappings, spec.settings) != (before.mappings, before.settings):
+            if spec.mappings is not before.mappings or spec.settings != before.settings:
                 self._mapping = None
                 for shard in self._shards.values():
                     shard.set_mapping(self.mapping)
@@ -157,7 +171,7 @@ class OpenIndex:
                 self._close_copies(flush=True)
 
     def close(self, why: Error, *, flush: bool) -> None:
-        """For good: whoever still asks for a copy gets `why`."""
+        """Closes the index for good: whoever still asks for a copy gets `why`."""
         with self._lock:
             self._gone = why
             self._close_copies(flush=flush)
@@ -193,11 +207,12 @@ class OpenIndex:
         arguments = (self._runtime, str(path), self.mapping, self.spec.shard_settings, copy.term)
         try:
             if copy.is_new or (copy.is_spare and not path.is_dir()):
+                self._data.check_writable()
                 shutil.rmtree(path, ignore_errors=True)
                 return _core.shard.Shard.create(*arguments)
             if not path.is_dir():
                 raise Damaged(f"{path} is missing; restore the folder from a backup")
-            return _core.shard.Shard.open(*arguments, up_to=up_to)
+            return _core.shard.Shard.open(*arguments, up_to=up_to, read_only=self._data.read_only)
         except (Damaged, UnsupportedFormat) as error:
             # Other faults, such as a full disk, may pass, so the next request tries again.
             self._damage[number] = _again(with_details(error, index=self.spec.name))

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from shoal._actions.coordinator import Coordinator
+import msgspec
+
+from shoal._coordinator.coordinator import Coordinator
 from shoal._errors import BadRequest, error_for, error_from_json
-from shoal._readers.objects import to_json
 from shoal._rest.dispatch import handle
 from shoal._rest.messages import Request, Response, decode
+from shoal._values.encoding import to_json
+from shoal._values.search_bodies import search_to_json
 
 _LEFT_IN_URLS = "/?&=%,*:+@!$'();~"
 _TAKE_LINES = ("_bulk", "_msearch")
+_TAKE_QUERIES = {"_search", "_msearch", "_count", "_explain", "_validate", "_sql", "_reindex"}
+_TAKE_QUERIES |= {"_update_by_query", "_delete_by_query"}
 
 
 def call(
@@ -32,9 +37,15 @@ def prepare(
     target = "/" + quote(path.removeprefix("/"), safe=_LEFT_IN_URLS)
     if given := {name: _text(value) for name, value in (params or {}).items() if value is not None}:
         target += ("&" if "?" in target else "?") + urlencode(given, quote_via=quote)
+    takes_query = not _TAKE_QUERIES.isdisjoint(path.partition("?")[0].split("/"))
+    encode = search_to_json if takes_query else to_json
     if isinstance(body, list | tuple) and any(name in path for name in _TAKE_LINES):
-        return method.upper(), target, b"".join(_data(line).rstrip() + b"\n" for line in body)
-    return method.upper(), target, b"" if body is None else _data(body)
+        return (
+            method.upper(),
+            target,
+            b"".join(_data(line, encode).rstrip() + b"\n" for line in body),
+        )
+    return method.upper(), target, b"" if body is None else _data(body, encode)
 
 
 def interpret(method: str, response: Response) -> Any:
@@ -64,12 +75,14 @@ def _is_text(content_type: str) -> bool:
 
 
 def _text(value: Any) -> str:
+    if hasattr(value, "tolist"):  # NumPy's booleans and arrays are not Python's.
+        value = msgspec.json.decode(to_json(value))
     if isinstance(value, list | tuple):
         return ",".join(map(_text, value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _data(body: Any) -> bytes:
+def _data(body: Any, encode: Callable[[object], bytes]) -> bytes:
     if isinstance(body, str):
         return body.encode(errors="surrogatepass")
-    return bytes(body) if isinstance(body, bytes | bytearray | memoryview) else to_json(body)
+    return bytes(body) if isinstance(body, bytes | bytearray | memoryview) else encode(body)

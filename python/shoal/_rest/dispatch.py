@@ -7,16 +7,19 @@ import traceback
 from codecs import BOM_UTF8
 from time import perf_counter
 
-from shoal._actions.coordinator import Coordinator
-from shoal._cluster.state import Json
+from shoal._coordinator.coordinator import Coordinator
+from shoal._core.memory import Reservation, lines_size, tree_size
 from shoal._errors import BadRequest, Error, with_root_cause
 from shoal._rest import routes  # noqa: F401  Importing it fills the table.
 from shoal._rest.messages import JSON, Request, Response, answer
 from shoal._rest.presentation import check_presentation, present
 from shoal._rest.request_counts import COUNTS
 from shoal._rest.router import Route, find
+from shoal._state.cluster_state import Json
 
 _log = logging.getLogger("shoal.rest")
+# A body up to this size decodes to too little to count.
+_SMALL_BODY = 4096
 
 
 def handle(c: Coordinator, request: Request) -> Response:
@@ -42,8 +45,16 @@ def run(c: Coordinator, route: Route, request: Request) -> Response:
         _check_params(route, request)
     # Editors on Windows put a byte order mark before the files that are sent as bodies.
     request.body = request.body.removeprefix(BOM_UTF8)
-    if request.body and not route.takes_body and request.body.strip() not in (b"", b"{}"):
+    if request.body and not route.body and request.body.strip() not in (b"", b"{}"):
         raise BadRequest(f"{request.method} {request.path} takes no body")
+    if len(request.body) <= _SMALL_BODY:
+        return _answer(c, route, request)
+    with Reservation() as memory:
+        memory.add((lines_size if route.body == "lines" else tree_size)(request.body))
+        return _answer(c, route, request)
+
+
+def _answer(c: Coordinator, route: Route, request: Request) -> Response:
     result = route.handler(c, request)
     response = result if type(result) is Response else answer(result)
     return present(response, request) if request.params or "yaml" in request.accept else response

@@ -8,10 +8,10 @@ from urllib.parse import unquote
 
 import msgspec
 
-from shoal._actions.expressions import IndicesOptions
-from shoal._cluster.patterns import split_list
-from shoal._cluster.units import parse_seconds
+from shoal._actions.resolve.expressions import IndicesOptions
+from shoal._core.settings import parse_seconds
 from shoal._errors import BadRequest
+from shoal._state.patterns import split_list
 
 JSON = "application/json"
 TEXT = "text/plain; charset=UTF-8"
@@ -57,6 +57,10 @@ class Request:
         self.parts: Mapping[str, str] = {}
         self.body = body
         self.accept = accept
+
+    @property
+    def target(self) -> str:
+        return f"{self.path}?{self._query}" if self._query else self.path
 
     @property
     def index(self) -> str:

@@ -6,8 +6,10 @@ from typing import Any
 
 import msgspec
 
+from shoal._core.memory import Reservation
+from shoal._core.presentation import filter_paths, indented_size
 from shoal._errors import BadRequest
-from shoal._rest.filter_path import filter_paths
+from shoal._rest.answer_memory import reserve_for_answer
 from shoal._rest.messages import JSON, Request, Response, decode, encode
 from shoal._rest.quantities import format_bytes, format_millis
 
@@ -34,14 +36,16 @@ def present(response: Response, request: Request) -> Response:
         return response
     paths = request.names("filter_path")
     human = request.flag("human") and not _STATISTICS.isdisjoint(request.path.split("/"))
-    if paths or human:
-        value = decode(response.body, "the answer")
-        value = _with_units(value) if human else value
-        response.body = encode(filter_paths(value, paths) if paths else value)
+    if human:
+        response.body = encode(_with_units(decode(response.body, "the answer")))
+    if paths:
+        response.body = filter_paths(response.body, paths)
     # YAML is a superset of JSON.
     yaml = "yaml" in (request.text("format") or request.accept)
     if yaml or request.flag("pretty"):
-        response.body = msgspec.json.format(response.body, indent=2) + b"\n"
+        with Reservation() as memory:
+            reserve_for_answer(memory, 2 * indented_size(response.body), request)
+            response.body = msgspec.json.format(response.body, indent=2) + b"\n"
         response.content_type = _YAML if yaml else JSON
     return response
 

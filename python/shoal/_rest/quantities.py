@@ -15,7 +15,7 @@ def format_millis(count: int) -> str:
 
 
 def _in_largest_unit(count: int, units: dict[str, int]) -> str:
-    """One decimal at most, rounded down."""
+    """The count is rounded down to one decimal at most."""
     unit = next((name for name in reversed(units) if units[name] <= count), next(iter(units)))
     whole, tenths = divmod(count * 10 // units[unit], 10)
     return f"{whole}.{tenths}{unit}" if tenths else f"{whole}{unit}"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from shoal._actions.coordinator import Coordinator
+from shoal._coordinator.coordinator import Coordinator
 from shoal._errors import BadRequest, Error
 from shoal._rest.messages import Request, unescape
 
@@ -26,7 +26,8 @@ class Route(NamedTuple):
     params: frozenset[str]
     only: dict[str, str]
     """Parameters of which shoal has one value alone."""
-    takes_body: bool
+    body: bool | Literal["lines"]
+    """Whether it takes one. A body of `lines` is decoded a line at a time."""
     parts: tuple[tuple[int, str], ...]
     """The place and name of each variable part of the path."""
 
@@ -69,7 +70,7 @@ _LONGEST_FOUND = 512
 
 
 def route(
-    methods: str, *paths: str, params: str = "", body: bool = False
+    methods: str, *paths: str, params: str = "", body: bool | Literal["lines"] = False
 ) -> Callable[[SomeHandler], SomeHandler]:
     """Adds a handler to the table. `methods` and `params` are separated by spaces. A path may
     hold `{name}` for a variable part, and `[/...]` once for a part that can be left out. A
@@ -96,7 +97,7 @@ def route(
 
 
 def find(request: Request) -> Route:
-    """Also fills in the request's `parts`."""
+    """Finds the route, and fills in the request's `parts`."""
     key = request.method, request.path
     if (found := _found.get(key)) is None:
         found = _walk(request)

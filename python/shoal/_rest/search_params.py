@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from shoal._actions.searchers import SearchOptions
-from shoal._cluster.state import Json
+from shoal._actions.search.searchers import SearchOptions
 from shoal._errors import BadRequest
 from shoal._rest.messages import Request, encode
 from shoal._rest.router import INDICES
 from shoal._rest.routes.documents import SOURCE, source_filter
+from shoal._state.cluster_state import Json
 
 QUERY = "q df default_operator analyzer analyze_wildcard lenient"
 TARGETS = f"{INDICES} routing preference"
-# They size caches and the batches between nodes, and change no result.
+# These parameters size caches and the batches between nodes, and change no result.
 HINTS = (
     "request_cache batched_reduce_size max_concurrent_shard_requests ccs_minimize_roundtrips "
     "max_concurrent_searches"

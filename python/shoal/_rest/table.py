@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from shoal._cluster.patterns import matches
 from shoal._errors import BadRequest
 from shoal._rest.messages import TEXT, Request, Response, answer
 from shoal._rest.quantities import BYTE_UNITS, MILLI_UNITS, format_bytes, format_millis
+from shoal._state.patterns import matches
 
 TABLE_PARAMS = "v h s help bytes time local master_timeout cluster_manager_timeout"
+# One long value would otherwise pad every row to its length.
+_MOST_WIDTH = 256
 Row = Mapping[str, Any]
 """Values by column name. One that is absent or `None` is shown as nothing."""
 
@@ -21,7 +23,7 @@ class Column(NamedTuple):
     description: str
     kind: Literal["text", "number", "bytes", "millis"] = "text"
     shown: bool = True
-    """Without being asked for by `h`."""
+    """Whether the column is shown without being asked for by `h`."""
 
 
 def render(request: Request, columns: Iterable[Column], rows: Iterable[Row]) -> Response:
@@ -96,7 +98,7 @@ def _unit(units: Mapping[str, Any], unit: str, parameter: str) -> Any:
 
 
 def _text(lines: list[list[str]], to_the_right: list[bool]) -> Response:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths = [min(max(map(len, column)), _MOST_WIDTH) for column in zip(*lines, strict=True)]
     if widths and not to_the_right[-1]:
         widths[-1] = 0
     text = "".join(

@@ -10,11 +10,13 @@ from functools import lru_cache
 from http import HTTPStatus
 from time import monotonic
 
+from shoal._core.memory import Reservation
 from shoal._errors import BadRequest, Error
+from shoal._rest.answer_memory import reserve_for_answer
 from shoal._rest.dispatch import refusal
 from shoal._rest.messages import JSON, Request, Response
 from shoal._server.guard import CHALLENGES, Guard, Headers, answer_type
-from shoal._server.limits import Budget, Limits
+from shoal._server.limits import Limits, RunningRequests
 from shoal._server.listener import Peer
 from shoal._server.reader import Head, KnownHeads, Reader
 
@@ -34,8 +36,7 @@ class Service:
         self.guard = guard
         self.limits = limits
         self.known: KnownHeads = {}
-        self.requests = Budget(limits.requests, f"{limits.requests} requests are being answered")
-        self.memory = Budget(limits.bodies_bytes, "other requests fill the memory for bodies")
+        self.requests = RunningRequests(limits.requests)
 
     def __call__(self, peer: Peer) -> None:
         _Connection(self, peer).run()
@@ -47,7 +48,8 @@ class _Connection:
         self._peer = peer
         self._socket = peer.socket
         self._stall = service.limits.stall_seconds
-        self._reader = Reader(service.limits, service.memory, service.known, self._on_head)
+        self._reader = Reader(service.limits, service.known, self._on_head)
+        self._answer_memory = Reservation()
 
     def run(self) -> None:
         try:
@@ -59,6 +61,7 @@ class _Connection:
                 self._refuse(error)
         finally:
             self._reader.close()
+            self._answer_memory.release()
 
     def _receive(self) -> bool:
         """Reads until a request is complete. False if the connection ends first."""
@@ -85,12 +88,14 @@ class _Connection:
             self._socket.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     def _answer_all(self) -> bool:
-        """False if the connection is to end."""
+        """Returns false if the connection is to end."""
         while self._reader.complete:
             head, body = self._reader.complete.popleft()
             response = self._respond(head, body)
             keep_alive = head.keep_alive and not self._peer.draining
             self._send(response, head.headers, head.method == "HEAD", keep_alive)
+            del response
+            self._answer_memory.release()
             if not head.keep_alive:
                 return False
         return True
@@ -100,15 +105,20 @@ class _Connection:
         try:
             accept = head.headers.get(b"accept", b"").decode("latin-1")
             request = Request(head.method, head.target.decode(), body, accept)
-            service.requests.take(1)
+            service.requests.add()
         except UnicodeDecodeError:
             return refusal(BadRequest("the URL is not UTF-8"))
         except Error as error:
             return refusal(error)
         try:
-            return service.handle(request)
+            response = service.handle(request)
+            if len(response.body) > _WRITE_BYTES:
+                reserve_for_answer(self._answer_memory, len(response.body), request)
+            return response
+        except Error as error:
+            return refusal(error, request)
         finally:
-            service.requests.give_back(1)
+            service.requests.remove()
 
     def _refuse(self, error: Error) -> None:
         """Closing with the rest of a body unread would reset the connection, and the client might
@@ -140,13 +150,14 @@ class _Connection:
             self._write(b"0\r\n\r\n")
             return
         if len(body) >= _LEAST_TO_COMPRESS and b"gzip" in asked.get(b"accept-encoding", b""):
-            body = zlib.compress(body, level=1, wbits=16 + zlib.MAX_WBITS)
+            response.body = body = zlib.compress(body, level=1, wbits=16 + zlib.MAX_WBITS)
             lines += b"Content-Encoding: gzip\r\n"
-        self._write(
-            b"%bContent-Length: %d\r\n\r\n%b" % (lines, len(body), b"" if head_only else body)
-        )
+        shown = b"" if head_only else body
+        self._write(b"%bContent-Length: %d\r\n\r\n%b" % (lines, len(body), shown[:_WRITE_BYTES]))
+        if len(shown) > _WRITE_BYTES:
+            self._write(memoryview(shown)[_WRITE_BYTES:])
 
-    def _write(self, data: bytes) -> None:
+    def _write(self, data: bytes | memoryview) -> None:
         at = 0
         while at < len(data):
             self._peer.deadline = monotonic() + self._stall

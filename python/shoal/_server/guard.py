@@ -16,7 +16,7 @@ from functools import lru_cache
 from shoal._errors import BadRequest, Error
 
 Headers = Mapping[bytes, bytes]
-"""By lower-case name."""
+"""A request's headers, by lower-case name."""
 
 CHALLENGES = (
     ("WWW-Authenticate", 'Basic realm="shoal", charset="UTF-8"'),

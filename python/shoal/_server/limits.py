@@ -10,37 +10,35 @@ from shoal._errors import Error, Overloaded
 
 class Limits(NamedTuple):
     body_bytes: int = 100 * 2**20
-    """Of one request, both as it is sent and once it is decompressed."""
+    """The limit for one request, both as it is sent and once it is decompressed."""
     head_bytes: int = 64 * 2**10
     requests: int = 256
-    """Being answered at one time."""
+    """The limit on the requests that are being answered at one time."""
     connections: int = 2048
     stall_seconds: float = 60
-    """For a whole request head to arrive, and for each part of a body to arrive or be taken."""
-
-    @property
-    def bodies_bytes(self) -> int:
-        """Of all the requests that are in memory at one time."""
-        return 4 * self.body_bytes
+    """The time allowed for a whole request head to arrive, and for each part of a body to arrive or
+    be taken."""
 
 
-class Budget:
-    """A quantity that requests take from and give back. Nobody waits for it."""
+class RunningRequests:
+    """Counts the requests that are being answered. One past the limit is refused, not queued."""
 
-    def __init__(self, size: int, refusal: str) -> None:
-        self._left = size
-        self._refusal = refusal
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._count = 0
         self._lock = threading.Lock()
 
-    def take(self, amount: int) -> None:
+    def add(self) -> None:
         with self._lock:
-            if amount > self._left:
-                raise Overloaded(f"{self._refusal}; send this request again later")
-            self._left -= amount
+            if self._count >= self._most:
+                raise Overloaded(
+                    f"{self._most} requests are being answered; send this request again later"
+                )
+            self._count += 1
 
-    def give_back(self, amount: int) -> None:
+    def remove(self) -> None:
         with self._lock:
-            self._left += amount
+            self._count -= 1
 
 
 def too_large(limits: Limits) -> Error:

@@ -1,4 +1,4 @@
-"""Accepting connections, giving each a thread, and ending those that stall.
+"""Accepting connections, giving each a thread, and ending those that stall or leave.
 
 A request is read, run and answered on one thread with blocking calls, so it pays for no hand-over
 to or from an event loop. The engine releases the GIL, so a heavy search delays no other thread.
@@ -16,10 +16,17 @@ from contextlib import suppress
 from time import monotonic, sleep
 from typing import TYPE_CHECKING
 
+from shoal._core import cancel
+from shoal._errors import CANCELLED, OutOfReach
+
 if TYPE_CHECKING:
     import ssl
 
 _SWEEP_MILLIS = 250
+# Reads are looked at more often, since each takes a core for as long as it runs.
+_READS_MILLIS = 25
+# Only Linux has POLLRDHUP. Elsewhere a read goes on until the connection is closed both ways.
+_HUNG_UP = getattr(select, "POLLRDHUP", select.POLLHUP)
 _HANDSHAKE_SECONDS = 10
 
 _listeners: set[Listener] = set()
@@ -37,8 +44,20 @@ class Peer:
         self.waiting_since: float | None = monotonic()
         """`None` while a request is being answered."""
         self.idle = False
-        """Between requests."""
+        """Whether the connection is between requests."""
         self.draining = False
+        self.caller = 0
+        """The `cancel.caller()` of the connection's thread, which tells what reads are its own."""
+
+    def has_left(self) -> bool:
+        """Whether the client has closed the connection. It is false while draining, since the
+        listener's own `stop_reading` looks the same."""
+        with _guard:
+            if self.draining or self.socket.fileno() < 0:
+                return False
+            poll = select.poll()
+            poll.register(self.socket, _HUNG_UP)
+            return bool(poll.poll(0))
 
     def stop_reading(self) -> None:
         """What has arrived can still be read, and then the connection seems to end."""
@@ -71,17 +90,18 @@ class Listener:
         self._peers: dict[Peer, threading.Thread] = {}
         listening.setblocking(False)
         with _guard:
-            self._alarm, self._bell = socket.socketpair()
+            self._wake_reader, self._wake_writer = socket.socketpair()
             _listeners.add(self)
         self._thread = threading.Thread(target=self._listen, name="shoal-listener", daemon=True)
         self._thread.start()
 
     def drain(self, seconds: float) -> None:
-        """Accepts no more, and gives the requests that have begun this long to be answered."""
+        """Accepts no more, and gives the writes that have begun this long to be answered. A read
+        that is not quick is ended, with an error that lets its client ask elsewhere."""
         with _guard:
             if self not in _listeners:
                 return
-        self._bell.send(b"\0")
+        self._wake_writer.send(b"\0")
         self._thread.join()
         with _guard:
             self._listening.close()
@@ -92,30 +112,45 @@ class Listener:
                 peer.stop_reading()
         deadline = monotonic() + seconds
         for peer, thread in peers.items():
-            if thread is not threading.current_thread():
-                thread.join(max(deadline - monotonic(), 0))
+            is_other = thread is not threading.current_thread()
+            while is_other and thread.is_alive() and monotonic() < deadline:
+                for _, read in self._slow_reads():
+                    read.cancel(OutOfReach.type, OutOfReach.status, "the node is shutting down")
+                thread.join(_READS_MILLIS / 2000)
             peer.cut()
         with _guard:
             _listeners.discard(self)
-            self._alarm.close()
-            self._bell.close()
+            self._wake_reader.close()
+            self._wake_writer.close()
 
     def _listen(self) -> None:
         poll = select.poll()
         poll.register(self._listening, select.POLLIN)
-        poll.register(self._alarm, select.POLLIN)
+        poll.register(self._wake_reader, select.POLLIN)
         swept = monotonic()
         while True:
-            ready = dict(poll.poll(_SWEEP_MILLIS if self._peers else None))
-            if self._alarm.fileno() in ready:
+            ready = dict(poll.poll(_READS_MILLIS if self._peers else None))
+            if self._wake_reader.fileno() in ready:
                 return
             if ready:
                 self._accept()
+            self._end_abandoned_reads()
             if (now := monotonic()) - swept >= _SWEEP_MILLIS / 1000:
                 swept = now
                 for peer in self._snapshot():
                     if (deadline := peer.deadline) is not None and deadline < now:
                         peer.cut()
+
+    def _slow_reads(self) -> list[tuple[Peer, cancel.Cancellable]]:
+        reads = [read for read in cancel.running() if not read.background]
+        slow = {read.caller: read for read in reads if read.elapsed > _READS_MILLIS / 1000}
+        peers = self._snapshot() if slow else ()
+        return [(peer, slow[peer.caller]) for peer in peers if peer.caller in slow]
+
+    def _end_abandoned_reads(self) -> None:
+        for peer, read in self._slow_reads():
+            if peer.has_left():
+                read.cancel(CANCELLED, 400, "the client closed the connection")
 
     def _accept(self) -> None:
         if len(self._peers) >= self._most and not self._make_room():
@@ -152,6 +187,7 @@ class Listener:
         self._peers[peer] = thread
 
     def _run(self, peer: Peer) -> None:
+        peer.caller = cancel.caller()
         try:
             with suppress(OSError):  # The client has gone.
                 if handshake := getattr(peer.socket, "do_handshake", None):
@@ -183,14 +219,15 @@ class Listener:
             return list(self._peers)
 
     def _close_copies(self) -> None:
-        for inherited in (self._listening, self._alarm, self._bell):
+        for inherited in (self._listening, self._wake_reader, self._wake_writer):
             inherited.close()
         for peer in self._peers:
             peer.socket.close()
 
 
 def _leave_sockets_to_parent() -> None:
-    """Were they kept open, clients would not see the parent die, and would wait for ever."""
+    """If a child kept the sockets open, clients would not see the parent die, and would wait for
+    ever."""
     for listener in _listeners:
         listener._close_copies()
     _listeners.clear()

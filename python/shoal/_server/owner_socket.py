@@ -1,7 +1,10 @@
-"""The Unix socket at which the owner of a data folder answers the folder's other users.
+"""The Unix sockets at which the owner of a data folder answers the folder's other users.
 
-It is `owner/socket` in the folder. Only its user can enter `owner`, which is what keeps others out:
-not every system honours the mode of a socket itself.
+    owner/socket    takes their calls; it is renamed to `closing` when the owner takes no more
+    owner/probe     closes each connection, which shows that the owner's process is running
+
+Only its user can enter `owner`, which is what keeps others out: not every system honours the mode
+of a socket itself.
 """
 
 from __future__ import annotations
@@ -13,14 +16,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+CALLS = "socket"
+PROBES = "probe"
+_CLOSING = "closing"
 _LONGEST_ADDRESS = 100
 
 
-def listen(folder: Path) -> socket.socket:
-    """For the holder of the folder's lock, so a socket that is there already is a dead owner's."""
-    path = _path(folder)
+def prepare(folder: Path) -> None:
+    """The caller holds the folder's lock, so any sockets that are there are a dead owner's."""
     remove(folder)
-    path.parent.mkdir(mode=0o700)
+    _path(folder, CALLS).parent.mkdir(mode=0o700)
+
+
+def listen(folder: Path, name: str) -> socket.socket:
+    path = _path(folder, name)
     listening = socket.socket(socket.AF_UNIX)
     try:
         with _address(path) as address:
@@ -33,8 +42,8 @@ def listen(folder: Path) -> socket.socket:
     return listening
 
 
-def connect(folder: Path, unconnected: socket.socket) -> None:
-    path = _path(folder)
+def connect(folder: Path, name: str, unconnected: socket.socket) -> None:
+    path = _path(folder, name)
     found = path.parent.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid():
         raise PermissionError(f"{path.parent} belongs to another user")
@@ -42,15 +51,23 @@ def connect(folder: Path, unconnected: socket.socket) -> None:
         unconnected.connect(address)
 
 
+def announce_closing(folder: Path) -> None:
+    _path(folder, CALLS).rename(_path(folder, _CLOSING))
+
+
+def is_closing(folder: Path) -> bool:
+    return os.path.lexists(_path(folder, _CLOSING))
+
+
 def remove(folder: Path) -> None:
-    path = _path(folder)
     with suppress(FileNotFoundError):
-        path.unlink(missing_ok=True)
-        path.parent.rmdir()
+        for name in (CALLS, _CLOSING, PROBES):
+            _path(folder, name).unlink(missing_ok=True)
+        _path(folder, CALLS).parent.rmdir()
 
 
-def _path(folder: Path) -> Path:
-    return folder / "owner" / "socket"
+def _path(folder: Path, name: str) -> Path:
+    return folder / "owner" / name
 
 
 @contextmanager

@@ -13,9 +13,10 @@ from collections.abc import Callable
 import httptools
 from msgspec import Struct
 
+from shoal._core.memory import Reservation
 from shoal._errors import BadRequest, Error
 from shoal._server.guard import Headers
-from shoal._server.limits import Budget, Limits, too_large
+from shoal._server.limits import Limits, too_large
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _INFLATE_STEP = 2**20
@@ -33,38 +34,33 @@ class Head(Struct, frozen=True):
 
 
 KnownHeads = dict[bytes, tuple[Head, int]]
-"""By its bytes, a head and the length of the plain body that follows it."""
+"""A parsed head and the length of the plain body that follows it, by the head's bytes."""
 
 
 class Reader:
     """`on_head` sees the headers, and whether a body follows, before any of that body is kept. It
     may raise. After any error the connection is beyond use.
 
-    Bodies are charged to `memory` as they arrive, not as they are announced, so that a slow client
-    holds only what it has sent. The `on_` methods are the parser's callbacks.
+    Bodies count against the memory budget as they arrive, not as they are announced, so that a
+    slow client holds only what it has sent. The `on_` methods are the parser's callbacks.
     """
 
     def __init__(
-        self,
-        limits: Limits,
-        memory: Budget,
-        known: KnownHeads,
-        on_head: Callable[[Headers, bool], None],
+        self, limits: Limits, known: KnownHeads, on_head: Callable[[Headers, bool], None]
     ) -> None:
         self.complete: deque[tuple[Head, bytes]] = deque()
         self.in_head = False
         self.in_body = False
         self._limits = limits
-        self._memory = memory
+        self._memory = Reservation()
         self._known = known
-        self._charged = 0
         self._on_head = on_head
         self._parser = httptools.HttpRequestParser(self)
         self._head_bytes = 0
         self._parts: list[bytes] = []
 
     def feed(self, data: bytes) -> None:
-        """Called only once the complete requests have been taken."""
+        """The caller takes the complete requests before it feeds more."""
         between = not (self.in_head or self.in_body)
         end = data.find(_END_OF_HEAD, 0, _LONGEST_KNOWN_HEAD) if between else -1
         if end < 0:
@@ -72,8 +68,7 @@ class Reader:
             return
         sent, body = data[:end], data[end + len(_END_OF_HEAD) :]
         if (known := self._known.get(sent)) and known[1] == len(body):
-            self._memory.take(len(body))
-            self._charged += len(body)
+            self._memory.add(len(body))
             self.complete.append((known[0], body))
         else:
             self._parse(data)
@@ -109,10 +104,7 @@ class Reader:
 
     def release(self) -> None:
         """Gives back the memory of all bodies but one that is still arriving."""
-        spent = self._charged - (self._body_bytes if self.in_body else 0)
-        if spent:
-            self._memory.give_back(spent)
-            self._charged -= spent
+        self._memory.release(keep=self._body_bytes if self.in_body else 0)
 
     def close(self) -> None:
         self.in_body = False
@@ -186,8 +178,7 @@ class Reader:
     def _keep(self, part: bytes) -> None:
         if self._body_bytes + len(part) > self._limits.body_bytes:
             raise too_large(self._limits)
-        self._memory.take(len(part))
-        self._charged += len(part)
+        self._memory.add(len(part))
         self._body_bytes += len(part)
         self._parts.append(part)
 

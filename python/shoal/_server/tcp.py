@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import ipaddress
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from shoal._actions import nodes
-from shoal._actions.coordinator import Coordinator
+from shoal._actions.admin import nodes
+from shoal._coordinator.coordinator import Coordinator
 from shoal._errors import BadRequest, Unavailable
 from shoal._rest import handle
+from shoal._rest.messages import Request, Response
 from shoal._server.connection import Service
 from shoal._server.guard import Guard
 from shoal._server.limits import Limits
@@ -60,11 +61,19 @@ class Server:
 
     def start(self, c: Coordinator) -> str:
         """Begins to answer, and returns the URL."""
-        limits = self._options.limits
         c.http_address = self.address
-        service = Service(partial(handle, c), self._guard, limits)
+        return self._start(partial(handle, c), nodes.http_address(c))
+
+    def start_with(self, answer: Callable[[Request], Response]) -> str:
+        """As `start`, for requests that no one coordinator answers."""
+        host, port = self.address
+        return self._start(answer, f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
+
+    def _start(self, answer: Callable[[Request], Response], address: str | None) -> str:
+        limits = self._options.limits
+        service = Service(answer, self._guard, limits)
         self._listener = Listener(self._socket, service, limits.connections, self._tls)
-        return f"{'https' if self._tls else 'http'}://{nodes.http_address(c)}"
+        return f"{'https' if self._tls else 'http'}://{address}"
 
     def close(self) -> None:
         """Answers the requests that have begun."""

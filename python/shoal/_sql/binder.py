@@ -5,16 +5,28 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any
 
 from sqlglot import exp
 
+from shoal._core import cancel
 from shoal._sql import functions
 from shoal._sql.dates import OF_DATES, unit_named, with_interval
 from shoal._sql.functions import SCALARS, Call, compare, is_null, negated
 from shoal._sql.metrics import AGGREGATES, aggregate
 from shoal._sql.schema import Schema
-from shoal._sql.terms import NULL, WHOLE, Term, convert, invalid, literal, term, unsupported
+from shoal._sql.terms import (
+    NULL,
+    WHOLE,
+    Term,
+    convert,
+    engine_type,
+    invalid,
+    literal,
+    term,
+    unsupported,
+)
 
 _COMPARISONS = {exp.EQ: "eq", exp.NEQ: "ne", exp.LT: "lt", exp.LTE: "lte", exp.GT: "gt"}
 _COMPARISONS |= {exp.GTE: "gte"}
@@ -34,6 +46,7 @@ _CASTS = {
         "SHORT SMALLINT",
         "INTEGER INT",
         "LONG BIGINT",
+        "UNSIGNED_LONG",
         "DOUBLE FLOAT REAL DECIMAL NUMERIC",
         "KEYWORD TEXT STRING VARCHAR CHAR",
         "DATETIME TIMESTAMP",
@@ -67,6 +80,7 @@ class Binder:
         return self.call(user).coerce(self.bind(node), "boolean")
 
     def bind(self, node: exp.Expr) -> Term:
+        cancel.check()
         kind: Any = type(node)
         if kind in _COMPARISONS:
             return compare(self.call("a comparison"), _COMPARISONS[kind], *self._operands(node))
@@ -88,7 +102,7 @@ class Binder:
             case exp.Null():
                 return NULL
             case exp.And() | exp.Or():
-                parts = [self.condition(it, node.key.upper()) for it in node.flatten()]
+                parts = [self.condition(part, node.key.upper()) for part in node.flatten()]
                 return term(node.key, "boolean", *parts)
             case exp.Not():
                 return negated(self.condition(node.this, "NOT"))
@@ -135,8 +149,10 @@ class Binder:
     def _column(self, name: str) -> Term:
         if name in self.aliases and (self.aliases_first or name not in self.schema):
             return self.aliases[name]
-        prefixes = (f"{it}." for it in self.qualifiers if name not in self.schema)
-        name = next((name.removeprefix(it) for it in prefixes if name.startswith(it)), name)
+        prefixes = (f"{qualifier}." for qualifier in self.qualifiers if name not in self.schema)
+        name = next(
+            (name.removeprefix(prefix) for prefix in prefixes if name.startswith(prefix)), name
+        )
         found = self.schema.field(name)
         return term("field", found.type, found)
 
@@ -145,7 +161,7 @@ class Binder:
             return literal(_number(f"-{node.this.this}"))
         operands = [self.bind(node.this)] if op == "negate" else self._operands(node)
         call = self.call("arithmetic", *operands)
-        if any(it.type == "interval" for it in operands):
+        if any(operand.type == "interval" for operand in operands):
             return with_interval(call, op)
         return (functions.same_kind if op == "negate" else functions.arithmetic)(op)(call)
 
@@ -157,10 +173,12 @@ class Binder:
         if not node.expressions:
             raise invalid("IN needs a list of values in parentheses")
         call = self.call("IN")
-        value, *listed = call.comparable([self.bind(it) for it in (node.this, *node.expressions)])
-        if all(it.constant for it in listed):
+        value, *listed = call.comparable(
+            [self.bind(operand) for operand in (node.this, *node.expressions)]
+        )
+        if all(option.constant for option in listed):
             return term("in", "boolean", value, *listed)
-        return term("or", "boolean", *(term("eq", "boolean", value, it) for it in listed))
+        return term("or", "boolean", *(term("eq", "boolean", value, option) for option in listed))
 
     def _like(self, node: exp.Expr, escape: str | None) -> Term:
         op = "like" if isinstance(node, exp.Like) else "rlike"
@@ -191,11 +209,11 @@ class Binder:
         if to not in WHOLE[:-1] or (
             value.type in WHOLE and WHOLE.index(value.type) <= WHOLE.index(to)
         ):
-            return made if made.type == to else term("cast", to, made, made.family)
+            return made if made.type == to else term("cast", to, made, engine_type(to))
         # The engine has only longs. One that does not fit becomes a text that fails to be cast.
         limit = 2 ** (8 * 2 ** WHOLE.index(to) - 1)
         bounds = (("lt", literal(-limit)), ("gte", literal(limit)))
-        outside = term("or", "boolean", *(term(op, "boolean", made, it) for op, it in bounds))
+        outside = term("or", "boolean", *(term(op, "boolean", made, bound) for op, bound in bounds))
         text = term("concat", "keyword", convert(made, "keyword", "Z"), literal(f" as {name}"))
         return term("case", to, outside, convert(text, "long", "Z"), made)
 
@@ -205,7 +223,7 @@ class Binder:
             args = args[0].expressions
         if name in AGGREGATES:
             inner = replace(self, aliases_first=False)
-            starred = name == "COUNT" and not distinct and [type(it) for it in args] == [exp.Star]
+            starred = name == "COUNT" and not distinct and [type(arg) for arg in args] == [exp.Star]
             call = self.call(name, *([literal(1)] if starred else map(inner.bind, args)))
             return aggregate(call, distinct, inner.condition(only, name) if only else None)
         if distinct or only:
@@ -241,15 +259,13 @@ def _full_text(call: Call) -> Term:
 
 
 def _number(text: str) -> int | float:
-    if len(text) < 21 and text.lstrip("-").isdecimal() and -(2**63) <= int(text) < 2**63:
-        return int(text)
     try:
         number = float(text)
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
         raise invalid(f"[{text:.40}] is not a number that a double can hold")
-    return number
+    return int(Decimal(text)) if text.lstrip("-").isdecimal() else number
 
 
 _FUNCTIONS = SCALARS | OF_DATES | {"MATCH": _full_text, "QUERY": _full_text}

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import compress
 
-from shoal._actions.expressions import IndicesOptions, find
-from shoal._cluster.patterns import matches_any, split_list
+from shoal._actions.resolve.expressions import IndicesOptions, find
 from shoal._sql.binder import FUNCTION_NAMES
 from shoal._sql.lowering import Projection, Row
 from shoal._sql.metrics import AGGREGATES
@@ -15,6 +14,7 @@ from shoal._sql.request import Column
 from shoal._sql.schema import schema_of
 from shoal._sql.statements import Show
 from shoal._sql.terms import literal, term
+from shoal._state.patterns import matches_any, split_list
 
 _HEADINGS = {
     "TABLES": ("catalog", "name", "type", "kind"),
@@ -27,6 +27,8 @@ _STANDARD_TYPES = {
     "short": "SMALLINT",
     "integer": "INTEGER",
     "long": "BIGINT",
+    "unsigned_long": "NUMERIC",
+    "big_integer": "NUMERIC",
     "double": "DOUBLE",
     "float": "REAL",
     "half_float": "FLOAT",
@@ -65,12 +67,14 @@ class Listing:
             )
         table = self._show.table if self._show.pattern is None else ",".join(self._tables(run))
         fields = schema_of(run.c.state, table).fields.values() if table else ()
-        return ([it.name, _STANDARD_TYPES.get(it.type, "VARCHAR"), it.type] for it in fields)
+        return (
+            [field.name, _STANDARD_TYPES.get(field.type, "VARCHAR"), field.type] for field in fields
+        )
 
     def _tables(self, run: Run) -> list[str]:
         found = find(run.c.state, self._show.table, IndicesOptions(ignore_unavailable=True))
         patterns = split_list(self._show.table)
-        names = {name for it in found for name in (it.index.name, *it.index.aliases)}
+        names = {name for target in found for name in (target.index.name, *target.index.aliases)}
         return self._like(sorted(name for name in names if matches_any(patterns, name)), run)
 
     def _like(self, names: list[str], run: Run) -> list[str]:
@@ -79,5 +83,5 @@ class Listing:
             return names
         name = term("column", "keyword", 0)
         test = term("like", "boolean", name, literal(pattern), *([escape] if escape else []))
-        matches = Projection([test], [name])([[it] for it in names], run.bindings)
-        return list(compress(names, (it[0] for it in matches)))
+        matches = Projection([test], [name])([[table] for table in names], run.bindings)
+        return list(compress(names, (row[0] for row in matches)))

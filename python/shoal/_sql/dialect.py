@@ -21,6 +21,7 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as Kind
 
+from shoal._core import cancel
 from shoal._errors import BadRequest
 from shoal._sql.terms import too_complex, unsupported
 
@@ -58,7 +59,7 @@ class ElasticsearchSql(Dialect):
 
 
 class Respelling:
-    """Of the tokens of one SELECT. It also refuses the slips that sqlglot would pass over."""
+    """Rewrites the tokens of one SELECT, and refuses the slips that sqlglot would pass over."""
 
     def __init__(self, given: list[Token], text: str) -> None:
         self.tokens: list[Token] = []
@@ -71,6 +72,7 @@ class Respelling:
         self._head()
         start: int | None = self._peek().start
         while self._at <= len(given):
+            cancel.check()
             token, before = self._peek(), self._peek(-1)
             kind = token.token_type
             ends = kind in _ENDINGS and not self._compares()
@@ -177,7 +179,8 @@ class Respelling:
             raise fault(self._peek(), 'a name with signs in it needs double quotes: "events-*"')
 
     def _type(self) -> None:
-        """As a string: the last argument of CAST, or an index after what `::` follows."""
+        """Respells a type as a string: the last argument of CAST, or an index after what `::`
+        follows."""
         postfix = self._take().token_type == Kind.DCOLON
         self._put(Kind.L_BRACKET if postfix else Kind.COMMA)
         self._put(Kind.STRING, self._name())

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from shoal._cluster.state import Json
+from shoal._core import cancel
 from shoal._sql.lowering import Bindings, Late, constant, over_documents
 from shoal._sql.schema import Field
 from shoal._sql.terms import Term, invalid, term
+from shoal._state.cluster_state import Json
 
 _NOTHING: Json = {"match_none": {}}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "lte": "gte", "gt": "lt", "gte": "lte"}
@@ -48,12 +49,13 @@ class Filters:
         if condition.op == "full_text":
             return self.query(condition)
         if condition.op in ("and", "or") and condition.has("full_text"):
-            clauses = [self.scored(it) for it in condition.args]
+            clauses = [self.scored(arg) for arg in condition.args]
             return {"bool": {"must" if condition.op == "and" else "should": clauses}}
         return {"bool": {"filter": self.query(condition)}}
 
     def query(self, condition: Term, truth: bool = True) -> Any:
         """Matches where the condition is `truth`. Where it is NULL it is neither."""
+        cancel.check()
         op, args = condition.op, condition.args
         if condition.constant:
             holds = constant(condition)
@@ -62,7 +64,7 @@ class Filters:
             return self.query(args[0], not truth)
         if op in ("and", "or"):
             occur = "filter" if (op == "and") == truth else "should"
-            return {"bool": {occur: [self.query(it, truth) for it in args]}}
+            return {"bool": {occur: [self.query(arg, truth) for arg in args]}}
         if op == "full_text":
             return _polarity(self._full_text(*args), truth)
         if op == "field":
@@ -101,12 +103,14 @@ class Filters:
         elif set(fields).isdisjoint(",^*") and options.keys().isdisjoint(("type", "tie_breaker")):
             query = {"match": {fields: options}}
         else:
-            query = {"multi_match": options | {"fields": [it.strip() for it in fields.split(",")]}}
+            query = {
+                "multi_match": options | {"fields": [field.strip() for field in fields.split(",")]}
+            }
         return Late(lambda run: _NOTHING if words(run) is None else query)
 
 
 def _tests_a_field(op: str, args: tuple[Any, ...]) -> bool:
-    if args[0].op != "field" or not all(it.constant for it in args[1:] if isinstance(it, Term)):
+    if args[0].op != "field" or not all(arg.constant for arg in args[1:] if isinstance(arg, Term)):
         return False
     field: Field = args[0].args[0]
     if field.name in ("_id", "_index"):
@@ -121,7 +125,7 @@ def _indexed(op: str, name: str, type: str, args: tuple[Any, ...], truth: bool) 
         op, truth = _OPPOSITE[op], True
     if op == "ne":
         op, truth = "eq", False
-    computes = [constant(it) for it in args if isinstance(it, Term)]
+    computes = [constant(arg) for arg in args if isinstance(arg, Term)]
     make = _maker(op, name, type, args[-1] if isinstance(args[-1], str) else None)
 
     def query(run: Bindings) -> Json:

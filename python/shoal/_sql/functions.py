@@ -19,6 +19,9 @@ from shoal._sql.terms import (
     term,
 )
 
+# A plan keeps its settings outside the memory budget, and REPEAT makes a megabyte of a few words.
+_LONGEST_COMPUTED_SETTING = 1024
+
 
 @dataclass
 class Call:
@@ -33,7 +36,7 @@ class Call:
         if not len(types) - optional <= len(self.args) <= len(types):
             counts = f"{len(types) - optional} to {len(types)}" if optional else len(types)
             raise invalid(f"{self.name} takes {counts} argument(s), not {len(self.args)}")
-        return [self.coerce(it, type) for it, type in zip(self.args, types, strict=False)]
+        return [self.coerce(arg, type) for arg, type in zip(self.args, types, strict=False)]
 
     def coerce(self, value: Term, type: str) -> Term:
         if type == "number" and not value.is_number:
@@ -53,9 +56,15 @@ class Call:
 
     def comparable(self, values: Sequence[Term]) -> list[Term]:
         """Like `alike`, but leaves numbers as they are, so that a field stays one."""
+        if any(value.type == "big_integer" for value in values):
+            if [value.op for value in values if not value.constant] != ["field"]:
+                raise invalid("a big_integer can be compared only as a field, with constants")
+            return list(values)
         type = common_type(values)
         numbers = FAMILY[type] in ("long", "double")
-        return [it if numbers and it.is_number else self.coerce(it, type) for it in values]
+        return [
+            value if numbers and value.is_number else self.coerce(value, type) for value in values
+        ]
 
     def setting(self, value: Term, kind: type | tuple[type, ...] = str) -> Any:
         """The value of an argument that shapes the plan, such as a unit."""
@@ -63,6 +72,11 @@ class Call:
         if not isinstance(found, kind) or isinstance(found, bool):
             wanted = "string" if kind is str else "whole number" if kind is int else "number"
             raise invalid(f"{self.name} needs a constant {wanted}, not {describe(value)}")
+        computed = value.op not in ("literal", "parameter")
+        if isinstance(found, str) and computed and len(found) > _LONGEST_COMPUTED_SETTING:
+            raise invalid(
+                f"a computed setting of {self.name} may have {_LONGEST_COMPUTED_SETTING} characters"
+            )
         return found
 
 
@@ -84,7 +98,7 @@ def negated(condition: Term) -> Term:
 def arithmetic(op: str) -> Function:
     def make(call: Call) -> Term:
         args = call.take("number", "number")
-        whole = all(it.family == "long" for it in args)
+        whole = all(arg.family == "long" for arg in args)
         return term(op, "long" if whole else "double", *args)
 
     return make
@@ -146,7 +160,9 @@ def _extreme(op: str) -> Function:
 
     def make(call: Call) -> Term:
         first = _coalesce(call)
-        return term(op, first.type, *(term("coalesce", first.type, it, first) for it in first.args))
+        return term(
+            op, first.type, *(term("coalesce", first.type, arg, first) for arg in first.args)
+        )
 
     return make
 
@@ -154,7 +170,9 @@ def _extreme(op: str) -> Function:
 def _concat(call: Call) -> Term:
     """Unlike `||`, it takes NULL for the empty string."""
     args = call.take(*["keyword"] * max(2, len(call.args)))
-    return term("concat", "keyword", *(term("coalesce", "keyword", it, literal("")) for it in args))
+    return term(
+        "concat", "keyword", *(term("coalesce", "keyword", arg, literal("")) for arg in args)
+    )
 
 
 def _insert(call: Call) -> Term:

@@ -3,29 +3,54 @@
 from __future__ import annotations
 
 import struct
+from collections import Counter
 from collections.abc import Callable, Sequence
+from sys import getsizeof
 from typing import Any, NamedTuple
 
 import msgspec
 
+from shoal._core import cancel
 from shoal._core.expression import evaluate
 from shoal._core.mapping import parse_date
+from shoal._core.memory import Reservation, tree_size
 from shoal._sql.schema import Field
-from shoal._sql.terms import FAMILY, Term, invalid
+from shoal._sql.terms import Term, engine_type, invalid
 
 Row = list[Any]
 """Dates are milliseconds since the epoch."""
 _COMPARISONS = ("eq", "ne", "lt", "lte", "gt", "gte", "in")
+_ORDERINGS = ("lt", "lte", "gt", "gte", "least", "greatest")
+# Expressions have values of these types as text, which is in another order.
+_HELD_AS_TEXT = {"ip", "big_integer"}
 _FLOAT = struct.Struct("f")
+# A constant string of more characters is reserved for, each time that it is used.
+_SHORT = 64
+# It is held as a string, as JSON in a growing buffer, and as the engine's copy.
+_COPIES = 4
+# A column that is shown more often than this takes far more than the search that read it.
+_FEW_USES = 4
 
 
 class Bindings(NamedTuple):
     parameters: Sequence[Any]
     now: int
+    memory: Reservation | None = None
+    """The reservation for the constants of the template that is being encoded."""
 
     def encode(self, template: Any) -> bytes:
-        """JSON with each `Late` filled in. So a parameter is only ever a value."""
-        return msgspec.json.encode(template, enc_hook=lambda late: late.make(self))
+        """The template as JSON, with each `Late` filled in, so that a parameter is only ever a
+        value."""
+        with Reservation() as memory:
+            run = Bindings(self.parameters, self.now, memory)
+            return msgspec.json.encode(template, enc_hook=lambda late: late.make(run))
+
+    def reserved(self, value: Any) -> Any:
+        """Gives a constant's value back, once the budget has room for it."""
+        cancel.check()
+        if self.memory is not None and type(value) is str and len(value) > _SHORT:
+            self.memory.add(_COPIES * getsizeof(value))
+        return value
 
 
 class Late:
@@ -37,30 +62,41 @@ class Late:
 
 def constant(value: Term) -> Callable[[Bindings], Any]:
     """How to compute a constant in a run."""
+    cancel.check()
     match value.op:
         case "literal":
-            return lambda _: value.args[0]
+            return lambda run: run.reserved(value.args[0])
         case "parameter":
-            return lambda run: run.parameters[value.args[0]]
+            return lambda run: run.reserved(run.parameters[value.args[0]])
         case "now":
             return lambda run: run.now
         case "read_date":
             text, zone = constant(value.args[0]), value.args[1]
             return lambda run: _read_date(text(run), zone, run.now)
     template = [_function(value, _inline)]
-    return lambda run: msgspec.json.decode(evaluate(run.encode(template), (), b"[[]]"))[0][0]
+
+    def compute(run: Bindings) -> Any:
+        [[result]] = msgspec.json.decode(evaluate(run.encode(template), (), run.encode([[]])))
+        return run.reserved(result)
+
+    return compute
 
 
 def _inline(value: Term) -> Any:
-    """Part of a constant, left to the engine so that a CASE still guards its branches."""
+    """Lowers part of a constant. The engine computes it, so that a CASE still guards its
+    branches."""
     given = value.op in ("literal", "parameter", "now", "read_date")
     return _typed(value) if given else _function(value, _inline)
 
 
 def _typed(value: Term) -> Any:
     if value.op == "literal":
-        return value.args[0]
-    return {"cast": [Late(constant(value)), value.family]} if value.type != "null" else None
+        if value.type == "keyword" and len(value.args[0]) > _SHORT:
+            return Late(constant(value))
+        return float(value.args[0]) if value.type == "double" else value.args[0]
+    if value.type == "null":
+        return None
+    return {"cast": [Late(constant(value)), engine_type(value.type)]}
 
 
 def _read_date(text: str | None, zone: str, now: int) -> int | None:
@@ -68,9 +104,10 @@ def _read_date(text: str | None, zone: str, now: int) -> int | None:
 
 
 def _function(value: Term, lower: Callable[[Term], Any]) -> Any:
+    cancel.check()
     if value.op == "histogram":
         raise invalid("a HISTOGRAM of hours or less can only be a key of GROUP BY")
-    args = [lower(it) if isinstance(it, Term) else it for it in value.args]
+    args = [lower(arg) if isinstance(arg, Term) else arg for arg in value.args]
     if value.op in ("like", "rlike"):
         args[1] = Late(constant(value.args[1]))
     return {value.op: args}
@@ -82,6 +119,8 @@ def over_columns(value: Term) -> Any:
         return {"column": value.args[0]}
     if value.op == "full_text":
         raise invalid("MATCH and QUERY belong in WHERE, or inside an aggregate")
+    if value.op in _ORDERINGS and (types := _HELD_AS_TEXT & {arg.type for arg in value.args}):
+        raise invalid(f"a value of type [{min(types)}] can be greater or less only in WHERE")
     return _typed(value) if value.constant else _function(value, over_columns)
 
 
@@ -97,8 +136,10 @@ def over_documents(value: Term, lenient: bool, query: Callable[[Term], Any]) -> 
             return {"matches": query(value)}
         if value.op == "score":
             raise invalid("SCORE() can be selected, or be a key of ORDER BY by itself")
-        if value.op in _COMPARISONS and any(it.type == "float" for it in value.args):
-            return {value.op: [_as_float(it) if it.constant else lower(it) for it in value.args]}
+        if value.op in _COMPARISONS and any(arg.type == "float" for arg in value.args):
+            return {
+                value.op: [_as_float(arg) if arg.constant else lower(arg) for arg in value.args]
+            }
         return _function(value, lower)
 
     return lower(value)
@@ -120,13 +161,13 @@ def _read(field: Field, lenient: bool) -> Any:
             read = {"case": [too_long, stored, {"coalesce": [{how: field.exact}, stored]}]}
     else:
         read = {how: field.name}
-    return read if field.uniform else {"cast": [read, FAMILY[field.type]]}
+    return read if field.uniform else {"cast": [read, engine_type(field.type)]}
 
 
 def _as_float(value: Term) -> Any:
     """1.1 must equal the 1.1 that was rounded to 32 bits, as it does in a query."""
     compute = constant(value)
-    return Late(lambda run: None if (it := compute(run)) is None else _to_32_bits(it))
+    return Late(lambda run: None if (number := compute(run)) is None else _to_32_bits(number))
 
 
 def _to_32_bits(number: float) -> float:
@@ -138,22 +179,36 @@ def shortest_float(number: float | None) -> float | None:
     if number is None:
         return None
     shorter = (float(f"{number:.{digits}g}") for digits in range(6, 10))
-    return next((it for it in shorter if _to_32_bits(it) == number), number)
+    return next((candidate for candidate in shorter if _to_32_bits(candidate) == number), number)
 
 
 class Projection:
     """Computes terms over columns, a page at a time."""
 
     def __init__(self, outputs: Sequence[Term], inputs: Sequence[Term]) -> None:
-        self._types = [it.family for it in inputs]
-        self._expressions = [over_columns(it) for it in outputs]
-        plain = all(it.op == "column" for it in outputs)
-        self._places = [it.args[0] for it in outputs] if plain else None
+        self._types = [engine_type(column.type) for column in inputs]
+        self._expressions = [over_columns(output) for output in outputs]
+        plain = all(output.op == "column" for output in outputs)
+        self._places = [output.args[0] for output in outputs] if plain else None
+        uses = Counter(self._places or ())
+        self._repeated = {place: count for place, count in uses.items() if count > _FEW_USES}
+        self._big = [place for place, output in enumerate(outputs) if output.type == "big_integer"]
 
     def __call__(self, rows: list[Row], run: Bindings) -> list[Row]:
+        rows = self._computed(rows, run)
+        # The engine has a big_integer as the text of its digits.
+        for place in self._big:
+            for row in rows:
+                row[place] = row[place] and int(row[place])
+        return rows
+
+    def _computed(self, rows: list[Row], run: Bindings) -> list[Row]:
         if (places := self._places) is None:
             computed = evaluate(run.encode(self._expressions), self._types, run.encode(rows))
             return msgspec.json.decode(computed, type=list[Row])
         if places == list(range(len(self._types))):
             return rows
-        return [[row[place] for place in places] for row in rows]
+        with Reservation() as memory:
+            for place, count in self._repeated.items():
+                memory.add(count * tree_size(msgspec.json.encode([row[place] for row in rows])))
+            return [[row[place] for place in places] for row in rows]

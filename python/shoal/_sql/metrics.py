@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from shoal._cluster.state import Json
+from shoal._core import cancel
+from shoal._errors import Overloaded
 from shoal._sql.functions import Call
 from shoal._sql.lowering import shortest_float
-from shoal._sql.terms import Term, invalid, literal, term, unsupported
+from shoal._sql.terms import Term, engine_type, invalid, literal, term, unsupported
+from shoal._state.cluster_state import Json
 
 Reader = Callable[[Json], Any]
-"""From a bucket to a value."""
+"""Reads a value from a bucket."""
 
 _SPREAD = {
     "STDDEV_POP": "std_deviation_population",
@@ -23,11 +25,18 @@ _SPREAD = {
 _RANKS = {
     "PERCENTILE": ("percentiles", "percents"),
     "PERCENTILE_RANK": ("percentile_ranks", "values"),
+    "APPROX_PERCENTILE": ("percentiles", "percents"),
+    "APPROX_PERCENTILE_RANK": ("percentile_ranks", "values"),
 }
+_APPROXIMATE = {
+    "COUNT(DISTINCT)": "APPROX_COUNT_DISTINCT",
+    "PERCENTILE": "APPROX_PERCENTILE",
+    "PERCENTILE_RANK": "APPROX_PERCENTILE_RANK",
+}
+"""The sketch that stands in for each aggregate that keeps its values in memory."""
 _BASIC = ("COUNT", "SUM", "AVG", "MIN", "MAX")
-AGGREGATES = (*_BASIC, *_SPREAD, *_RANKS)
+AGGREGATES = (*_BASIC, *_SPREAD, *_RANKS, "APPROX_COUNT_DISTINCT")
 _COUNT_OF_ROWS = term("aggregate", "long", "COUNT", literal(1))
-_MOST_EXACT_DISTINCT = 40_000
 
 
 def aggregate(call: Call, distinct: bool, only: Term | None) -> Term:
@@ -36,17 +45,21 @@ def aggregate(call: Call, distinct: bool, only: Term | None) -> Term:
     if name in _RANKS:
         value, rank = call.take("number", "number")
         settings.append(call.setting(rank, (int, float)))
+    elif name in ("COUNT", "APPROX_COUNT_DISTINCT", "MIN", "MAX"):
+        (value,) = call.take("any")
     else:
-        (value,) = call.take("any" if name in ("COUNT", "MIN", "MAX") else "number")
+        (value,) = call.take("number")
     if only:
         value = term("case", value.type, only, value)
     if value.has("aggregate"):
         raise invalid(f"{name} cannot hold another aggregate")
     if distinct and name not in ("COUNT", "MIN", "MAX"):
         raise unsupported(f"{name}(DISTINCT)")
-    if name == "COUNT":
-        return term("aggregate", "long", "COUNT DISTINCT" if distinct else name, value)
-    type = {"MIN": value.type, "MAX": value.type, "SUM": value.family}.get(name, "double")
+    if name in ("COUNT", "APPROX_COUNT_DISTINCT"):
+        return term("aggregate", "long", "COUNT(DISTINCT)" if distinct else name, value)
+    type = {"MIN": value.type, "MAX": value.type, "SUM": engine_type(value.type)}.get(
+        name, "double"
+    )
     return term("aggregate", type, name, value, *settings)
 
 
@@ -59,10 +72,28 @@ class Metrics:
         self._source = source
         self._names: dict[Any, str] = {}
         self._basic: dict[Term, set[str]] = {}
-        for it in aggregates:
-            if it.args[0] in _BASIC and it != _COUNT_OF_ROWS:
-                self._basic.setdefault(it.args[1], set()).add(it.args[0])
-        self.readers = [self._reader(it) for it in aggregates]
+        self._ranks: dict[tuple[str, Term], set[float]] = {}
+        for wanted in aggregates:
+            function, value, *settings = wanted.args
+            if function in _BASIC and wanted != _COUNT_OF_ROWS:
+                self._basic.setdefault(value, set()).add(function)
+            elif function in _RANKS:
+                self._ranks.setdefault((function, value), set()).add(float(settings[0]))
+        self.readers = [self._reader(aggregate) for aggregate in aggregates]
+        functions = {wanted.args[0] for wanted in aggregates}
+        self.unbounded = [name for name in _APPROXIMATE if name in functions]
+        """The functions whose memory grows with the values that they see."""
+
+    def out_of_memory(self, error: Overloaded) -> Overloaded:
+        """The engine's refusal, in terms of the statement."""
+        if not self.unbounded:
+            return error
+        return Overloaded(
+            f"the values of {' and '.join(self.unbounded)} do not fit in the memory budget: "
+            "narrow the statement, or estimate with "
+            + " and ".join(_APPROXIMATE[name] for name in self.unbounded),
+            type=error.type,
+        )
 
     def _add(self, kind: str, value: Term, **options: Any) -> str:
         key = (kind, value, repr(options))
@@ -72,23 +103,27 @@ class Metrics:
         return self._names[key]
 
     def _reader(self, wanted: Term) -> Reader:
+        cancel.check()
         function, value, *settings = wanted.args
         if wanted == _COUNT_OF_ROWS:
             return lambda bucket: bucket["doc_count"]
-        if function == "COUNT DISTINCT":
-            name = self._add("cardinality", value, precision_threshold=_MOST_EXACT_DISTINCT)
+        exact = {"exact": True} if function in _APPROXIMATE else {}
+        if function in ("COUNT(DISTINCT)", "APPROX_COUNT_DISTINCT"):
+            name = self._add("cardinality", value, **exact)
             return lambda bucket: bucket[name]["value"]
         if function in _RANKS:
             kind, option = _RANKS[function]
-            name = self._add(kind, value, keyed=False, **{option: settings})
-            return lambda bucket: next((it["value"] for it in bucket[name]["values"]), None)
+            ranks = sorted(self._ranks[function, value])
+            name = self._add(kind, value, keyed=False, **{option: ranks}, **exact)
+            place = ranks.index(float(settings[0]))
+            return lambda bucket: bucket[name]["values"][place]["value"]
         if function in _SPREAD:
             name, statistic = self._add("extended_stats", value), _SPREAD[function]
             return lambda bucket: _finite(bucket[name][statistic])
         if function != "COUNT" and value.family == "keyword":
             order = {"_key": "asc" if function == "MIN" else "desc"}
             name = self._add("terms", value, size=1, order=order)
-            return lambda bucket: next((it["key"] for it in bucket[name]["buckets"]), None)
+            return lambda bucket: next((top["key"] for top in bucket[name]["buckets"]), None)
         return self._basic_reader(function, value, wanted.type)
 
     def _basic_reader(self, function: str, value: Term, type: str) -> Reader:
@@ -101,19 +136,30 @@ class Metrics:
         if value.family != "keyword" and shared:
             name, statistic = self._add("stats", value, **exact), function.lower()
             if function == "SUM":
-                return lambda it: restore(it[name]["sum"]) if it[name]["count"] else None
+                return lambda bucket: (
+                    restore(bucket[name]["sum"]) if bucket[name]["count"] else None
+                )
         else:
             kind = "value_count" if function == "COUNT" else function.lower()
             options = exact if function in ("MIN", "MAX") else {}
             name, statistic = self._add(kind, value, **options), "value"
-        return lambda bucket: None if (it := bucket[name][statistic]) is None else restore(it)
+        return lambda bucket: (
+            None if (number := bucket[name][statistic]) is None else restore(number)
+        )
 
 
 def _restorer(type: str) -> Callable[[Any], Any]:
     """The engine's statistics do not know their SQL type."""
     if type in ("double", "scaled_float"):
         return _finite
-    return {"float": shortest_float, "half_float": shortest_float, "boolean": bool}.get(type, int)
+    return {"float": shortest_float, "half_float": shortest_float, "boolean": bool}.get(
+        type, _whole
+    )
+
+
+def _whole(number: float) -> float:
+    """A guessed field can widen while a statement runs, and then keeps its fraction."""
+    return int(number) if number % 1 == 0 else number
 
 
 def _finite(number: Any) -> Any:

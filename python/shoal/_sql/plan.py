@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Protocol
 
 import msgspec
 
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.search import search
-from shoal._actions.searchers import SearchOptions
-from shoal._cluster.state import Json
-from shoal._errors import Error
+from shoal._actions.search.search import search_indices
+from shoal._actions.search.searchers import SearchOptions
+from shoal._coordinator.coordinator import Coordinator
+from shoal._core.memory import Reservation, tree_size
 from shoal._sql.lowering import Bindings, Row
 from shoal._sql.request import Column, SqlRequest
 from shoal._sql.terms import Term, term
+from shoal._state.cluster_state import Json
 
 WHOLE_ANSWERS = SearchOptions(allow_partial=False)
-decode = msgspec.json.Decoder().decode
+_ROWS_PER_RESERVATION = 1024
+_decode = msgspec.json.Decoder().decode
 
 
 @dataclass
@@ -28,6 +30,10 @@ class Run:
     bindings: Bindings
     release: list[Callable[[], object]] = field(default_factory=list)
     """What to call if the rows are not read to their end."""
+    renew: list[Callable[[], object]] = field(default_factory=list)
+    """What to call for each page of a cursor, so that what the run holds does not expire."""
+    page_memory: Reservation = field(default_factory=Reservation)
+    """The reservation for the decoded answer of the latest search."""
 
     def body(self, template: Json) -> bytes:
         if (filter := self.request.filter) is not None:
@@ -38,21 +44,17 @@ class Run:
         return self.bindings.encode(template)
 
     def search(self, table: str, template: Json, options: SearchOptions = WHOLE_ANSWERS) -> Json:
-        return self.complete(search(self.c, table, self.body(template), options))
+        return self.decode(search_indices(self.c, table, self.body(template), options))
 
-    def complete(self, answer: bytes) -> Json:
-        found: Json = decode(answer)
-        if found["timed_out"]:
-            raise Error(
-                f"the statement outran its request_timeout of {self.request.request_timeout}",
-                type="timeout_exception",
-                status=408,
-            )
+    def decode(self, answer: bytes) -> Json:
+        self.page_memory.release()
+        self.page_memory.add(tree_size(answer))
+        found: Json = _decode(answer)
         return found
 
 
 class Plan(Protocol):
-    """Never changes, so that runs on several threads can share it."""
+    """A plan never changes, so that runs on several threads can share it."""
 
     columns: list[Column]
 
@@ -62,6 +64,20 @@ class Plan(Protocol):
     def rows(self, run: Run) -> Iterator[Row]: ...
 
 
+def size_of(rows: list[Row]) -> int:
+    """About how many bytes the rows take, with their text in an answer."""
+    return tree_size(msgspec.json.encode(rows))
+
+
+def gathered(rows: Iterator[Row], memory: Reservation) -> list[Row]:
+    """All the rows, unless the memory budget runs out first."""
+    held: list[Row] = []
+    while part := list(islice(rows, _ROWS_PER_RESERVATION)):
+        memory.add(size_of(part))
+        held += part
+    return held
+
+
 def over_inputs(value: Term, inputs: dict[Term, int], is_input: Callable[[Term], bool]) -> Term:
     """The term with columns in place of its inputs, which are numbered as they are met."""
     if value in inputs or (not value.constant and is_input(value)):
@@ -69,6 +85,6 @@ def over_inputs(value: Term, inputs: dict[Term, int], is_input: Callable[[Term],
     if value.constant:
         return value
     args: list[Any] = [
-        over_inputs(it, inputs, is_input) if isinstance(it, Term) else it for it in value.args
+        over_inputs(arg, inputs, is_input) if isinstance(arg, Term) else arg for arg in value.args
     ]
     return term(value.op, value.type, *args)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import math
+from sys import float_info
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
 from shoal._actions import bodies
-from shoal._cluster.state import Json
 from shoal._core.mapping import parse_date
 from shoal._errors import BadRequest
 from shoal._sql.terms import FAMILY, type_of
+from shoal._state.cluster_state import Json
 
 
 class SqlRequest(bodies.Body):
@@ -47,10 +47,10 @@ def read_parameter(given: Any, zone: str) -> tuple[str, Any]:
     if isinstance(given, dict) and given.keys() == {"type", "value"}:
         return _typed(str(given["type"]).lower(), given["value"], zone)
     type = type_of(given)
-    if (type == "null" and given is not None) or (type == "double" and not math.isfinite(given)):
+    if (type == "null" and given is not None) or (
+        type == "double" and not abs(given) <= float_info.max
+    ):
         raise BadRequest(f"a parameter is a string, number, boolean or null, not {given!r:.60}")
-    if type == "long" and not -(2**63) <= given < 2**63:
-        raise BadRequest("a parameter that is a whole number must fit 64 bits")
     return type, given
 
 

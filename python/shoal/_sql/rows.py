@@ -9,15 +9,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from shoal._actions import scroll
-from shoal._cluster.state import Json
+from shoal._actions.search.contexts import scroll
+from shoal._core import cancel
 from shoal._sql.filters import Filters
 from shoal._sql.lowering import Projection, Row
 from shoal._sql.plan import WHOLE_ANSWERS, Run, over_inputs
 from shoal._sql.request import Column
 from shoal._sql.schema import Field
-from shoal._sql.select import Order, Select
+from shoal._sql.select import OrderBy, Select
 from shoal._sql.terms import Term, invalid, term
+from shoal._state.cluster_state import Json
 
 _MOST_COLUMNS = 100
 _FORMATS = {"datetime": "epoch_millis", "geo_point": "wkt"}
@@ -25,26 +26,27 @@ _FORMATS = {"datetime": "epoch_millis", "geo_point": "wkt"}
 
 class Rows:
     def __init__(self, select: Select, table: str, page_limit: int, filters: Filters) -> None:
-        self.columns = list(map(Column, select.names, (it.type for it in select.outputs)))
+        self.columns = list(map(Column, select.names, (output.type for output in select.outputs)))
         self._table, self._page_limit, self._offset = table, page_limit, select.offset
         self._end = None if select.limit is None else select.offset + select.limit
         inputs: dict[Term, int] = {}
         outputs = [
-            over_inputs(it, inputs, lambda it: it.op in ("field", "score")) for it in select.outputs
+            over_inputs(output, inputs, lambda part: part.op in ("field", "score"))
+            for output in select.outputs
         ]
         self._project = Projection(outputs, list(inputs))
-        self._readers = [_reader(it, filters.lenient) for it in inputs]
+        self._readers = [_reader(value, filters.lenient) for value in inputs]
 
-        scores = any(it.has("score") for it in select.terms)
+        scores = any(value.has("score") for value in select.terms)
         self._body: Json = {"_source": False}
         if where := select.where:
             query = filters.scored(where) if scores else {"bool": {"filter": filters.query(where)}}
             self._body["query"] = query
-        fields: list[Field] = [it.args[0] for it in inputs if it.op == "field"]
-        in_columns = all(it.in_column for it in fields) and len(fields) <= _MOST_COLUMNS
+        fields: list[Field] = [value.args[0] for value in inputs if value.op == "field"]
+        in_columns = all(field.in_column for field in fields) and len(fields) <= _MOST_COLUMNS
         if fields:
             self._body["docvalue_fields" if in_columns else "fields"] = list(map(_wanted, fields))
-        order = [_sort_key(it, filters) for it in select.order if not it.by.constant]
+        order = [_sort_key(sort, filters) for sort in select.order if not sort.by.constant]
         self._body["sort"] = order or ["_doc"]
         if scores:
             self._body["track_scores"] = True
@@ -56,35 +58,38 @@ class Rows:
         return {"size": size, **self._body}
 
     def rows(self, run: Run) -> Iterator[Row]:
-        readers = self._readers
         pages = (
-            self._project([[read(hit) for read in readers] for hit in hits], run.bindings)
-            for hits in self._hits(run)
+            self._project(list(map(self._row, hits)), run.bindings) for hits in self._hits(run)
         )
         return islice(chain.from_iterable(pages), self._offset, self._end)
+
+    def _row(self, hit: Json) -> Row:
+        cancel.check()
+        return [read(hit) for read in self._readers]
 
     def _hits(self, run: Run) -> Iterator[list[Json]]:
         body, keep_alive = self.first_search(run), run.request.page_timeout
         if "track_total_hits" in body:
             yield run.search(self._table, body)["hits"]["hits"]
             return
-        page = run.search(self._table, body, replace(WHOLE_ANSWERS, scroll=keep_alive))
+        options = replace(WHOLE_ANSWERS, scroll=keep_alive, pages_may_shrink=True)
+        page = run.search(self._table, body, options)
         run.release.append(partial(scroll.clear, run.c, [page["_scroll_id"]]))
         left = page["hits"]["total"]["value"]
         while hits := page["hits"]["hits"]:
             yield hits
             if (left := left - len(hits)) <= 0:
                 return
-            page = run.complete(scroll.scroll(run.c, page["_scroll_id"], keep_alive))
+            page = run.decode(scroll.scroll(run.c, page["_scroll_id"], keep_alive))
 
 
 class OneRow:
     """A SELECT with no FROM."""
 
     def __init__(self, select: Select) -> None:
-        if not all(it.constant for it in (*select.terms, *filter(None, [select.where]))):
+        if not all(value.constant for value in (*select.terms, *filter(None, [select.where]))):
             raise invalid("a SELECT without FROM can have only constants")
-        self.columns = list(map(Column, select.names, (it.type for it in select.outputs)))
+        self.columns = list(map(Column, select.names, (output.type for output in select.outputs)))
         self._project = Projection(select.outputs, [])
         conditions = [*filter(None, [select.where, select.having])]
         self._keep = Projection([term("and", "boolean", True, *conditions)], [])
@@ -99,10 +104,12 @@ class OneRow:
 
 
 def _wanted(field: Field) -> Json:
-    return {"field": field.name} | ({"format": it} if (it := _FORMATS.get(field.type)) else {})
+    return {"field": field.name} | (
+        {"format": format} if (format := _FORMATS.get(field.type)) else {}
+    )
 
 
-def _sort_key(order: Order, filters: Filters) -> Json:
+def _sort_key(order: OrderBy, filters: Filters) -> Json:
     direction = {"order": "desc" if order.descending else "asc"}
     if order.by.op == "score":
         return {"_score": direction}

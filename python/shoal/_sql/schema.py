@@ -6,19 +6,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shoal._actions.expressions import index_not_found
-from shoal._actions.targets import remember, search_targets
-from shoal._cluster import index_settings
-from shoal._cluster.state import ClusterState, Json
-from shoal._sql.terms import FAMILY, invalid, unsupported
+from shoal._actions.resolve.expressions import index_not_found
+from shoal._actions.resolve.targets import remember, search_targets
+from shoal._sql.terms import FAMILY, FRACTIONS, WHOLE, invalid, unsupported
+from shoal._state import index_settings
+from shoal._state.cluster_state import ClusterState, Json
 
 _TYPES = {"date": "datetime", "wildcard": "keyword"}
+_IN_COLUMNS = {
+    *WHOLE,
+    *FRACTIONS,
+    *("unsigned_long", "big_integer", "boolean", "date", "ip", "keyword", "wildcard"),
+}
+"""The types whose columns give a value back as it was written. Others are read from the source."""
 
 
 class Field(NamedTuple):
     name: str
     type: str
-    """Also `object`, `nested`, or `unsupported` where the indices disagree."""
+    """A mapping type, `object`, `nested`, or `unsupported` where the indices disagree."""
     exact: str | None = None
     """For text, a sub-field that holds the whole value, though perhaps not in every document."""
     in_column: bool = False
@@ -29,6 +35,8 @@ class Field(NamedTuple):
     """Whether every index has it, with the same type."""
     nested: bool = False
     is_sub_field: bool = False
+    beyond_double: bool = False
+    """Whether it is known to hold whole numbers that a double would round."""
 
 
 _METADATA = {name: Field(name, "keyword", in_column=True) for name in ("_id", "_index")}
@@ -37,7 +45,7 @@ _METADATA = {name: Field(name, "keyword", in_column=True) for name in ("_id", "_
 @dataclass(frozen=True)
 class Schema:
     fields: dict[str, Field]
-    """In order of name."""
+    """The fields in order of name."""
     page_limit: int = 10_000
     shards: int = 1
 
@@ -62,15 +70,15 @@ class Schema:
 
     def starred(self) -> list[Field]:
         """What `*` stands for."""
-        usable = (it for it in self.fields.values() if it.type in FAMILY)
-        return [it for it in usable if not it.nested and not it.is_sub_field]
+        usable = (field for field in self.fields.values() if field.type in FAMILY)
+        return [field for field in usable if not field.nested and not field.is_sub_field]
 
 
 NO_TABLE = Schema({})
 
 
 def schema_of(state: ClusterState, table: str) -> Schema:
-    """The same object for as long as the state stays the same."""
+    """Returns the same object for as long as the state stays the same."""
     schema: Schema | None = state.memo.get(("sql", table))
     if schema is None:
         indices = [target.index for target in search_targets(state, table)]
@@ -78,14 +86,15 @@ def schema_of(state: ClusterState, table: str) -> Schema:
             raise index_not_found(state, table)
         found: dict[str, list[Field]] = {}
         for index in indices:
-            for field in _fields(index.mappings):
+            for field in _fields(index.mappings.decode()):
                 found.setdefault(field.name, []).append(field)
         schema = Schema(
             {name: _merged(found[name], len(indices)) for name in sorted(found)},
             min(
-                int(index_settings.value(it.settings, "index.max_result_window")) for it in indices
+                int(index_settings.value(index.settings, "index.max_result_window"))
+                for index in indices
             ),
-            sum(len(it.shards) for it in indices),
+            sum(len(index.shards) for index in indices),
         )
         remember(state, ("sql", table), table, schema)
     return schema
@@ -94,28 +103,30 @@ def schema_of(state: ClusterState, table: str) -> Schema:
 def _fields(mappings: Json) -> list[Field]:
     walked = list(_walk(mappings.get("properties", {}), "", nested=False))
     by_name = {field.name: field for field, _ in walked}
-    return [by_name[path]._replace(name=it.name) if path else it for it, path in walked]
+    return [by_name[path]._replace(name=field.name) if path else field for field, path in walked]
 
 
 def _walk(properties: Json, prefix: str, nested: bool) -> Iterator[tuple[Field, str | None]]:
     """Each field, with its target if it is an alias."""
     for key, about in properties.items():
         name, type = prefix + key, about.get("type", "object")
-        subs = {f"{name}.{sub}": it for sub, it in about.get("fields", {}).items()}
-        whole = [sub for sub, it in subs.items() if _holds_whole_values(it)]
+        subs = {f"{name}.{sub}": definition for sub, definition in about.get("fields", {}).items()}
+        whole = [sub for sub, definition in subs.items() if _holds_whole_values(definition)]
         exact = max(whole, key=lambda sub: subs[sub]["type"] == "wildcard", default=None)
         field = _field(name, about, nested or type == "nested")
         yield field._replace(exact=exact if type == "text" else None), about.get("path")
-        for sub, it in subs.items():
-            yield _field(sub, it, nested)._replace(is_sub_field=True), None
+        for sub, definition in subs.items():
+            yield _field(sub, definition, nested)._replace(is_sub_field=True), None
         yield from _walk(about.get("properties", {}), f"{name}.", field.nested)
 
 
 def _field(name: str, about: Json, nested: bool) -> Field:
     type: str = about.get("type", "object")
-    in_column = type not in ("text", "geo_point", "binary") and _has_column(about)
+    in_column = type in _IN_COLUMNS and _has_column(about)
     searchable = type != "text" or about.get("index") not in (False, "false")
-    return Field(name, _TYPES.get(type, type), None, in_column, searchable, nested=nested)
+    field = Field(name, _TYPES.get(type, type), None, in_column, searchable, nested=nested)
+    facts = about.get("guessed")
+    return field._replace(beyond_double=isinstance(facts, list) and "beyond_double" in facts)
 
 
 def _has_column(about: Json) -> bool:
@@ -134,8 +145,10 @@ def _merged(fields: list[Field], indices: int) -> Field:
     families = {FAMILY.get(type) for type in types}
     if len(types) == 1:
         type = fields[0].type
-    elif families <= {"long", "double"}:
-        type = "double" if "double" in families else "long"
+    elif families == {"long"}:
+        type = "unsigned_long" if "unsigned_long" in types else "long"
+    elif families <= {"long", "double"} and not any(field.beyond_double for field in fields):
+        type = "double"
     else:
         type = "unsupported"
     exact = {field.exact for field in fields}

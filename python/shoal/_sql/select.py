@@ -7,13 +7,18 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from shoal._core.memory import Reservation
 from shoal._sql.binder import Binder
-from shoal._sql.terms import Term, invalid, term, unsupported
+from shoal._sql.terms import Term, invalid, term, too_complex, unsupported
 
 _CLAUSES = {"expressions", "from_", "where", "group", "having", "order", "limit", "offset"}
+# A plan spells out an alias at each use, so a short statement can make a very large one.
+_MOST_TERMS = 500_000
+# A term, its copy over a plan's inputs and its expression for the engine.
+_BYTES_PER_TERM = 600
 
 
-class Order(NamedTuple):
+class OrderBy(NamedTuple):
     by: Term
     descending: bool
     nulls_first: bool
@@ -27,18 +32,23 @@ class Select:
     where: Term | None
     keys: list[Term]
     having: Term | None
-    order: list[Order]
+    order: list[OrderBy]
     offset: int
     limit: int | None
 
     @property
     def terms(self) -> list[Term]:
         """All that is computed after WHERE and GROUP BY."""
-        return [*self.outputs, *(it.by for it in self.order), *filter(None, [self.having])]
+        return [*self.outputs, *(sort.by for sort in self.order), *filter(None, [self.having])]
+
+    @property
+    def size(self) -> int:
+        """How many terms the statement has, with its aliases spelled out."""
+        return sum(value.size for value in (*self.terms, *self.keys, *filter(None, [self.where])))
 
     @property
     def aggregates(self) -> bool:
-        return bool(self.keys or self.having) or any(it.has("aggregate") for it in self.terms)
+        return bool(self.keys or self.having) or any(value.has("aggregate") for value in self.terms)
 
 
 def bind_select(tree: exp.Select, binder: Binder) -> Select:
@@ -47,28 +57,37 @@ def bind_select(tree: exp.Select, binder: Binder) -> Select:
         _only(_only(source.this, "this", "alias").args.get("alias") or source, "this")
     names, outputs = _outputs(tree, binder)
     late = replace(binder, aliases_first=True)
-    where, having, distinct = (tree.args.get(it) for it in ("where", "having", "distinct"))
+    where, having, distinct = (tree.args.get(clause) for clause in ("where", "having", "distinct"))
     select = Select(
         names,
         outputs,
         distinct=bool(distinct and _only(distinct)),
         where=where and binder.condition(where.this, "WHERE"),
-        keys=[_key(it, binder, outputs, "GROUP BY") for it in _listed(tree, "group")],
+        keys=[_key(node, binder, outputs, "GROUP BY") for node in _listed(tree, "group")],
         having=having and late.condition(having.this, "HAVING"),
-        order=[_order(it, late, outputs) for it in _listed(tree, "order")],
+        order=[_order(node, late, outputs) for node in _listed(tree, "order")],
         offset=_count(tree, "offset", binder) or 0,
         limit=_count(tree, "limit", binder),
     )
+    _check_size(select.size)
     for clause, terms in (("WHERE", filter(None, [select.where])), ("GROUP BY", select.keys)):
-        if any(it.has("aggregate") for it in terms):
+        if any(value.has("aggregate") for value in terms):
             raise invalid(f"{clause} cannot hold an aggregate; HAVING filters by those")
-    if select.distinct and any(it.by not in outputs and not it.by.constant for it in select.order):
+    if select.distinct and {sort.by for sort in select.order if not sort.by.constant} - {*outputs}:
         raise invalid("with DISTINCT, what ORDER BY sorts by must be selected")
     return select
 
 
+def _check_size(size: int) -> None:
+    """Refuses a statement whose plan would be too large, or one that the budget has no room for."""
+    if size > _MOST_TERMS:
+        raise too_complex()
+    with Reservation() as memory:
+        memory.add(_BYTES_PER_TERM * size)
+
+
 def _outputs(tree: exp.Select, binder: Binder) -> tuple[list[str], list[Term]]:
-    """Also gives the binder each alias."""
+    """Binds the select list, and gives the binder each alias."""
     names, outputs = [], []
     for item in tree.expressions:
         if isinstance(item, exp.Star | exp.Column) and item.is_star:
@@ -77,6 +96,8 @@ def _outputs(tree: exp.Select, binder: Binder) -> tuple[list[str], list[Term]]:
             for field in binder.schema.starred():
                 names.append(field.name)
                 outputs.append(term("field", field.type, field))
+            if len(outputs) > _MOST_TERMS:
+                raise too_complex()
             continue
         aliased = isinstance(item, exp.Alias)
         output = binder.call("SELECT").coerce(binder.bind(item.this if aliased else item), "any")
@@ -105,9 +126,9 @@ def _key(node: exp.Expr, binder: Binder, outputs: list[Term], clause: str) -> Te
     return outputs[position - 1]
 
 
-def _order(node: exp.Expr, binder: Binder, outputs: list[Term]) -> Order:
+def _order(node: exp.Expr, binder: Binder, outputs: list[Term]) -> OrderBy:
     by = _key(_only(node, "this", "desc", "nulls_first").this, binder, outputs, "ORDER BY")
-    return Order(by, bool(node.args.get("desc")), bool(node.args.get("nulls_first")))
+    return OrderBy(by, bool(node.args.get("desc")), bool(node.args.get("nulls_first")))
 
 
 def _count(tree: exp.Select, clause: str, binder: Binder) -> int | None:

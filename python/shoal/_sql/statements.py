@@ -10,12 +10,17 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from shoal._core import cancel
+from shoal._core.memory import Reservation
 from shoal._errors import BadRequest
 from shoal._sql.dialect import NAMES, ElasticsearchSql, Respelling, syntax_error
+from shoal._sql.stoppable import make_stoppable
 from shoal._sql.terms import too_complex, unsupported
 
 MAX_LENGTH = 500_000
 _LONG = 4096
+# A token, its respelling and its node in the tree.
+_BYTES_PER_TOKEN = 600
 _DIALECT = ElasticsearchSql()
 
 
@@ -33,7 +38,7 @@ class Statement:
     parameters: int
     table: str | None
     plans: dict[Any, Any] = field(default_factory=dict)
-    """Room for what it has been compiled to."""
+    """A cache of the plans that the statement has been compiled to."""
 
 
 def parse(text: str) -> Statement:
@@ -61,9 +66,14 @@ def split(text: str) -> tuple[list[str], str]:
 
 
 def _parse(text: str) -> Statement:
+    tokenizer, parser = _DIALECT.tokenizer(), _DIALECT.parser()
+    if len(text) > _LONG:
+        make_stoppable(tokenizer, parser)
     try:
-        tokens = _DIALECT.tokenize(text)
+        tokens = tokenizer.tokenize(text)
     except TokenError:
+        # The tokenizer reports every exception as this one, a stop included.
+        cancel.check()
         raise syntax_error("the statement has a quote or a comment that is never closed") from None
     while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
         tokens.pop()
@@ -71,9 +81,11 @@ def _parse(text: str) -> Statement:
         raise syntax_error("the statement is empty")
     if tokens[0].token_type != TokenType.SELECT:
         return Statement(_show(tokens), 0, None)
-    respelled = Respelling(tokens, text)
     try:
-        tree = _DIALECT.parser().parse(respelled.tokens, text)[0]
+        with Reservation() as memory:
+            memory.add(_BYTES_PER_TOKEN * len(tokens))
+            respelled = Respelling(tokens, text)
+            tree = parser.parse(respelled.tokens, text)[0]
     except ParseError as error:
         raise _explained(error) from None
     except RecursionError:
@@ -94,8 +106,8 @@ _parse_long = lru_cache(maxsize=8)(_parse)
 
 def _show(tokens: list[Token]) -> Show:
     words = [
-        {TokenType.STRING: "'", TokenType.IDENTIFIER: '"'}.get(it.token_type, it.text.upper())
-        for it in tokens
+        {TokenType.STRING: "'", TokenType.IDENTIFIER: '"'}.get(token.token_type, token.text.upper())
+        for token in tokens
     ]
     match words:
         case ["DESCRIBE" | "DESC", *rest] | ["SHOW", "COLUMNS", "FROM" | "IN", *rest] if rest:
@@ -110,7 +122,7 @@ def _show(tokens: list[Token]) -> Show:
         case []:
             return Show(subject, "*")
         case ["LIKE", "'"] | ["LIKE", "'", "ESCAPE", "'"]:
-            return Show(subject, "*", *(it.text for it in tokens[1 - len(rest) :: 2]))
+            return Show(subject, "*", *(token.text for token in tokens[1 - len(rest) :: 2]))
         case [_] if tokens[-1].token_type in NAMES and subject != "FUNCTIONS":
             return Show(subject, tokens[-1].text)
     raise syntax_error(

@@ -7,19 +7,27 @@ from typing import Any
 
 from msgspec import Struct
 
+from shoal._core import cancel
 from shoal._errors import BadRequest
 
 WHOLE = ("byte", "short", "integer", "long")
 FRACTIONS = ("half_float", "scaled_float", "float", "double")
 FAMILY = {
-    **dict.fromkeys(WHOLE, "long"),
+    **dict.fromkeys((*WHOLE, "unsigned_long"), "long"),
     **dict.fromkeys(FRACTIONS, "double"),
     **dict.fromkeys(("keyword", "text", "ip", "binary", "geo_point", "null"), "keyword"),
+    "big_integer": "keyword",
     **dict.fromkeys(("date", "datetime"), "date"),
     "boolean": "boolean",
     "interval": "interval",
 }
-"""For each type of SQL's, the type that the engine's expressions know it as."""
+"""The family of each SQL type: the widest of the types that it mixes with."""
+
+
+def engine_type(type: str) -> str:
+    """The type that the engine's expressions know one of SQL's as."""
+    return type if type == "unsigned_long" else FAMILY[type]
+
 
 _MAX_DEPTH = 48
 # BETWEEN and its like repeat an operand, so nesting them doubles the size at each level.
@@ -53,6 +61,7 @@ class Term(Struct, frozen=True, cache_hash=True):
         return self.family in ("long", "double")
 
     def walk(self) -> Iterator[Term]:
+        cancel.check()
         yield self
         for argument in self.args:
             if isinstance(argument, Term):
@@ -63,11 +72,15 @@ class Term(Struct, frozen=True, cache_hash=True):
 
 
 def term(op: str, type: str, *args: Any) -> Term:
+    cancel.check()
     inner = [argument for argument in args if isinstance(argument, Term)]
-    size, depth = 1 + sum(it.size for it in inner), 1 + max((it.depth for it in inner), default=0)
+    size, depth = (
+        1 + sum(arg.size for arg in inner),
+        1 + max((arg.depth for arg in inner), default=0),
+    )
     if size > _MAX_SIZE or depth > _MAX_DEPTH:
         raise too_complex()
-    constant = op not in _VARYING and all(it.constant for it in inner)
+    constant = op not in _VARYING and all(arg.constant for arg in inner)
     return Term(op, type, args, constant, size, depth)
 
 
@@ -77,7 +90,10 @@ def literal(value: Any) -> Term:
 
 def type_of(value: Any) -> str:
     if type(value) is int:
-        return "integer" if -(2**31) <= value < 2**31 else "long"
+        if -(2**63) <= value < 2**63:
+            return "integer" if -(2**31) <= value < 2**31 else "long"
+        # A query reads every digit of a greater one, and only an expression rounds it.
+        return "unsigned_long" if 0 <= value < 2**64 else "double"
     return {bool: "boolean", float: "double", str: "keyword"}.get(type(value), "null")
 
 
@@ -98,7 +114,7 @@ def convert(value: Term, to: str, zone: str) -> Term:
         if value.constant:
             return term("read_date", to, value, zone)
         value = term("replace", "keyword", value, literal(" "), literal("T"))
-    return term("cast", to, value, FAMILY[to], zone)
+    return term("cast", to, value, engine_type(to), zone)
 
 
 def coerce(value: Term, to: str, zone: str, user: str) -> Term:
@@ -118,18 +134,18 @@ def coerce(value: Term, to: str, zone: str, user: str) -> Term:
 
 def common_type(values: Sequence[Term]) -> str:
     """The type that all can be coerced to, if there is one."""
-    known = [it for it in values if it.type != "null"]
-    types = {it.type for it in known if it.family != "keyword" or not it.constant}
+    known = [value for value in values if value.type != "null"]
+    types = {value.type for value in known if value.family != "keyword" or not value.constant}
     if len(types) < 2:
         return types.pop() if types else "keyword" if known else "null"
     if (
-        all(it.type == "float" or (it.constant and it.family == "long") for it in known)
+        all(value.type == "float" or (value.constant and value.family == "long") for value in known)
         and "float" in types
     ):
         return "float"
     families = {FAMILY[type] for type in types}
     if families == {"long"}:
-        return max(types, key=WHOLE.index)
+        return max(types, key=(*WHOLE, "unsigned_long").index)
     family = min(families, key=("date", "double", "long", "boolean", "keyword", "interval").index)
     return "datetime" if family == "date" else family
 

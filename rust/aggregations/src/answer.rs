@@ -1,9 +1,10 @@
 //! Merged results: what pipelines read and add to, and what becomes the response's JSON.
 
 use serde_json::{Map, Value};
+use shoal_base::cancel;
 use shoal_search::expression::float;
 
-use crate::part::Key;
+use crate::key::Key;
 
 pub(crate) type Object = Map<String, Value>;
 
@@ -71,7 +72,9 @@ impl Answer<'_> {
         let percentile = || {
             let percent = name.parse::<f64>().ok()?;
             match fields.get("values")? {
-                Value::Array(list) => list.iter().find(|it| it["key"] == percent)?.get("value"),
+                Value::Array(list) => {
+                    list.iter().find(|entry| entry["key"] == percent)?.get("value")
+                }
                 keyed => keyed.get(float(percent)),
             }
         };
@@ -83,14 +86,15 @@ impl Answer<'_> {
 
 pub(crate) fn render_into(out: &mut Object, answers: Vec<Answer>, typed_keys: bool) {
     for answer in answers {
+        cancel::check();
         let mut object = match answer.body {
             Body::Metric(fields) => fields,
             Body::Single(group) => group.render(typed_keys),
             Body::Many(Many { mut head, groups, keyed }) => {
                 let groups = groups.into_iter();
                 let buckets = match keyed {
-                    true => groups.map(|it| (it.name(), it.render(typed_keys))).collect(),
-                    false => groups.map(|it| it.render(typed_keys)).collect(),
+                    true => groups.map(|group| (group.name(), group.render(typed_keys))).collect(),
+                    false => groups.map(|group| group.render(typed_keys)).collect(),
                 };
                 head.insert("buckets".into(), buckets);
                 head

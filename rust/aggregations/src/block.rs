@@ -10,6 +10,9 @@ use shoal_search::{Mask, Scores};
 /// A bucket's number among all those of one aggregation on one shard.
 pub(crate) type Ordinal = u32;
 
+/// The ordinal of a bucket that the shard does not have. No block names an owner this high.
+pub(crate) const ABSENT: Ordinal = (1 << 30) + 1;
+
 /// Rows that each put one document in one bucket of the parent aggregation.
 ///
 /// There are 1 to [`WINDOW`] rows. Documents never decrease within a block, and each owner's
@@ -47,9 +50,22 @@ impl<'a> Block<'a> {
     {
         let (consecutive, scores) =
             (self.consecutive && std::ptr::eq(docs, self.docs), self.scores);
-        let chunks = docs.chunks(WINDOW).zip(owners.chunks(WINDOW));
-        chunks.map(move |(docs, owners)| Block { docs, owners, owner_count, consecutive, scores })
+        let (mut docs, mut owners) = (docs, owners);
+        std::iter::from_fn(move || {
+            let length = Some(first_block_length(docs)).filter(|&length| length > 0)?;
+            let (docs, owners) = (docs.split_off(..length)?, owners.split_off(..length)?);
+            Some(Block { docs, owners, owner_count, consecutive, scores })
+        })
     }
+}
+
+/// A collector reads all of a document's values for each of its rows, and cannot stop within a
+/// block. So a block ends early rather than hold one document more than twice this many times.
+const REPEATS: usize = 64;
+
+fn first_block_length(docs: &[DocId]) -> usize {
+    let most = docs.len().min(WINDOW);
+    (REPEATS..most).step_by(REPEATS).find(|&at| docs[at] == docs[at - REPEATS]).unwrap_or(most)
 }
 
 /// Matches on their way to becoming a block.
@@ -122,7 +138,8 @@ pub(crate) fn for_each_run(items: &[Ordinal], mut visit: impl FnMut(Range<usize>
     let mut start = 0;
     let mut chunks = items.chunks(STRIDE).peekable();
     let all_are = |chunk: &[Ordinal], item: Ordinal| {
-        chunk[chunk.len() / 2] == item && chunk.iter().fold(0, |any, it| any | (it ^ item)) == 0
+        chunk[chunk.len() / 2] == item
+            && chunk.iter().fold(0, |any, other| any | (other ^ item)) == 0
     };
     while let Some(chunk) = chunks.next() {
         let (mut end, equal) = (start + chunk.len(), all_are(chunk, chunk[0]));
@@ -140,4 +157,12 @@ pub(crate) fn count_into(counts: &mut [u64], ordinals: &[Ordinal]) {
         true => counts[ordinals[range.start] as usize] += range.len() as u64,
         false => ordinals[range].iter().for_each(|&ordinal| counts[ordinal as usize] += 1),
     });
+}
+
+/// Lengthens an array that has an item for each owner, if it is shorter than `length`.
+#[inline]
+pub(crate) fn grow<T: Clone>(items: &mut Vec<T>, length: usize, filler: &T) {
+    if length > items.len() {
+        items.resize(length, filler.clone());
+    }
 }

@@ -3,41 +3,30 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde_json::Value;
+use shoal_base::cancel;
 use shoal_index::{SegmentReader, WINDOW};
 use shoal_mapping::Mapping;
 use shoal_query::{Context, Query};
 use shoal_search::columnar::Rows;
-use shoal_search::fetch::Asked;
 use shoal_search::sort::Sort;
 use shoal_search::{Binder, Scores, Weight, for_each_window};
 
 use crate::block::{Block, Ordinal, Pending};
-use crate::collector::{BoxedCollector, Node, Shard};
-use crate::request::Scope;
-use crate::shape::{Level, Spec};
+use crate::collector::{BoxedCollector, Collectors, Node, Shard, Target};
+use crate::scope::Scope;
+use crate::spec::{Level, Spec};
 use crate::{Error, Partial, Result};
 
 /// The aggregations of a request, resolved against one index's mapping.
 pub struct Aggregations {
-    nodes: Vec<Node>,
+    pub(crate) nodes: Vec<Node>,
     level: Level,
-    filters: Vec<Query>,
-    sorts: Vec<Sort>,
+    pub(crate) filters: Vec<Query>,
+    pub(crate) sorts: Vec<Sort>,
     needs_scores: bool,
     hits_window: usize,
-}
-
-/// One shard of a search.
-pub struct Target<'a> {
-    pub segments: &'a [Arc<SegmentReader>],
-    /// The documents to aggregate.
-    pub matches: &'a dyn Weight,
-    /// What `global` sees: all documents, or those that an alias lets through.
-    pub visible: &'a Query,
-    /// The rest is for `top_hits`.
-    pub asked: Asked<'a>,
-    pub context: Context<'a>,
 }
 
 impl Aggregations {
@@ -62,8 +51,8 @@ impl Aggregations {
     pub fn reconcile(mut all: Vec<&mut Self>) -> Result<()> {
         for at in 0..all.first().map_or(0, |first| first.sorts.len()) {
             let mut widest = all[0].sorts[at].clone();
-            all.iter().try_for_each(|it| widest.reconcile(&it.sorts[at]))?;
-            all.iter_mut().try_for_each(|it| it.sorts[at].reconcile(&widest))?;
+            all.iter().try_for_each(|index| widest.reconcile(&index.sorts[at]))?;
+            all.iter_mut().try_for_each(|index| index.sorts[at].reconcile(&widest))?;
         }
         Ok(())
     }
@@ -76,10 +65,10 @@ impl Aggregations {
     /// Whether documents count that the query does not match, so that no shard may be skipped.
     pub fn looks_past_matches(&self) -> bool {
         fn any(level: &Level) -> bool {
-            level.shapes.iter().any(|shape| match &shape.spec {
+            level.specs.iter().any(|named| match &named.spec {
                 Spec::Single(single) if single.is_global() => true,
                 Spec::Terms(terms) if terms.min_count == 0 => true,
-                _ => any(&shape.below),
+                _ => any(&named.below),
             })
         }
         any(&self.level)
@@ -87,41 +76,48 @@ impl Aggregations {
 
     /// The results of a shard that has no matches.
     pub fn empty(&self) -> Partial {
-        Partial { level: self.level.clone(), parts: Vec::new(), _memory: Arc::default() }
+        Partial { level: self.level.clone(), parts: Vec::new() }
     }
 
     pub fn collect(&self, target: &Target) -> Result<Partial> {
+        let parts = self.run(target, None, |collectors| collectors.parts(0))?;
+        Ok(Partial { level: self.level.clone(), parts })
+    }
+
+    /// Collects, and returns what `finish` makes of the collectors.
+    pub(crate) fn run<T>(
+        &self,
+        target: &Target,
+        needed: Option<&HashSet<*const Node>>,
+        finish: impl FnOnce(&mut Collectors) -> Result<T>,
+    ) -> Result<T> {
         let Target { segments, matches, .. } = *target;
         let mut binder = Binder::new(segments);
         let filters = self.filters.iter().map(|query| binder.bind_filter(query));
         let filters = filters.collect::<Result<Vec<_>, _>>()?;
-        let budget = Default::default();
-        let shard =
-            Shard { segments, target, sorts: &self.sorts, filters: &filters, budget: &budget };
+        let shard = Shard { segments, target, sorts: &self.sorts, filters: &filters, needed };
 
-        let collectors = self.nodes.iter().map(|node| node.plan.collector(node, shard));
-        let mut collectors = collectors.collect::<Result<Vec<_>>>()?;
-        let (mut global, mut matching) = (Vec::new(), Vec::new());
-        for (collector, node) in collectors.iter_mut().zip(&self.nodes) {
-            match &node.shape.spec {
+        let mut collectors = Collectors::new(&self.nodes, shard)?;
+        let (mut global, mut matching, mut last) = (Vec::new(), Vec::new(), None);
+        for (collector, node) in collectors.0.iter_mut().zip(&self.nodes) {
+            match &node.named.spec {
+                _ if !shard.needs(node) => {}
                 Spec::Single(single) if single.is_global() => global.push(collector),
-                _ => matching.push(collector),
+                _ => {
+                    matching.push(collector);
+                    last = Some(node);
+                }
             }
         }
-        if !matching.is_empty() {
-            self.feed(&mut matching, segments, matches)?;
+        if let Some(last) = last {
+            let fewer = if matching.len() == 1 { last.plan.needed_rows(target) } else { None };
+            self.feed(&mut matching, segments, fewer.as_deref().unwrap_or(matches))?;
         }
         if !global.is_empty() {
             self.feed(&mut global, segments, &*binder.bind(target.visible, 1.0)?)?;
         }
         self.filters.iter().try_for_each(Query::check_scores)?;
-        let mark = shard.budget.used();
-        let parts = collectors.iter_mut().map(|it| it.part(0)).collect::<Result<_>>()?;
-        Ok(Partial {
-            level: self.level.clone(),
-            parts,
-            _memory: shard.budget.split_off(mark).into(),
-        })
+        finish(&mut collectors)
     }
 
     fn feed<'a>(
@@ -143,6 +139,7 @@ impl Aggregations {
                 let (owners, enter) = (&ROOT[..docs.len()], !std::mem::replace(&mut entered, true));
                 let block = Block { docs, owners, owner_count: 1, consecutive, scores };
                 collectors.iter_mut().try_for_each(|collector| {
+                    cancel::check();
                     if enter {
                         collector.enter(segment)?;
                     }

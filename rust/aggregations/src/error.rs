@@ -1,5 +1,7 @@
 //! Why an aggregation was refused.
 
+use shoal_base::{DateError, OptionError, Options};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +30,18 @@ pub enum Error {
     TooManyBuckets(usize),
 }
 
+impl From<OptionError> for Error {
+    fn from(error: OptionError) -> Self {
+        Self::Query(error.into())
+    }
+}
+
+impl From<DateError> for Error {
+    fn from(error: DateError) -> Self {
+        Self::Mapping(error.into())
+    }
+}
+
 impl From<Error> for shoal_search::Error {
     fn from(error: Error) -> Self {
         let kind = match error {
@@ -44,6 +58,12 @@ impl From<Error> for shoal_search::Error {
     }
 }
 
+/// The error for a message of a later round that does not fit the question, or the request.
+pub(crate) fn missing_reply() -> Error {
+    shoal_search::Error::Unavailable("a shard did not answer a later round of [terms]".into())
+        .into()
+}
+
 /// Returns an [`Error::Argument`] with a formatted message.
 macro_rules! refuse {
     ($($message:tt)*) => {
@@ -51,3 +71,8 @@ macro_rules! refuse {
     };
 }
 pub(crate) use refuse;
+
+/// Refuses the first option that was not read.
+pub(crate) fn finish(options: &Options) -> Result<()> {
+    Ok(options.finish().map_err(|error| shoal_query::Error::UnknownClause(error.to_string()))?)
+}

@@ -3,15 +3,14 @@
 use base64::Engine;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use shoal_mapping::{DateFormat, decode_f64, format_ip};
-use shoal_query::{Options, scalar_text};
-use shoal_search::calendar::Zone;
+use shoal_base::calendar::Zone;
+use shoal_base::{DateFormat, Options, scalar_text};
+use shoal_mapping::{decode_f64, format_big_integer, format_ip};
 
 use crate::answer::Object;
 use crate::decimal::Decimal;
 use crate::error::refuse;
-use crate::part::Key;
-use crate::source::Kind;
+use crate::key::{Key, Kind};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +18,7 @@ pub(crate) enum Format {
     Raw,
     Boolean,
     Ip,
+    BigInteger,
     Binary,
     Date(DatePattern, Zone),
     Decimal(Decimal),
@@ -78,7 +78,7 @@ impl Format {
     }
 
     /// `text` as a whole number with all its digits, unless it may be a date.
-    pub fn whole(&self, text: &str) -> Option<i64> {
+    pub fn whole(&self, text: &str) -> Option<i128> {
         text.parse().ok().filter(|_| !matches!(self, Self::Date(..)))
     }
 
@@ -112,7 +112,9 @@ impl Format {
     /// Adds `name`, and `name_as_string` if there is a format. NaN becomes null.
     pub fn put(&self, out: &mut Object, name: &str, value: f64) {
         out.insert(name.into(), value.into());
-        if let Some(text) = Some(value).filter(|it| it.is_finite()).and_then(|it| self.show(it)) {
+        if let Some(text) =
+            Some(value).filter(|value| value.is_finite()).and_then(|value| self.show(value))
+        {
             out.insert(format!("{name}_as_string"), text.into());
         }
     }
@@ -121,8 +123,10 @@ impl Format {
     pub fn plain(&self, key: &Key) -> Value {
         match (key, self) {
             (Key::Long(value), _) => (*value).into(),
+            (Key::Unsigned(value), _) => (*value).into(),
             (Key::Double(code), _) => decode_f64(*code).into(),
             (Key::Bytes(bytes), Self::Ip) => format_ip(bytes).into(),
+            (Key::Bytes(term), Self::BigInteger) => format_big_integer(term).into(),
             (Key::Bytes(bytes), Self::Binary) => {
                 base64::engine::general_purpose::STANDARD.encode(bytes).into()
             }
@@ -135,9 +139,9 @@ impl Format {
     pub fn formatted(&self, key: &Key) -> Value {
         match (key.number(), self) {
             (Some(number), Self::Boolean) => (number != 0.0).into(),
-            (number, _) => {
-                number.and_then(|it| self.show(it)).map_or_else(|| self.plain(key), Into::into)
-            }
+            (number, _) => number
+                .and_then(|number| self.show(number))
+                .map_or_else(|| self.plain(key), Into::into),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::error::refuse;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Path {
     pub text: String,
-    /// Never empty.
+    /// A path has at least one step.
     pub steps: Vec<Step>,
 }
 
@@ -31,13 +31,14 @@ impl Path {
         let mut steps = Vec::new();
         let mut elements = text.split('>').map(str::trim).peekable();
         while let Some(element) = elements.next() {
-            let (name, key) = match element.strip_suffix(']').and_then(|it| it.split_once('[')) {
-                Some((name, key)) => (name, Some(key)),
-                None => match element.split_once('.').filter(|_| elements.peek().is_none()) {
+            let (name, key) =
+                match element.strip_suffix(']').and_then(|opened| opened.split_once('[')) {
                     Some((name, key)) => (name, Some(key)),
-                    None => (element, None),
-                },
-            };
+                    None => match element.split_once('.').filter(|_| elements.peek().is_none()) {
+                        Some((name, key)) => (name, Some(key)),
+                        None => (element, None),
+                    },
+                };
             if name.is_empty() || key == Some("") || name.contains(['[', ']']) {
                 refuse!("[{text}] is not a path: write it as in [outer>inner.metric]");
             }

@@ -1,17 +1,17 @@
 //! Merging the shards' results into the response.
 
 use std::cell::Cell;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use shoal_mapping::encode_f64;
-use shoal_search::columnar::Reserved;
+use shoal_base::cancel;
+use shoal_mapping::Encoding;
 
-use crate::answer::{Answer, Group, Object, render_into};
+use crate::answer::{Answer, Body, Group, Object, render_into};
 use crate::error::refuse;
-use crate::part::{Buckets, Key, Part, parts_of};
-use crate::shape::Level;
+use crate::key::Key;
+use crate::part::{Buckets, Part, parts_of};
+use crate::spec::{Level, NamedSpec, Spec};
 use crate::{Error, Result};
 
 /// What shapes a response, besides the body of the request.
@@ -27,11 +27,15 @@ pub struct Rendering {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Partial {
     pub(crate) level: Level,
-    /// Empty if the shard was skipped.
+    /// One part for each aggregation, or none if the shard was skipped.
     pub(crate) parts: Vec<Part>,
-    /// So that the results of many shards cannot add up to more than the limit.
-    #[serde(skip)]
-    pub(crate) _memory: Arc<Reserved>,
+}
+
+impl Partial {
+    /// The results of the same aggregations over no documents.
+    pub fn emptied(&self) -> Self {
+        Self { level: self.level.clone(), parts: Vec::new() }
+    }
 }
 
 /// The `aggregations` of a response, from the results of one request on any number of shards.
@@ -40,10 +44,63 @@ pub fn reduce(partials: Vec<Partial>, rendering: Rendering) -> Result<Value> {
     let mut level = partials.first().map(|first| first.level.clone()).unwrap_or_default();
     partials.iter().skip(1).for_each(|partial| level.complete_from(&partial.level));
     let reducer = Reducer { rendering, buckets: Cell::new(0) };
-    let answers = reducer.level(&level, partials.into_iter().map(|it| it.parts).collect())?;
+    let answers =
+        reducer.level(&level, partials.into_iter().map(|partial| partial.parts).collect())?;
     let mut response = Object::new();
     render_into(&mut response, answers, rendering.typed_keys);
     Ok(response.into())
+}
+
+/// The last phase of an aggregation.
+pub(crate) trait Reduce {
+    /// The prefix of its name under `typed_keys`.
+    fn type_name(&self) -> &str;
+
+    /// Merges the shards' parts. With none, the answer is that for no documents.
+    fn reduce<'s>(&self, parts: Vec<Part>, below: &'s Level, reducer: &Reducer)
+    -> Result<Body<'s>>;
+
+    /// Whether the aggregation is a metric with a number called `name`. `None` asks for its only
+    /// number.
+    fn has_number(&self, _name: Option<&str>) -> bool {
+        false
+    }
+
+    /// The number called `name`, without the cost of a whole answer. NaN stands for none.
+    fn number(&self, _parts: &[&Part], _name: Option<&str>) -> f64 {
+        f64::NAN
+    }
+}
+
+impl Spec {
+    pub fn as_reduce(&self) -> &dyn Reduce {
+        match self {
+            Self::Single(spec) => spec,
+            Self::Listed(spec) => spec,
+            Self::Terms(spec) => spec,
+            Self::Histogram(spec) => spec,
+            Self::Composite(spec) => spec,
+            Self::Stats(spec) => spec,
+            Self::WeightedAvg(spec) => spec,
+            Self::Cardinality(spec) => spec,
+            Self::Percentiles(spec) => spec,
+            Self::TopHits(spec) => spec,
+        }
+    }
+}
+
+impl NamedSpec {
+    fn reduce(&self, parts: Vec<Part>, reducer: &Reducer) -> Result<Answer<'_>> {
+        let spec = self.spec.as_reduce();
+        let mut body = spec.reduce(parts, &self.below, reducer)?;
+        if let Body::Many(many) = &mut body {
+            for pipeline in &self.below.pipelines {
+                cancel::check();
+                pipeline.run_over(&mut many.groups);
+            }
+        }
+        Ok(Answer { name: &self.name, type_name: spec.type_name(), meta: self.meta.as_ref(), body })
+    }
 }
 
 pub(crate) struct Reducer {
@@ -57,7 +114,7 @@ pub(crate) struct Merged {
     pub count: u64,
     /// The sum of the cutoffs of the shards that returned it.
     pub covered: u64,
-    /// By shard, and then by aggregation.
+    /// The parts below the bucket, by shard and then by aggregation.
     pub parts: Vec<Vec<Part>>,
 }
 
@@ -70,12 +127,14 @@ impl Merged {
 impl Reducer {
     fn level<'s>(&self, level: &'s Level, shards: Vec<Vec<Part>>) -> Result<Vec<Answer<'s>>> {
         let mut shards: Vec<_> = shards.into_iter().map(Vec::into_iter).collect();
-        let mut answers = Vec::with_capacity(level.shapes.len() + level.pipelines.len());
-        for shape in &level.shapes {
+        let mut answers = Vec::with_capacity(level.specs.len() + level.pipelines.len());
+        for named in &level.specs {
+            cancel::check();
             answers
-                .push(shape.reduce(shards.iter_mut().filter_map(Iterator::next).collect(), self)?);
+                .push(named.reduce(shards.iter_mut().filter_map(Iterator::next).collect(), self)?);
         }
         for pipeline in &level.pipelines {
+            cancel::check();
             pipeline.run_beside(&mut answers);
         }
         Ok(answers)
@@ -102,6 +161,7 @@ impl Reducer {
         fields: Object,
         below: &'s Level,
     ) -> Result<Group<'s>> {
+        cancel::check();
         let answers = self.level(below, merged.parts)?;
         Ok(Group { key: merged.key, label: None, fields, count: merged.count, answers })
     }
@@ -110,7 +170,7 @@ impl Reducer {
 /// Joins the shards' buckets by key, in increasing order.
 pub(crate) fn merge_buckets(parts: Vec<Part>) -> Result<Vec<Merged>> {
     let mut all = Vec::new();
-    for Buckets { list, cutoff, .. } in parts_of!(parts, Part::Buckets(it) => it) {
+    for Buckets { list, cutoff, .. } in parts_of!(parts, Part::Buckets(buckets) => buckets) {
         all.extend(list.into_iter().map(|bucket| Merged {
             key: bucket.key,
             count: bucket.count,
@@ -119,7 +179,10 @@ pub(crate) fn merge_buckets(parts: Vec<Part>) -> Result<Vec<Merged>> {
         }));
     }
     unify_keys(&mut all)?;
-    all.sort_by(|a, b| a.key.cmp(&b.key));
+    all.sort_by(|a, b| {
+        cancel::check();
+        a.key.cmp(&b.key)
+    });
     all.dedup_by(|next, kept| {
         let same = next.key == kept.key;
         if same {
@@ -132,19 +195,21 @@ pub(crate) fn merge_buckets(parts: Vec<Part>) -> Result<Vec<Merged>> {
     Ok(all)
 }
 
-/// Makes keys comparable when a field is whole in one index and fractional in another.
-fn unify_keys(all: &mut [Merged]) -> Result<()> {
+/// Makes equal keys alike when a field is whole in one index and fractional in another. A whole
+/// number that no double holds stays as it is.
+pub(crate) fn unify_keys(all: &mut [Merged]) -> Result<()> {
     for member in 0..all.first().map_or(0, |first| first.key.members().len()) {
-        let any = |test: fn(&Key) -> bool| all.iter().any(|it| test(&it.key.members()[member]));
+        let any =
+            |test: fn(&Key) -> bool| all.iter().any(|bucket| test(&bucket.key.members()[member]));
         if any(|key| matches!(key, Key::Bytes(_))) && any(|key| key.number().is_some()) {
             refuse!(
                 "a field holds text in one index and numbers in another, so its buckets cannot be merged"
             );
         }
         if any(|key| matches!(key, Key::Double(_))) {
-            for key in all.iter_mut().map(|it| &mut it.key.members_mut()[member]) {
-                if let Key::Long(value) = *key {
-                    *key = Key::Double(encode_f64(value as f64));
+            for key in all.iter_mut().map(|bucket| &mut bucket.key.members_mut()[member]) {
+                if let Some(code) = key.code(Encoding::Float) {
+                    *key = Key::Double(code);
                 }
             }
         }

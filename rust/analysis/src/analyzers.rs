@@ -6,9 +6,11 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use crate::analyzer::Analyzer;
+use crate::built::Built;
 use crate::built_in;
 use crate::error::{Error, Result};
 use crate::parts::Parts;
+use crate::settings::Limits;
 
 /// Everything that an index's settings define, built and checked, and the built-in names.
 #[derive(Clone, Debug)]
@@ -16,23 +18,38 @@ pub struct Analyzers {
     pub(crate) parts: Parts,
     analyzers: BTreeMap<String, Arc<Analyzer>>,
     normalizers: BTreeMap<String, Arc<Analyzer>>,
-    /// Built on first use, so that one name always gives the same analyzer.
+    /// The built-in analyzers. Each is built on first use, and one name always gives the same one.
     built_in: Arc<[OnceLock<Arc<Analyzer>>; built_in::NAMES.len()]>,
 }
 
 impl Analyzers {
     /// `settings` are an index's, as nested objects without the `index` level.
     pub fn from_settings(settings: &Value) -> Result<Self> {
+        Self::build(settings, &mut Built::default())
+    }
+
+    /// As [`Self::from_settings`], under the limits that stored settings are free of.
+    pub fn from_new_settings(settings: &Value) -> Result<Self> {
+        Self::build(settings, &mut Built::limited())
+    }
+
+    /// All that the analyzers of `settings` depend on, as text.
+    pub fn identity(settings: &Value) -> Result<String> {
+        let (version, analysis) = (&settings["version"]["analysis"], &settings["analysis"]);
+        Ok(format!("{:?} {version} {analysis}", Limits::new(settings)?))
+    }
+
+    fn build(settings: &Value, built: &mut Built) -> Result<Self> {
         let parts = Parts::new(settings)?;
         let mut analyzers = BTreeMap::new();
         for (name, definition) in &parts.analyzers {
-            analyzers.insert(name.clone(), Arc::new(parts.analyzer(name, definition)?));
+            analyzers.insert(name.clone(), Arc::new(parts.analyzer(name, definition, built)?));
         }
         let mut normalizers = BTreeMap::new();
         for (name, definition) in &parts.normalizers {
-            normalizers.insert(name.clone(), Arc::new(parts.normalizer(name, definition)?));
+            normalizers.insert(name.clone(), Arc::new(parts.normalizer(name, definition, built)?));
         }
-        parts.check_unused()?;
+        parts.check_unused(built)?;
         Ok(Self { parts, analyzers, normalizers, built_in: Arc::default() })
     }
 
@@ -44,7 +61,9 @@ impl Analyzers {
         }
         let name = if name == "default" { "standard" } else { name };
         let slot = &self.built_in[built_in::NAMES.iter().position(|&known| known == name)?];
-        let build = || self.parts.analyzer(name, &serde_json::json!({ "type": name }));
+        let build = || {
+            self.parts.analyzer(name, &serde_json::json!({ "type": name }), &mut Built::default())
+        };
         Some(slot.get_or_init(|| Arc::new(build().expect("default options are valid"))).clone())
     }
 
@@ -58,7 +77,7 @@ impl Analyzers {
         self.normalizers.get(name).cloned().or_else(|| {
             let definition = serde_json::json!({"filter": [{"type": name}]});
             (name == "lowercase")
-                .then(|| self.parts.normalizer(name, &definition))?
+                .then(|| self.parts.normalizer(name, &definition, &mut Built::default()))?
                 .ok()
                 .map(Arc::new)
         })

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::options::Options;
+use crate::options::PartOptions;
 
 #[rustfmt::skip]
 pub const NAMES: [&str; 13] = [
@@ -12,7 +12,7 @@ pub const NAMES: [&str; 13] = [
 ];
 
 /// Parts are defined in place, so that an index's own filter named `stop` cannot replace ours.
-pub fn chain(kind: &str, options: &mut Options) -> Result<Value> {
+pub fn chain(kind: &str, options: &mut PartOptions) -> Result<Value> {
     let lowercase = json!({"type": "lowercase"});
     let standard = json!({"type": "standard"});
     let possessive = json!({"type": "stemmer", "language": "possessive_english"});
@@ -65,13 +65,13 @@ pub fn chain(kind: &str, options: &mut Options) -> Result<Value> {
 }
 
 /// The filter for the analyzer's `stopwords`, or null if there are none.
-fn stop(default: &str, options: &mut Options) -> Value {
+fn stop(default: &str, options: &mut PartOptions) -> Value {
     let words = options.value("stopwords").unwrap_or(default.into());
     if words == "_none_" { Value::Null } else { json!({"type": "stop", "stopwords": words}) }
 }
 
 /// A part of type `kind` that takes over the analyzer's options `keys`.
-fn passing(kind: &str, keys: &[&str], options: &mut Options) -> Value {
+fn passing(kind: &str, keys: &[&str], options: &mut PartOptions) -> Value {
     let mut definition = json!({"type": kind});
     for key in keys {
         definition[key] = options.value(key).unwrap_or_default();

@@ -1,5 +1,7 @@
 //! What can be wrong with analysis settings and requests.
 
+use shoal_base::{ApiError, OptionError};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,25 +20,35 @@ pub enum Error {
     #[error("the analyzer [{analyzer}] makes more than {} MB of tokens of a text of {bytes} bytes: \
          shorten the text, or have its parts add less", crate::budget::BUDGET >> 20)]
     TooMuch { analyzer: String, bytes: usize },
+    #[error("the analyzer [{analyzer}] cannot take a text of {bytes} bytes: in [{part}], {limit}")]
+    Limit { analyzer: String, part: String, bytes: usize, limit: Limit },
+    #[error(transparent)]
+    Setting(#[from] OptionError),
     #[error("_analyze {0}")]
     Request(String),
     #[error("_analyze has no option [{0}]")]
     RequestOption(String),
 }
 
-impl Error {
-    /// Elasticsearch's name for this kind of error.
-    pub fn kind(&self) -> &'static str {
+/// Why one part of an analyzer cannot finish a text.
+#[derive(Debug, thiserror::Error)]
+pub enum Limit {
+    #[error("the path has {found} levels, and may have {most}")]
+    Levels { found: usize, most: usize },
+    #[error(
+        "the pattern backtracks too much: simplify its look-around and back references, or \
+         shorten the text"
+    )]
+    Backtracking,
+}
+
+impl ApiError for Error {
+    fn kind(&self) -> &str {
         match self {
             Self::TooManyTokens { .. } => "illegal_state_exception",
             Self::Request(_) => "action_request_validation_exception",
             Self::RequestOption(_) => "x_content_parse_exception",
             _ => "illegal_argument_exception",
         }
-    }
-
-    /// The HTTP status that reports it.
-    pub fn status(&self) -> u16 {
-        400
     }
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::budget::TOKEN;
 use crate::error::Result;
-use crate::options::Options;
-use crate::parts::Limits;
+use crate::options::PartOptions;
+use crate::settings::Limits;
 
 pub struct Grams {
     pub min: usize,
@@ -16,7 +16,7 @@ pub struct Grams {
 
 impl Grams {
     /// `kind` is `ngram` or `edge_ngram`.
-    pub fn new(kind: &str, options: &mut Options, limits: Limits) -> Result<Self> {
+    pub fn new(kind: &str, options: &mut PartOptions, limits: Limits) -> Result<Self> {
         let (min, max) = (options.number("min_gram", 1, 1)?, options.number("max_gram", 1, 2)?);
         let edge = kind == "edge_ngram";
         if min > max {
@@ -42,7 +42,7 @@ impl Grams {
         (TOKEN + 4 * self.max) as f64 * if self.edge { 1.0 } else { self.sizes() }
     }
 
-    /// By start, and then by length.
+    /// The byte ranges of the grams of `word`, by start and then by length.
     pub fn spans(&self, word: &str) -> impl Iterator<Item = Range<usize>> {
         let fitting = (word.chars().count() + 1).saturating_sub(self.min);
         let starts = word.char_indices().take(if self.edge { 1 } else { fitting });

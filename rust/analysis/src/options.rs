@@ -1,27 +1,35 @@
-//! Reads the options of one part, and refuses those that nobody asked for.
+//! The options of one part of an analyzer, read through [`shoal_base::Options`].
+//!
+//! They come from index settings, where any scalar may be a string and any list one string with
+//! commas. Every mistake in them is an illegal argument that names the part.
 
 use std::fmt::Display;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
+use shoal_base::{one_or_many, scalar_text};
 
 use crate::error::{Error, Result};
+use crate::settings::ANALYSIS_VERSION;
 
-/// Settings may hold any scalar as a string, so each reader accepts both forms.
-pub struct Options {
+pub struct PartOptions<'a> {
     /// How errors name the part, as in `filter [my_stop]`.
     owner: String,
-    unread: Map<String, Value>,
+    reader: shoal_base::Options<'a>,
+    /// The analysis version of the index that the part belongs to.
+    pub version: usize,
 }
 
-impl Options {
-    pub fn new(owner: String, definition: &Value) -> Result<Self> {
-        let mut options = Self { owner, unread: Map::new() };
-        match definition {
-            Value::Object(map) => options.unread = map.clone(),
-            Value::Null => {}
-            other => return Err(options.invalid(format!("expected an object, not {other}"))),
-        }
-        Ok(options)
+impl<'a> PartOptions<'a> {
+    pub fn new(owner: String, definition: &'a Value) -> Result<Self> {
+        let reader = match shoal_base::Options::new("", definition) {
+            Ok(reader) => reader,
+            Err(_) if definition.is_null() => shoal_base::Options::empty(""),
+            Err(_) => {
+                let problem = format!("expected an object, not {definition}");
+                return Err(Error::Invalid { owner, problem });
+            }
+        };
+        Ok(Self { owner, reader, version: ANALYSIS_VERSION })
     }
 
     pub fn invalid(&self, problem: impl Display) -> Error {
@@ -33,19 +41,16 @@ impl Options {
     }
 
     pub fn value(&mut self, key: &str) -> Option<Value> {
-        self.unread.shift_remove(key).filter(|value| !value.is_null())
+        self.reader.get(key).cloned()
     }
 
-    fn scalar(&self, key: &str, value: Value) -> Result<String> {
-        match value {
-            Value::String(text) => Ok(text),
-            Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-            _ => Err(self.invalid(format!("[{key}] takes text, not {value}"))),
-        }
+    fn scalar(&self, key: &str, value: &Value) -> Result<String> {
+        let text = scalar_text(value).map(Into::into);
+        text.ok_or_else(|| self.invalid(format!("[{key}] takes text, not {value}")))
     }
 
     pub fn string(&mut self, key: &str) -> Result<Option<String>> {
-        self.value(key).map(|value| self.scalar(key, value)).transpose()
+        self.reader.get(key).map(|value| self.scalar(key, value)).transpose()
     }
 
     pub fn flag(&mut self, key: &str, default: bool) -> Result<bool> {
@@ -67,10 +72,10 @@ impl Options {
 
     /// An array, or one string with commas between the items.
     pub fn list(&mut self, key: &str) -> Result<Option<Vec<String>>> {
-        let items = match self.value(key) {
+        let items = match self.reader.get(key) {
             None => return Ok(None),
             Some(Value::Array(items)) => {
-                items.into_iter().map(|item| self.scalar(key, item)).collect::<Result<_>>()?
+                items.iter().map(|item| self.scalar(key, item)).collect::<Result<_>>()?
             }
             Some(value) => (self.scalar(key, value)?.split(',').map(str::trim))
                 .filter(|item| !item.is_empty())
@@ -82,15 +87,17 @@ impl Options {
 
     /// An array, or one string as the only item.
     pub fn lines(&mut self, key: &str) -> Result<Option<Vec<String>>> {
-        match self.unread.get(key) {
-            Some(Value::Array(_)) => self.list(key),
-            _ => Ok(self.string(key)?.map(|line| vec![line])),
-        }
+        let Some(given) = self.reader.get(key) else { return Ok(None) };
+        one_or_many(given)
+            .iter()
+            .map(|line| self.scalar(key, line))
+            .collect::<Result<_>>()
+            .map(Some)
     }
 
     /// Refuses options that name a file: an index must mean the same on every machine.
     pub fn refuse_files(&self) -> Result<()> {
-        let Some(key) = self.unread.keys().find(|key| key.ends_with("_path")) else {
+        let Some(key) = self.reader.unread_keys().find(|key| key.ends_with("_path")) else {
             return Ok(());
         };
         Err(self.invalid(format!(
@@ -100,7 +107,7 @@ impl Options {
     }
 
     pub fn first_unread(&self) -> Option<&str> {
-        self.unread.keys().next().map(String::as_str)
+        self.reader.unread_keys().next()
     }
 
     pub fn finish(self) -> Result<()> {
@@ -118,7 +125,7 @@ pub fn split_rule(rule: &str) -> Option<(String, String)> {
 }
 
 fn unescape(text: &str) -> Option<String> {
-    // In UTF-16, because two escapes may be the halves of one character.
+    // The text is built in UTF-16, because two escapes may be the halves of one character.
     let mut units = Vec::new();
     let mut chars = text.chars();
     while let Some(mut c) = chars.next() {

@@ -1,25 +1,31 @@
 //! Regular expressions in Java's syntax, which is what analysis settings are written in.
 
-use fancy_regex::{Captures, Regex, RegexBuilder};
+use fancy_regex::{Captures, Expr, Regex, RegexBuilder};
 
 use crate::budget::BUDGET;
-use crate::error::Result;
-use crate::options::Options;
+use crate::error::{Limit, Result};
+use crate::options::PartOptions;
 
-/// Only look-around and back references backtrack. A search that passes this finds nothing more.
+/// Only look-around and back references backtrack. A text that needs more steps is refused.
 const BACKTRACK_LIMIT: usize = 20_000_000;
 
-/// Of one regular expression, once it is compiled.
+/// The largest size of one compiled regular expression.
 pub const MAX_REGEX_BYTES: usize = 1 << 20;
-/// In the analysis settings of an index, and again in its dynamic templates.
+/// The most regular expressions in the analysis settings of an index, and again in its dynamic
+/// templates.
 pub const MAX_REGEXES: usize = 256;
 
-pub struct Pattern(Regex);
+pub struct Pattern {
+    pub regex: Regex,
+    /// Whether [`Self::check`] can fail.
+    pub has_limit: bool,
+}
 
 impl Pattern {
     /// Compiles `source` under the `flags` option, as in `CASE_INSENSITIVE|COMMENTS`.
-    pub fn with_flags(source: &str, options: &mut Options) -> Result<Self> {
+    pub fn with_flags(source: &str, options: &mut PartOptions) -> Result<Self> {
         let (mut source, mut inline, mut unicode) = (source.to_owned(), String::new(), false);
+        let mut unix_lines = false;
         let flags = options.string("flags")?.unwrap_or_default().to_uppercase();
         for flag in flags.split('|').map(str::trim) {
             match flag {
@@ -29,40 +35,82 @@ impl Pattern {
                 "COMMENTS" => inline.push_str("(?x)"),
                 "LITERAL" => source = fancy_regex::escape(&source).into_owned(),
                 "UNICODE_CHARACTER_CLASS" | "UNICODE_CHAR_CLASS" => unicode = true,
-                // These two always hold.
-                "" | "UNICODE_CASE" | "UNIX_LINES" => {}
+                "UNIX_LINES" => unix_lines = true,
+                // Case always covers all of Unicode.
+                "" | "UNICODE_CASE" => {}
                 _ => return Err(options.invalid(format!("the flag [{flag}] is not supported"))),
             }
         }
-        Self::compile(&(inline + &source), unicode, options)
+        Self::build(&(inline + &source), unicode, unix_lines, options)
     }
 
-    pub fn compile(source: &str, unicode: bool, options: &Options) -> Result<Self> {
+    pub fn compile(source: &str, options: &PartOptions) -> Result<Self> {
+        Self::build(source, false, false, options)
+    }
+
+    fn build(source: &str, unicode: bool, unix_lines: bool, options: &PartOptions) -> Result<Self> {
+        Self::new(source, unicode, options.version > 1 && !unix_lines, usize::MAX)
+            .map_err(|error| options.invalid(format!("[{source}] is not a pattern: {error}")))
+    }
+
+    /// With `crlf`, a carriage return ends a line too. A pattern that backtracks has an automaton for
+    /// each stretch between its groups, escapes and alternatives, and these share `most_bytes`.
+    pub fn new(
+        source: &str,
+        unicode: bool,
+        crlf: bool,
+        most_bytes: usize,
+    ) -> Result<Self, Box<fancy_regex::Error>> {
         let translated = translate(&source.replace("(?U)", ""), unicode || source.contains("(?U)"));
         let mut builder = RegexBuilder::new(&translated);
-        match builder.backtrack_limit(BACKTRACK_LIMIT).delegate_size_limit(MAX_REGEX_BYTES).build()
-        {
-            Ok(regex) => Ok(Self(regex)),
-            Err(error) => Err(options.invalid(format!("[{source}] is not a pattern: {error}"))),
-        }
+        let has_limit = Self::backtracks(&translated);
+        let marks = if has_limit { source.matches(['(', '\\', '|', '+']).count() } else { 0 };
+        let each = MAX_REGEX_BYTES.min(most_bytes / (marks + 1));
+        builder.crlf(crlf).backtrack_limit(BACKTRACK_LIMIT).delegate_size_limit(each);
+        Ok(Self { regex: builder.build()?, has_limit })
     }
 
     /// How many groups it has, with the whole match as group 0.
     pub fn groups(&self) -> usize {
-        self.0.captures_len()
+        self.regex.captures_len()
     }
 
     /// If so, a group may hold any part of the text, however short the match.
     pub fn may_look_around(&self) -> bool {
-        ["(?=", "(?<="].iter().any(|opening| self.0.as_str().contains(opening))
+        ["(?=", "(?<="].iter().any(|opening| self.regex.as_str().contains(opening))
+    }
+
+    /// Whether a search can run out of steps. Plain regular expressions run on an automaton.
+    fn backtracks(source: &str) -> bool {
+        let is_regular = |expr: &Expr| {
+            matches!(
+                expr,
+                Expr::Empty
+                    | Expr::Any { .. }
+                    | Expr::Literal { .. }
+                    | Expr::Delegate { .. }
+                    | Expr::Concat(_)
+                    | Expr::Alt(_)
+                    | Expr::Group(_)
+                    | Expr::Repeat { .. }
+            ) || matches!(expr, Expr::Assertion(_) if !source.contains(r"\Z"))
+        };
+        !Expr::parse_tree(source)
+            .is_ok_and(|tree| !tree.expr.has_descendant_or_self(|expr| !is_regular(expr)))
+    }
+
+    /// Fails if the other methods would give up before their first `count` matches in `text`.
+    pub fn check(&self, text: &str, count: usize) -> Result<(), Limit> {
+        let mut searches = self.regex.captures_iter(text).take(count);
+        if searches.all(|found| found.is_ok()) { Ok(()) } else { Err(Limit::Backtracking) }
     }
 
     pub fn is_match(&self, text: &str) -> bool {
-        self.0.is_match(text).unwrap_or(false)
+        self.regex.is_match(text).unwrap_or(false)
     }
 
     pub fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = Captures<'t, str>> {
-        self.0.captures_iter(text).map_while(|found| found.ok())
+        self.regex.captures_iter(text).map_while(|found| found.ok())
     }
 }
 
@@ -106,7 +154,7 @@ fn translate(source: &str, unicode: bool) -> String {
     translated + rest
 }
 
-enum Piece {
+pub enum Piece {
     Text(char),
     Group(usize),
 }
@@ -120,7 +168,7 @@ pub struct Replacement {
 }
 
 impl Replacement {
-    pub fn new(options: &mut Options) -> Result<Self> {
+    pub fn new(options: &mut PartOptions) -> Result<Self> {
         let source = options.string("pattern")?.ok_or_else(|| options.missing("pattern"))?;
         let pattern = Pattern::with_flags(&source, options)?;
         let template = options.string("replacement")?.unwrap_or_default();
@@ -151,7 +199,7 @@ impl Replacement {
     }
 }
 
-fn pieces(template: &str, pattern: &Pattern) -> Option<Vec<Piece>> {
+pub fn pieces(template: &str, pattern: &Pattern) -> Option<Vec<Piece>> {
     let mut pieces = Vec::new();
     let mut chars = template.chars().peekable();
     while let Some(c) = chars.next() {
@@ -159,7 +207,7 @@ fn pieces(template: &str, pattern: &Pattern) -> Option<Vec<Piece>> {
             '\\' => Piece::Text(chars.next()?),
             '$' if chars.next_if_eq(&'{').is_some() => {
                 let name: String = chars.by_ref().take_while(|&c| c != '}').collect();
-                Piece::Group(pattern.0.capture_names().position(|other| other == Some(&name))?)
+                Piece::Group(pattern.regex.capture_names().position(|other| other == Some(&name))?)
             }
             '$' => {
                 // Takes digits for as long as they name a group.

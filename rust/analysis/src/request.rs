@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use shoal_base::cancel;
 
 use crate::analyzer::Analyzer;
 use crate::analyzers::Analyzers;
 use crate::budget::BUDGET;
+use crate::built::Built;
 use crate::char_filter::Rewritten;
 use crate::error::{Error, Result};
-use crate::options::Options;
-use crate::token::Stream;
+use crate::options::PartOptions;
+use crate::stream::Stream;
 
 /// The positions between two texts, unless the analyzer or the field says otherwise.
 const TEXT_GAP: u32 = 100;
@@ -23,7 +25,7 @@ impl Analyzers {
         body: &Value,
         of_field: impl FnOnce(&str) -> Result<Option<(Arc<Analyzer>, u32)>, String>,
     ) -> Result<Value> {
-        let mut options = Options::new("_analyze".into(), body)?;
+        let mut options = PartOptions::new("_analyze".into(), body)?;
         let texts = options.lines("text")?.filter(|texts| !texts.is_empty());
         let texts = texts.ok_or_else(|| Error::Request("needs a [text]".into()))?;
         let explain = options.flag("explain", false)?;
@@ -57,7 +59,7 @@ impl Analyzers {
     }
 
     /// The analyzer that the request names or spells out.
-    fn requested(&self, body: &Value, options: &mut Options) -> Result<Option<Arc<Analyzer>>> {
+    fn requested(&self, body: &Value, options: &mut PartOptions) -> Result<Option<Arc<Analyzer>>> {
         let given = |key: &&str| !body[key].is_null() && body[key] != json!([]);
         let chain = ["tokenizer", "filter", "char_filter"].into_iter().find(given);
         let mut choices = ["analyzer", "normalizer"].into_iter().filter(given).chain(chain);
@@ -68,15 +70,16 @@ impl Analyzers {
         let tokenizer = options.value("tokenizer");
         let filters =
             json!({"char_filter": options.value("char_filter"), "filter": options.value("filter")});
+        let built = &mut Built::limited();
         Ok(Some(if let Some(name) = analyzer {
             self.named(&name)?
         } else if let Some(name) = normalizer {
             self.normalizer(&name).ok_or(Error::Unknown { role: "normalizer", name })?
         } else if let Some(tokenizer) = tokenizer {
-            let mut filters = Options::new("_analyze".into(), &filters)?;
-            Arc::new(self.parts.chain("_custom", &tokenizer, &mut filters)?)
+            let mut filters = PartOptions::new("_analyze".into(), &filters)?;
+            Arc::new(self.parts.chain("_custom", &tokenizer, &mut filters, built)?)
         } else if chain.is_some() {
-            Arc::new(self.parts.normalizer("_custom", &filters)?)
+            Arc::new(self.parts.normalizer("_custom", &filters, built)?)
         } else {
             return Ok(None);
         }))
@@ -131,8 +134,10 @@ impl Answer<'_> {
             if bytes > BUDGET {
                 return Err(Error::TooMuch { analyzer: analyzer.name.clone(), bytes: text.len() });
             }
+            cancel::check_room(text.len() * size_of::<usize>());
             let offsets = utf16_offsets(text);
             for token in tokens {
+                cancel::check();
                 let mut entry = json!({
                     "token": token.text,
                     "start_offset": first_offset + offsets[token.start],
@@ -144,8 +149,7 @@ impl Answer<'_> {
                     entry["positionLength"] = token.position_length.into();
                 }
                 if self.shows("bytes") {
-                    let bytes: Vec<_> = token.text.bytes().map(|b| format!("{b:x}")).collect();
-                    entry["bytes"] = format!("[{}]", bytes.join(" ")).into();
+                    entry["bytes"] = in_hexadecimal(&token.text).into();
                 }
                 if self.shows("keyword") && marks_keywords {
                     entry["keyword"] = token.keyword.into();
@@ -169,6 +173,23 @@ impl Answer<'_> {
             wanted.is_empty() || wanted.iter().any(|name| name.eq_ignore_ascii_case(attribute))
         })
     }
+}
+
+/// The bytes of `text`, as in `[61 62]`.
+fn in_hexadecimal(text: &str) -> String {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    let mut shown = String::from("[");
+    for (at, byte) in text.bytes().enumerate() {
+        cancel::check_at(at);
+        if at > 0 {
+            shown.push(' ');
+        }
+        if byte >= 16 {
+            shown.push(DIGITS[usize::from(byte / 16)].into());
+        }
+        shown.push(DIGITS[usize::from(byte % 16)].into());
+    }
+    shown + "]"
 }
 
 /// The UTF-16 offset for each UTF-8 offset, the end included.

@@ -53,12 +53,13 @@ impl From<serde_json::Error> for Failure {
     }
 }
 
-/// Lets `?` turn error types that have `kind()` and `status()` into a [`Failure`].
+/// Lets `?` turn types that are an [`ApiError`](shoal_base::ApiError) into a [`Failure`].
 #[macro_export]
 macro_rules! failure_from {
     ($($error:ty),+) => {$(
         impl From<$error> for $crate::errors::Failure {
             fn from(error: $error) -> Self {
+                use shoal_base::ApiError;
                 Self::new(error.kind(), error.status(), &error)
             }
         }

@@ -2,8 +2,9 @@
 
 use pyo3::prelude::*;
 use serde_json::{Value, from_slice};
+use shoal_base::memory::Reservation;
 
-use crate::errors::detached;
+use crate::cancel::stoppable;
 
 #[pyfunction]
 fn evaluate(
@@ -12,7 +13,7 @@ fn evaluate(
     types: Vec<String>,
     rows: &[u8],
 ) -> PyResult<Vec<u8>> {
-    detached(py, || {
+    stoppable(py, &Reservation::default(), || {
         let (expressions, rows): (Vec<Value>, Vec<Vec<Value>>) =
             (from_slice(expressions)?, from_slice(rows)?);
         Ok(serde_json::to_vec(&shoal_search::expression::evaluate(&expressions, &types, &rows)?)?)

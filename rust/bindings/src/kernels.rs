@@ -101,7 +101,7 @@ impl Texts {
             count(&*Binder::new(&self.0).bind(&query, 1.0)?, &self.0)
         };
         detached(py, || {
-            queries.iter().map(|it| matches(it).map_err(Failure::illegal_argument)).collect()
+            queries.iter().map(|query| matches(query).map_err(Failure::illegal_argument)).collect()
         })
     }
 
@@ -115,7 +115,7 @@ impl Texts {
             Ok(sum)
         };
         detached(py, || {
-            terms.iter().map(|it| total(it).map_err(Failure::illegal_argument)).collect()
+            terms.iter().map(|term| total(term).map_err(Failure::illegal_argument)).collect()
         })
     }
 }

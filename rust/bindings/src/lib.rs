@@ -1,28 +1,41 @@
 //! The Python extension module `shoal._core`: it converts, releases the GIL and maps errors.
 
 mod analysis;
+mod cancel;
 pub mod errors;
 mod expression;
+mod filter_path;
 mod kernels;
 mod mapping;
+mod memory;
+mod presentation;
 mod readers;
+mod record;
+mod regex;
 mod search;
+mod settings;
 mod shard;
 
+use mimalloc::MiMalloc;
 use pyo3::prelude::*;
+use shoal_base::memory::CountingAllocator;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: CountingAllocator<MiMalloc> = CountingAllocator(MiMalloc);
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
-const SUBMODULES: [(&str, Register); 7] = [
+const SUBMODULES: [(&str, Register); 11] = [
     ("analysis", analysis::register),
+    ("cancel", cancel::register),
     ("expression", expression::register),
     ("kernels", kernels::register),
     ("mapping", mapping::register),
+    ("memory", memory::register),
+    ("presentation", presentation::register),
     ("readers", readers::register),
     ("search", search::register),
+    ("settings", settings::register),
     ("shard", shard::register),
 ];
 

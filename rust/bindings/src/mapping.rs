@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use serde_json::{Map, Value, json};
-use shoal_mapping::{DateFormat, Mapping, SourceFilter, parse_zone};
+use shoal_base::{DateError, DateFormat, parse_zone};
+use shoal_mapping::{Definition, Mapping, SourceFilter};
 
 use crate::errors::{detached, guarded};
 use crate::failure_from;
 
-failure_from!(shoal_mapping::Error);
+failure_from!(shoal_mapping::Error, DateError);
 
 #[pyclass(name = "Mapping", module = "shoal._core.mapping", frozen)]
 pub struct PyMapping(pub Arc<Mapping>);
@@ -17,16 +19,25 @@ pub struct PyMapping(pub Arc<Mapping>);
 #[pymethods]
 impl PyMapping {
     #[new]
-    fn new(py: Python<'_>, mappings: &[u8], settings: &[u8]) -> PyResult<Self> {
+    #[pyo3(signature = (mappings, settings, *, new_analysis = false))]
+    fn new(py: Python<'_>, mappings: &[u8], settings: &[u8], new_analysis: bool) -> PyResult<Self> {
         detached(py, || {
             let (mappings, settings) =
                 (serde_json::from_slice(mappings)?, serde_json::from_slice(settings)?);
-            Ok(Self(Arc::new(Mapping::new(&mappings, &settings)?)))
+            let compile = if new_analysis { Mapping::with_new_analysis } else { Mapping::new };
+            Ok(Self(Arc::new(compile(&mappings, &settings)?)))
         })
     }
 
-    fn merge(&self, py: Python<'_>, update: &[u8]) -> PyResult<Self> {
-        detached(py, || Ok(Self(Arc::new(self.0.merge(&serde_json::from_slice(update)?)?))))
+    fn patch_for(&self, py: Python<'_>, update: &[u8]) -> PyResult<Option<Vec<u8>>> {
+        detached(py, || {
+            let patch = self.0.patch_for(&serde_json::from_slice(update)?)?;
+            Ok((!patch.is_empty()).then(|| serde_json::to_vec(&patch)).transpose()?)
+        })
+    }
+
+    fn patched(&self, py: Python<'_>, patch: &[u8]) -> PyResult<Self> {
+        detached(py, || Ok(Self(Arc::new(self.0.patched(&serde_json::from_slice(patch)?)?))))
     }
 
     fn to_json(&self) -> Vec<u8> {
@@ -59,6 +70,10 @@ impl PyMapping {
         Value::from(all).to_string().into_bytes()
     }
 
+    fn template_definition(&self, path: &str, detected: &str) -> Option<Vec<u8>> {
+        self.0.template_definition(path, detected).map(|field| field.to_string().into_bytes())
+    }
+
     #[getter]
     fn source_enabled(&self) -> bool {
         self.0.source_enabled()
@@ -71,11 +86,30 @@ impl PyMapping {
 }
 
 #[pyfunction]
+fn apply_patches(
+    py: Python<'_>,
+    mappings: &[u8],
+    patches: Vec<PyBackedBytes>,
+) -> PyResult<Vec<u8>> {
+    detached(py, || {
+        let patches = patches.iter().map(|patch| serde_json::from_slice(patch));
+        let patches: Vec<Definition> = patches.collect::<Result<_, _>>()?;
+        let whole = shoal_mapping::apply_patches(serde_json::from_slice(mappings)?, patches);
+        Ok(serde_json::to_vec(&whole)?)
+    })
+}
+
+#[pyfunction]
+fn check_requested(py: Python<'_>, mappings: &[u8]) -> PyResult<()> {
+    detached(py, || Ok(shoal_mapping::check_requested(&serde_json::from_slice(mappings)?, None)?))
+}
+
+#[pyfunction]
 fn filter_source(py: Python<'_>, source: &[u8], option: &[u8]) -> PyResult<Vec<u8>> {
     detached(py, || Ok(SourceFilter::from_json(&serde_json::from_slice(option)?)?.apply(source)))
 }
 
-fn date_format(spec: Option<&str>) -> shoal_mapping::Result<DateFormat> {
+fn date_format(spec: Option<&str>) -> Result<DateFormat, DateError> {
     spec.map_or_else(|| Ok(DateFormat::default()), DateFormat::new)
 }
 
@@ -99,6 +133,8 @@ fn format_date(millis: i64, format: Option<&str>, zone: &str) -> PyResult<String
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyMapping>()?;
+    module.add_function(wrap_pyfunction!(apply_patches, module)?)?;
+    module.add_function(wrap_pyfunction!(check_requested, module)?)?;
     module.add_function(wrap_pyfunction!(filter_source, module)?)?;
     module.add_function(wrap_pyfunction!(parse_date, module)?)?;
     module.add_function(wrap_pyfunction!(format_date, module)?)

@@ -1,33 +1,64 @@
-//! A segment's table of contents: where each section is.
+//! A segment's table of contents: where each section is, and what a reader must know.
 //!
-//! It is stored as JSON, so a later format can add a section, such as an index of word pairs
-//! with no part in the statistics, and still read today's files with the same code.
+//! The table is JSON, so a later build can add a section and still read today's files with the
+//! same code. An earlier build must not skip such a section, since its merge would drop it. So the
+//! table lists in `requires` the features that the segment uses, and a build refuses the segment if
+//! it does not know one of them, or any key or value of the table.
 
 use std::io::Write;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
+use shoal_mapping::Encoding;
 
-use crate::column::{ColumnLayout, NumbersLayout};
-use crate::file::{FileWriter, Span};
-use crate::terms::TermsLayout;
-use crate::{DocId, Result};
+use crate::file::{File, FileWriter};
+use crate::sections::columns::ColumnLayout;
+use crate::sections::ids::IdsLayout;
+use crate::sections::norms::NormsLayout;
+use crate::sections::presence::PresenceLayout;
+use crate::sections::store::StoreLayout;
+use crate::sections::terms::TermsLayout;
+use crate::{DocId, Result, ValueOrder};
 
-/// The fields that a segment keeps of its own accord. The numbers among them are encoded as
+/// The metadata fields, which every segment can have. The numbers among them are encoded as
 /// `long` values are, so that they can be queried and sorted on like any other.
 pub(crate) mod meta {
     pub const SEQ_NO: &str = "_seq_no";
     pub const PRIMARY_TERM: &str = "_primary_term";
     pub const VERSION: &str = "_version";
     pub const ROUTING: &str = "_routing";
-    /// On tombstones only: when the document was deleted, in milliseconds since the epoch.
+    /// The time at which a tombstone's document was deleted, in milliseconds since the epoch.
     pub const DELETED_AT: &str = "_deleted_at";
-    /// Present on the rows of nested objects. It has no values.
+    /// A field without values, which marks the rows of nested objects.
     pub const NESTED_ROW: &str = "_nested_row";
     pub const SIGN: u64 = 1 << 63;
 }
 
+/// A section, or a way to read one, that format 1 does not have.
+struct Feature {
+    /// The name in `requires`, which never changes.
+    name: &'static str,
+    is_used_by: fn(&Contents) -> bool,
+}
+
+/// The features that this build knows.
+const FEATURES: [Feature; 2] = [
+    Feature {
+        name: "number_encodings",
+        is_used_by: |contents| contents.fields.iter().any(|field| field.encoding.is_some()),
+    },
+    Feature {
+        name: "keyword_digests",
+        is_used_by: |contents| contents.fields.iter().any(|field| field.has_digests),
+    },
+];
+
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Contents {
+    /// The names of the features that the segment uses. [`Self::write`] fills it.
+    #[serde(default)]
+    pub requires: Vec<String>,
     pub max_doc: DocId,
     pub store: StoreLayout,
     pub ids: IdsLayout,
@@ -35,43 +66,67 @@ pub(crate) struct Contents {
 }
 
 impl Contents {
-    /// Ends the file.
-    pub fn write<W: Write>(&self, out: FileWriter<W>) -> Result<W> {
-        out.finish(&serde_json::to_vec(self).expect("the contents are plain data"))
+    /// Writes the table, which ends the file.
+    pub fn write<W: Write>(mut self, out: FileWriter<W>) -> Result<W> {
+        let used = FEATURES.iter().filter(|feature| (feature.is_used_by)(&self));
+        self.requires = used.map(|feature| feature.name.to_owned()).collect();
+        out.finish(&serde_json::to_vec(&self).expect("the contents are plain data"))
+    }
+
+    /// Reads the table, unless the segment has something that this build does not know.
+    pub fn read(file: &File) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct OnlyRequires {
+            requires: Vec<String>,
+        }
+        let json = file.contents()?;
+        match serde_json::from_slice::<Self>(json) {
+            Ok(contents) => refuse_unknown(file, &contents.requires).map(|()| contents),
+            // The bytes have passed their checksum, so JSON that does not fit is another build's.
+            Err(error) if error.is_data() => {
+                if let Ok(OnlyRequires { requires }) = serde_json::from_slice(json) {
+                    refuse_unknown(file, &requires)?;
+                }
+                Err(file.unsupported(format!("an entry in its table of contents ({error})")))
+            }
+            Err(error) => Err(file.corrupt(format!("its contents cannot be read ({error})"))),
+        }
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct StoreLayout {
-    pub first_docs: NumbersLayout,
-    pub starts: NumbersLayout,
+fn refuse_unknown(file: &File, requires: &[String]) -> Result<()> {
+    let unknown = requires.iter().find(|name| FEATURES.iter().all(|known| known.name != *name));
+    unknown.map_or(Ok(()), |name| Err(file.unsupported(format!("the feature [{name}]"))))
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct IdsLayout {
-    pub bytes: Span,
-    pub starts: NumbersLayout,
-    pub table: Span,
-    pub range: Option<crate::IdRange>,
-}
-
-#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct FieldLayout {
     pub name: String,
     pub kind: FieldKind,
     pub stats: FieldStats,
     /// How many rows have a value, even one that gives no terms.
     pub present_count: u32,
-    /// Those rows, unless they are all the rows.
-    pub present: Option<Span>,
-    pub norms: Option<Span>,
+    /// The rows that have a value, unless they are all the rows.
+    pub present: Option<PresenceLayout>,
+    pub norms: Option<NormsLayout>,
     pub terms: Option<TermsLayout>,
     pub column: Option<ColumnLayout>,
+    /// How the field's numbers are encoded. Format 1 does not say, since its fields never change
+    /// type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<Encoding>,
+    /// Whether some of the field's terms may be digests of long values.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_digests: bool,
+    /// The order of a field with digests, computed by the first sort on the field.
+    #[serde(skip)]
+    pub value_order: OnceLock<ValueOrder>,
 }
 
-/// What is kept of a field's values.
+/// The sections that hold a field's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum FieldKind {
     /// Text or keywords. `positions` needs `freqs`. The column holds ordinals of the terms.
     Terms { freqs: bool, positions: bool, norms: bool, column: bool },
@@ -96,6 +151,11 @@ impl FieldKind {
         matches!(self, Self::Terms { norms: true, .. })
     }
 
+    /// Whether there is a column, and it holds ordinals of terms.
+    pub fn has_ordinals(self) -> bool {
+        matches!(self, Self::Terms { column: true, .. })
+    }
+
     pub fn has_column(self) -> bool {
         matches!(self, Self::Terms { column: true, .. } | Self::Numbers { column: true, .. })
     }
@@ -103,6 +163,7 @@ impl FieldKind {
 
 /// The totals that scoring needs. Deleted rows count until a merge drops them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct FieldStats {
     /// Rows with at least one term.
     pub doc_count: u64,

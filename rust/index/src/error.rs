@@ -2,7 +2,9 @@
 
 use std::io;
 
-pub type Result<T> = std::result::Result<T, Error>;
+use shoal_base::ApiError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -12,6 +14,8 @@ pub enum Error {
     FormatTooNew { file: String, found: u32, newest: u32 },
     #[error("{file} has format {found}, but this shoal reads from {oldest} on")]
     FormatTooOld { file: String, found: u32, oldest: u32 },
+    #[error("{file} needs {what}, which this shoal does not know: upgrade shoal")]
+    Unsupported { file: String, what: String },
     #[error("a segment cannot hold {0}: spread the index over more shards")]
     TooLarge(&'static str),
     #[error("the merge was cancelled")]
@@ -20,12 +24,13 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
-impl Error {
-    /// Elasticsearch's name for this kind of error.
-    pub fn kind(&self) -> &'static str {
+impl ApiError for Error {
+    fn kind(&self) -> &str {
         match self {
             Self::Corrupt { .. } => "corrupt_index_exception",
-            Self::FormatTooNew { .. } => "index_format_too_new_exception",
+            Self::FormatTooNew { .. } | Self::Unsupported { .. } => {
+                "index_format_too_new_exception"
+            }
             Self::FormatTooOld { .. } => "index_format_too_old_exception",
             Self::TooLarge(_) => "illegal_argument_exception",
             Self::Cancelled => "task_cancelled_exception",
@@ -33,8 +38,7 @@ impl Error {
         }
     }
 
-    /// The HTTP status that reports it.
-    pub fn status(&self) -> u16 {
+    fn status(&self) -> u16 {
         if matches!(self, Self::TooLarge(_)) { 400 } else { 500 }
     }
 }

@@ -1,29 +1,17 @@
 //! One field of one segment.
 
-use std::io::Write;
+use shoal_mapping::Encoding;
 
 use crate::contents::FieldLayout;
-use crate::encoding::ranked_bits;
-use crate::file::{File, FileWriter, Span};
+use crate::file::File;
 use crate::{
-    BitSet, Column, DocId, FieldKind, FieldStats, Postings, RankedBits, Result, TermDictionary,
-    TermInfo,
+    Column, FieldKind, FieldStats, Postings, RankedBits, Result, Segment, TermDictionary, TermInfo,
 };
-
-/// Writes the rows that have a field, unless they are all the rows.
-pub(crate) fn write_present<W: Write>(
-    out: &mut FileWriter<W>,
-    max_doc: DocId,
-    count: u32,
-    docs: impl Iterator<Item = DocId>,
-) -> Result<Option<Span>> {
-    let encode = |out: &mut Vec<u8>| ranked_bits::encode(&BitSet::from_docs(max_doc, docs), out);
-    (count < max_doc).then(|| out.append(encode)).transpose()
-}
 
 /// A view of a field that at least one row has. Making one reads nothing.
 #[derive(Clone, Copy)]
 pub struct FieldReader<'a> {
+    pub(crate) segment: &'a Segment,
     pub(crate) file: &'a File,
     pub(crate) layout: &'a FieldLayout,
 }
@@ -37,6 +25,12 @@ impl<'a> FieldReader<'a> {
         self.layout.kind
     }
 
+    /// The encoding of the field's numbers in this segment. `mapped`, the mapping's encoding, is
+    /// wider if the field has widened since the segment was written.
+    pub fn encoding(&self, mapped: Encoding) -> Encoding {
+        self.layout.encoding.unwrap_or(mapped)
+    }
+
     pub fn stats(&self) -> FieldStats {
         self.layout.stats
     }
@@ -46,17 +40,17 @@ impl<'a> FieldReader<'a> {
         self.layout.present_count
     }
 
-    /// Those rows, or `None` if they are all the rows.
+    /// The rows that have a value, or `None` if they are all the rows.
     #[inline]
     pub fn present(&self) -> Result<Option<RankedBits<'a>>> {
-        self.layout.present.map(|span| self.file.read(span).map(RankedBits::new)).transpose()
+        self.layout.present.map(|layout| layout.read(self.file)).transpose()
     }
 
     pub fn terms(&self) -> Option<TermDictionary<'a>> {
         self.layout.terms.as_ref().map(|layout| TermDictionary::new(self.file, layout))
     }
 
-    /// What the dictionary knows of `term`.
+    /// The dictionary's entry for `term`.
     pub fn term_info(&self, term: &[u8]) -> Result<Option<TermInfo>> {
         self.terms().map_or(Ok(None), |terms| terms.get(term))
     }
@@ -68,7 +62,7 @@ impl<'a> FieldReader<'a> {
 
     /// Each row's encoded length, or `None` if the field keeps no norms and every length is 1.
     pub fn norms(&self) -> Result<Option<&'a [u8]>> {
-        self.layout.norms.map(|span| self.file.read(span)).transpose()
+        self.layout.norms.map(|layout| layout.read(self.file)).transpose()
     }
 
     #[inline]

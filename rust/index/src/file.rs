@@ -20,7 +20,7 @@ use crate::encoding::{u32_at, u64_at};
 use crate::{Error, Result};
 
 /// The version of the segment format that this code writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 const OLDEST_VERSION: u32 = 1;
 const MAGIC: &[u8; 8] = b"shoalseg";
 const HEADER: usize = 32;
@@ -52,7 +52,7 @@ impl<W: Write> FileWriter<W> {
         self.flushed + self.pending.len() as u64
     }
 
-    /// What has been written since `start`.
+    /// The span of the bytes written since `start`.
     pub fn since(&self, start: u64) -> Span {
         Span(start, self.position() - start)
     }
@@ -99,7 +99,7 @@ pub(crate) struct File {
     name: String,
     bytes: Arc<dyn AsRef<[u8]> + Send + Sync>,
     contents: Span,
-    /// One bit a chunk. Racing threads may both verify a chunk, which is harmless.
+    /// A bit for each chunk that is verified. Racing threads may both verify a chunk, which is harmless.
     verified: Box<[AtomicU64]>,
 }
 
@@ -120,7 +120,7 @@ impl File {
         if crc32fast::hash(&bytes[..HEADER - 4]) != u32_at(bytes, HEADER - 4) {
             return Err(self.corrupt("its header fails its checksum"));
         }
-        let (file, found) = (self.name.clone(), u32_at(bytes, MAGIC.len()));
+        let (file, found) = (self.name.clone(), self.format_version());
         match found {
             ..OLDEST_VERSION => Err(Error::FormatTooOld { file, found, oldest: OLDEST_VERSION }),
             OLDEST_VERSION..=FORMAT_VERSION => Ok(()),
@@ -157,8 +157,16 @@ impl File {
         &self.name
     }
 
+    pub fn bytes(&self) -> Arc<dyn AsRef<[u8]> + Send + Sync> {
+        self.bytes.clone()
+    }
+
     pub fn size(&self) -> u64 {
         self.all().len() as u64
+    }
+
+    pub fn format_version(&self) -> u32 {
+        u32_at(self.all(), MAGIC.len())
     }
 
     pub fn segment_id(&self) -> u128 {
@@ -201,6 +209,11 @@ impl File {
         self.check_header()?;
         self.check_footer()?;
         (0..self.end().div_ceil(CHUNK)).try_for_each(|chunk| self.verify_chunk(chunk))
+    }
+
+    #[cold]
+    pub fn unsupported(&self, what: String) -> Error {
+        Error::Unsupported { file: self.name.clone(), what }
     }
 
     #[cold]

@@ -9,6 +9,18 @@ use crate::{BitSet, DocId, Result, Segment};
 /// The segments of a shard at one moment, oldest first. It never changes.
 pub type Snapshot = Arc<[Arc<SegmentReader>]>;
 
+/// The segments with the fields `names`, which have widened to `big_integer`, read as that type.
+pub fn with_big_integers(readers: &[Arc<SegmentReader>], names: &[&str]) -> Result<Snapshot> {
+    let convert = |reader: &Arc<SegmentReader>| {
+        let widened = reader.segment.with_big_integers(names)?;
+        Ok(widened.map_or_else(
+            || reader.clone(),
+            |segment| SegmentReader { segment, ..SegmentReader::clone(reader) }.into(),
+        ))
+    };
+    readers.iter().map(convert).collect()
+}
+
 /// A segment with its deletions. Deleting more makes a new reader.
 #[derive(Clone, Debug)]
 pub struct SegmentReader {
@@ -87,7 +99,7 @@ impl SegmentReader {
         self.searchable.as_ref()
     }
 
-    /// The number of those rows.
+    /// The number of rows that a search may return.
     pub fn num_docs(&self) -> u32 {
         self.num_docs
     }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use shoal_base::locks::Mutex;
 
 use crate::contents::{Contents, meta};
 use crate::file::File;
-use crate::{DocId, FieldReader, IdRange, Result, StoreReader, ids};
+use crate::sections::ids;
+use crate::{DocId, FieldKind, FieldReader, IdRange, Result, StoreReader, big_integers};
 
 /// The rows of a segment, whether or not they have since been deleted.
 ///
@@ -16,19 +18,43 @@ pub struct Segment {
     pub(crate) contents: Contents,
     id: u128,
     by_name: HashMap<String, usize>,
+    /// The files in memory of the fields that were converted, by their places among the fields.
+    converted: Vec<(usize, File)>,
+    /// The last names and result of [`Self::with_big_integers`].
+    widened: Mutex<Option<(Vec<String>, Arc<Segment>)>>,
 }
 
 impl Segment {
-    /// Reads only the ends of the file. `file_name` is what errors call it.
+    /// Opens a segment, reading only the ends of its file. `file_name` is for error messages.
     pub fn open(
         file_name: impl Into<String>,
         bytes: Arc<dyn AsRef<[u8]> + Send + Sync>,
     ) -> Result<Self> {
         let file = File::open(file_name.into(), bytes)?;
-        let contents: Contents = serde_json::from_slice(file.contents()?)
-            .map_err(|error| file.corrupt(format!("its contents cannot be read ({error})")))?;
+        let contents = Contents::read(&file)?;
         let by_name = contents.fields.iter().map(|field| field.name.clone()).zip(0..).collect();
-        Ok(Self { id: file.segment_id(), file, contents, by_name })
+        let (converted, widened) = Default::default();
+        Ok(Self { id: file.segment_id(), file, contents, by_name, converted, widened })
+    }
+
+    /// This segment with the fields `names` as `big_integer` terms, or `None` if none holds numbers.
+    pub(crate) fn with_big_integers(&self, names: &[&str]) -> Result<Option<Arc<Self>>> {
+        let holds_numbers = |field: &FieldReader| matches!(field.kind(), FieldKind::Numbers { .. });
+        if !names.iter().any(|name| self.field(name).as_ref().is_some_and(holds_numbers)) {
+            return Ok(None);
+        }
+        let mut last = self.widened.lock();
+        if last.as_ref().is_none_or(|(known, _)| known != names) {
+            let mut widened = Self::open(self.file_name(), self.file.bytes())?;
+            for &name in names {
+                let Some(field) = widened.field(name).filter(holds_numbers) else { continue };
+                let ((layout, file), at) = (big_integers::convert(field)?, self.by_name[name]);
+                widened.contents.fields[at] = layout;
+                widened.converted.push((at, file));
+            }
+            *last = Some((names.iter().map(|&name| name.into()).collect(), widened.into()));
+        }
+        Ok(last.as_ref().map(|(_, widened)| widened.clone()))
     }
 
     pub fn id(&self) -> u128 {
@@ -37,6 +63,11 @@ impl Segment {
 
     pub fn file_name(&self) -> &str {
         self.file.name()
+    }
+
+    /// The version of the format that the file was written in.
+    pub fn format_version(&self) -> u32 {
+        self.file.format_version()
     }
 
     /// The number of rows.
@@ -53,12 +84,18 @@ impl Segment {
     /// The field with this name, if any row has it.
     #[inline]
     pub fn field(&self, name: &str) -> Option<FieldReader<'_>> {
-        let layout = &self.contents.fields[*self.by_name.get(name)?];
-        Some(FieldReader { file: &self.file, layout })
+        Some(self.field_at(*self.by_name.get(name)?))
     }
 
     pub fn fields(&self) -> impl Iterator<Item = FieldReader<'_>> {
-        self.contents.fields.iter().map(|layout| FieldReader { file: &self.file, layout })
+        (0..self.contents.fields.len()).map(|at| self.field_at(at))
+    }
+
+    #[inline]
+    fn field_at(&self, at: usize) -> FieldReader<'_> {
+        let converted = self.converted.iter().find(|(place, _)| *place == at);
+        let file = converted.map_or(&self.file, |(_, file)| file);
+        FieldReader { segment: self, file, layout: &self.contents.fields[at] }
     }
 
     /// The field that marks the rows of nested objects, if there are any.

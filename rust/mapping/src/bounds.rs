@@ -2,12 +2,11 @@
 
 use jiff::tz::TimeZone;
 use serde_json::Value;
+use shoal_base::decimal::Decimal;
+use shoal_base::{DateFormat, preview};
 
-use crate::error::preview;
 use crate::json::Scalar;
-use crate::numbers::Decimal;
-use crate::values::parse_boolean;
-use crate::{DateFormat, Error, Field, FieldType, Result, encode_f64, encode_i64};
+use crate::{Error, Field, Result};
 
 /// One end of a range, if it has that end: the value, and whether it is itself included.
 pub type QueryBound<'a> = Option<(&'a Value, bool)>;
@@ -15,16 +14,19 @@ pub type QueryBound<'a> = Option<(&'a Value, bool)>;
 /// How a query's dates are read.
 #[derive(Clone, Debug)]
 pub struct DateOptions {
-    /// In place of the field's.
+    /// The format to use in place of the field's.
     pub format: Option<DateFormat>,
     pub zone: TimeZone,
-    /// In milliseconds since the epoch.
+    /// The time that `now` stands for, in milliseconds since the epoch.
     pub now: i64,
+    /// Whether a number is milliseconds even on an `epoch_second` field, as the bound of a `range`
+    /// query without a `format` is.
+    pub numbers_are_millis: bool,
 }
 
 impl DateOptions {
     pub fn at(now: i64) -> Self {
-        Self { format: None, zone: TimeZone::UTC, now }
+        Self { format: None, zone: TimeZone::UTC, now, numbers_are_millis: false }
     }
 }
 
@@ -50,59 +52,45 @@ impl Field {
         Ok((min <= max).then_some((min as u64, max as u64)))
     }
 
-    /// The stored numbers that equal `value`: one at most, but for a date without all its parts.
-    pub fn number_equal(&self, value: &Value, dates: &DateOptions) -> Result<Option<(u64, u64)>> {
-        if let FieldType::ScaledFloat(_) = self.kind
-            && let Some(rounded) =
-                Scalar::from_value(value).and_then(|it| self.kind.parse_float(it.text()))
-        {
-            return Ok(Some((encode_f64(rounded), encode_f64(rounded))));
-        }
-        self.number_range(Some((value, true)), Some((value, true)), dates)
+    /// The code of the nearest stored number on that side of `json`. It may lie beyond `u64`.
+    fn stored(&self, json: &Value, side: Side, dates: &DateOptions) -> Result<i128> {
+        let scalar = Scalar::from_value(json).ok_or_else(|| self.cannot_hold(json))?;
+        self.number_bound(&QueryValue { field: self, json, text: scalar.text(), side, dates })
     }
 
-    /// The nearest stored number on that side of `value`, which may lie beyond `u64`.
-    fn stored(&self, value: &Value, side: Side, dates: &DateOptions) -> Result<i128> {
-        let wrong = || {
-            let (name, kind, value) = (&self.name, self.kind.name(), preview(&value.to_string()));
-            Error::Query(format!("[{name}] is a field of type {kind}, which cannot hold {value}"))
-        };
-        let scalar = Scalar::from_value(value).ok_or_else(wrong)?;
-        let text = scalar.text();
-        let exact = || {
-            let number = Decimal::parse(text.trim()).ok_or_else(wrong)?;
-            Ok::<_, Error>(if side == Side::AtMost { number.floor() } else { number.ceil() })
-        };
-        let whole = match &self.kind {
-            FieldType::GeoPoint => return Err(wrong()),
-            FieldType::Boolean => parse_boolean(text).ok_or_else(wrong)?.into(),
-            FieldType::Date(format)
-                if value.is_number()
-                    && dates.format.is_none()
-                    && !format.spec().contains("epoch_second") =>
-            {
-                exact()?
-            }
-            FieldType::Date(format) => {
-                let format = dates.format.as_ref().unwrap_or(format);
-                format.parse_math(text, dates.now, &dates.zone, side == Side::AtMost)?.into()
-            }
-            kind if kind.is_float() => {
-                let precision = if matches!(kind, FieldType::ScaledFloat(_)) {
-                    &FieldType::Double
-                } else {
-                    kind
-                };
-                return Ok(encode_f64(precision.parse_float(text.trim()).ok_or_else(wrong)?).into());
-            }
-            _ => exact()?,
-        };
-        Ok(whole + i128::from(encode_i64(0)))
+    pub(crate) fn cannot_hold(&self, value: &Value) -> Error {
+        let (name, kind, value) = (&self.name, self.kind.name(), preview(&value.to_string()));
+        Error::Query(format!("[{name}] is a field of type {kind}, which cannot hold {value}"))
     }
 }
 
+/// The side of a query's value on which the nearest stored number is wanted.
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+pub(crate) enum Side {
     AtLeast,
     AtMost,
+}
+
+/// A query's string, number or boolean, which the field's type turns into a bound.
+pub(crate) struct QueryValue<'a> {
+    pub field: &'a Field,
+    pub json: &'a Value,
+    /// `json` as text, without quotes.
+    pub text: &'a str,
+    pub side: Side,
+    pub dates: &'a DateOptions,
+}
+
+impl QueryValue<'_> {
+    /// The error for a value that is not of the field's type.
+    pub fn unsuitable(&self) -> Error {
+        self.field.cannot_hold(self.json)
+    }
+
+    /// The nearest whole number on the wanted side, found without going through a float.
+    pub fn whole(&self) -> Result<i128> {
+        let number = Decimal::parse(self.field.number_text(self.text));
+        let number = number.ok_or_else(|| self.unsuitable())?;
+        Ok(if self.side == Side::AtMost { number.floor() } else { number.ceil() })
+    }
 }

@@ -1,6 +1,8 @@
 //! What can be wrong with a mapping, a document or a value.
 
-pub type Result<T> = std::result::Result<T, Error>;
+use shoal_base::{ApiError, DateError, OptionError};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,9 +25,8 @@ pub enum Error {
     Query(String),
 }
 
-impl Error {
-    /// Elasticsearch's name for this kind of error.
-    pub fn kind(&self) -> &'static str {
+impl ApiError for Error {
+    fn kind(&self) -> &str {
         match self {
             Self::Analysis(error) => error.kind(),
             Self::Mapping(_) => "mapper_parsing_exception",
@@ -36,16 +37,19 @@ impl Error {
             Self::Query(_) => "query_shard_exception",
         }
     }
+}
 
-    pub fn status(&self) -> u16 {
-        400
+impl From<DateError> for Error {
+    fn from(error: DateError) -> Self {
+        match error {
+            DateError::Argument(reason) => Self::Argument(reason),
+            DateError::Parse(reason) => Self::Date(reason),
+        }
     }
 }
 
-/// The start of a user's text, short enough for a message.
-pub(crate) fn preview(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.to_owned(),
+impl From<OptionError> for Error {
+    fn from(error: OptionError) -> Self {
+        Self::Argument(error.to_string())
     }
 }

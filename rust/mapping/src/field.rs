@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use rpds::RedBlackTreeSetSync;
 use serde_json::Value;
 use shoal_analysis::Analyzer;
 
-use crate::definition::{Definition, type_of};
+use crate::definition::{Definition, flag, type_of};
+use crate::guess::{GUESSED, NumberGuess};
 use crate::json::{Scalar, as_strings};
 use crate::settings::Settings;
-use crate::{DateFormat, Error, FieldType, Result, Similarity};
-
-const DEFAULT_POSITION_GAP: u32 = 100;
+use crate::{Error, FieldType, Result, Similarity};
 
 #[derive(Clone)]
 pub struct Field {
@@ -18,7 +18,7 @@ pub struct Field {
     pub name: Arc<str>,
     pub kind: FieldType,
     pub indexed: bool,
-    /// Whether it has a column. A text field has one of its terms if `fielddata` is on.
+    /// Whether the field has a column. A text field has one of its terms if `fielddata` is on.
     pub doc_values: bool,
     pub stored: bool,
     pub norms: bool,
@@ -27,174 +27,110 @@ pub struct Field {
     pub similarity: Similarity,
     /// The positions left empty between the values of one document.
     pub position_gap: u32,
-    /// These three are set on text, keyword and wildcard fields.
+    /// The analyzers for documents, queries and quoted queries. Fields of strings have all three.
     pub analyzer: Option<Arc<Analyzer>>,
     pub search_analyzer: Option<Arc<Analyzer>>,
     pub quote_analyzer: Option<Arc<Analyzer>>,
     pub normalizer: Option<Arc<Analyzer>>,
     /// The field in segments that holds a wildcard field's n-grams.
     pub grams: Option<Arc<str>>,
-    /// The innermost nested object around it.
+    /// The innermost nested object around the field.
     pub nested_path: Option<Arc<str>>,
-    /// In UTF-16 units.
+    /// The length of the longest string that is indexed, in UTF-16 units.
     pub ignore_above: usize,
+    /// Whether the type is shoal's guess, and not the user's declaration.
+    pub(crate) guessed: bool,
+    pub(crate) number_guess: Option<NumberGuess>,
+    /// Whether a long value is indexed by its [`crate::digest`], and read back from the source.
+    pub digests: bool,
     pub(crate) null_value: Option<Value>,
     pub(crate) ignore_malformed: bool,
     pub(crate) ignore_z_value: bool,
     pub(crate) coerce: bool,
     pub(crate) copy_to: Vec<String>,
-    /// By their places in the mapping.
+    /// The multi-fields, by their places in the mapping.
     pub(crate) multi_fields: Vec<u32>,
-    /// Where in a source its values come from.
-    pub(crate) source_paths: Vec<Arc<str>>,
+    /// The field's path in a source, which for a multi-field is its parent's.
+    pub(crate) source_path: Arc<str>,
+    /// The fields whose values are copied to that path.
+    pub(crate) copied_from: RedBlackTreeSetSync<Arc<str>>,
 }
 
 impl Field {
-    /// `definition` is canonical.
+    /// Resolves a canonical `definition`: the parameters that types share, and then the type's own.
     pub(crate) fn new(
-        name: &str,
+        name: Arc<str>,
         definition: &Definition,
         nested_path: Option<Arc<str>>,
         settings: &Settings,
     ) -> Result<Self> {
-        let wrong = |cause: String| Error::Mapping(format!("the field [{name}] {cause}"));
-        let text = |key: &str| definition.get(key).and_then(Value::as_str);
-        let flag =
-            |key: &str, default| definition.get(key).and_then(Value::as_bool).unwrap_or(default);
-        let count = |key: &str| definition.get(key).and_then(Value::as_u64);
-
-        let kind = match FieldType::named(type_of(definition)).expect("the definition is canonical")
-        {
-            FieldType::ScaledFloat(_) => FieldType::ScaledFloat(
-                (definition.get("scaling_factor").and_then(Value::as_f64))
-                    .ok_or_else(|| wrong("needs a [scaling_factor]".into()))?,
-            ),
-            FieldType::Date(default) => {
-                FieldType::Date(text("format").map_or(Ok(default), DateFormat::new)?)
-            }
-            kind => kind,
-        };
-        let is_text = kind == FieldType::Text;
-        let options = text("index_options").unwrap_or(if is_text { "positions" } else { "docs" });
-        let similarity = match text("similarity") {
-            Some(name) => (settings.similarity(name)).ok_or_else(|| {
-                wrong(format!("names the similarity [{name}], which is not defined"))
-            })?,
-            None => settings.similarity("default").unwrap_or_default(),
-        };
-        let name: Arc<str> = name.into();
+        let kind = FieldType::named(type_of(definition)).expect("the definition is canonical");
+        let guessed = definition.contains_key(GUESSED);
+        let limit = definition.get("ignore_above").and_then(Value::as_u64).filter(|_| !guessed);
         let mut field = Self {
-            indexed: flag("index", kind != FieldType::Binary),
-            doc_values: flag(
-                if is_text { "fielddata" } else { "doc_values" },
-                !is_text && kind != FieldType::Binary,
-            ),
-            stored: flag("store", false),
-            norms: flag("norms", is_text),
-            freqs: options != "docs",
-            positions: matches!(options, "positions" | "offsets"),
-            similarity,
+            kind: kind.clone(),
+            guessed,
+            number_guess: NumberGuess::of_definition(definition),
+            digests: false,
+            indexed: flag(definition, "index", true),
+            doc_values: flag(definition, "doc_values", true),
+            stored: flag(definition, "store", false),
+            norms: false,
+            freqs: false,
+            positions: false,
+            similarity: settings.similarity("default").unwrap_or_default(),
             position_gap: 0,
             analyzer: None,
             search_analyzer: None,
             quote_analyzer: None,
             normalizer: None,
-            // No field's name has an empty part, so this one is free.
-            grams: (kind == FieldType::Wildcard).then(|| format!("{name}..grams").into()),
+            grams: None,
             nested_path,
-            ignore_above: count("ignore_above").map_or(settings.ignore_above, |most| most as usize),
+            ignore_above: limit.map_or(settings.ignore_above, |most| most as usize),
             null_value: definition.get("null_value").cloned(),
-            ignore_malformed: (kind.is_number() || kind == FieldType::Ip)
-                && flag("ignore_malformed", settings.ignore_malformed),
-            ignore_z_value: flag("ignore_z_value", true),
-            coerce: flag("coerce", settings.coerce),
+            // The index's setting reaches only the types that have the parameter.
+            ignore_malformed: kind.parameter("ignore_malformed").is_some()
+                && flag(definition, "ignore_malformed", settings.ignore_malformed),
+            ignore_z_value: flag(definition, "ignore_z_value", true),
+            coerce: flag(definition, "coerce", settings.coerce),
             copy_to: definition.get("copy_to").and_then(as_strings).unwrap_or_default(),
             multi_fields: Vec::new(),
-            source_paths: vec![name.clone()],
+            source_path: name.clone(),
+            copied_from: Default::default(),
             name,
-            kind,
         };
-        match field.kind {
-            FieldType::Text => field.choose_analyzers(definition, settings),
-            FieldType::Keyword | FieldType::Wildcard => {
-                field.choose_normalizer(definition, settings)
-            }
-            _ => Ok(()),
+        if let Some(name) = definition.get("similarity").and_then(Value::as_str) {
+            field.similarity = settings.similarity(name).ok_or_else(|| {
+                field.invalid(&format!("names the similarity [{name}], which is not defined"))
+            })?;
         }
-        .and_then(|()| field.check_null_value())
-        .map_err(wrong)?;
+        kind.configure(&mut field, definition, settings)?;
+        field.check_null_value()?;
         Ok(field)
     }
 
-    /// Whether segments keep anything of it, besides a stored value.
+    /// The error for a definition that is wrong. `cause` continues "the field [name]".
+    pub(crate) fn invalid(&self, cause: &str) -> Error {
+        Error::Mapping(format!("the field [{}] {cause}", self.name))
+    }
+
+    /// Whether segments keep anything of the field, besides a stored value.
     pub fn is_kept(&self) -> bool {
         self.indexed || self.doc_values
     }
 
-    fn choose_analyzers(
-        &mut self,
-        definition: &Definition,
-        settings: &Settings,
-    ) -> std::result::Result<(), String> {
-        let analyzers = &settings.analyzers;
-        let [index, search, quote] =
-            ["analyzer", "search_analyzer", "search_quote_analyzer"].map(|key| {
-                let find = |name| {
-                    analyzers
-                        .get(name)
-                        .ok_or(format!("names the analyzer [{name}], which is not defined"))
-                };
-                definition.get(key).and_then(Value::as_str).map(find).transpose()
-            });
-        let index = index?;
-        let search = search?.or_else(|| index.clone());
-        let quote =
-            quote?.or_else(|| search.clone()).or_else(|| analyzers.get("default_search_quoted"));
-        let search = search.or_else(|| analyzers.get("default_search"));
-        let index = index.or_else(|| analyzers.get("default"));
-        let index = index.expect("the standard analyzer is built in");
-        if index.is_search_only() {
-            return Err("cannot index with an analyzer that has an updateable part: make that its [search_analyzer]".into());
-        }
-        let gap =
-            definition.get("position_increment_gap").and_then(Value::as_u64).map(|gap| gap as u32);
-        self.position_gap = gap.or(index.position_increment_gap()).unwrap_or(DEFAULT_POSITION_GAP);
-        self.search_analyzer = search.or(Some(index.clone()));
-        self.quote_analyzer = quote.or(self.search_analyzer.clone());
-        self.analyzer = Some(index);
-        Ok(())
+    /// The paths in a source that the field's values come from.
+    pub(crate) fn source_paths(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.source_path).chain(&self.copied_from).map(|path| &**path)
     }
 
-    fn choose_normalizer(
-        &mut self,
-        definition: &Definition,
-        settings: &Settings,
-    ) -> std::result::Result<(), String> {
-        let analyzers = &settings.analyzers;
-        if let Some(name) = definition.get("normalizer").and_then(Value::as_str) {
-            let normalizer = analyzers.normalizer(name);
-            self.normalizer = Some(
-                normalizer.ok_or(format!("names the normalizer [{name}], which is not defined"))?,
-            );
-        }
-        self.analyzer = self.normalizer.clone().or_else(|| analyzers.get("keyword"));
-        self.quote_analyzer = self.analyzer.clone();
-        self.search_analyzer =
-            match (definition.contains_key("split_queries_on_whitespace"), &self.normalizer) {
-                (false, _) => self.analyzer.clone(),
-                (true, None) => analyzers.get("whitespace"),
-                (true, Some(normalizer)) => Some(Arc::new(normalizer.by_words())),
-            };
-        Ok(())
-    }
-
-    fn check_null_value(&self) -> std::result::Result<(), String> {
+    fn check_null_value(&self) -> Result<()> {
         let Some(value) = &self.null_value else { return Ok(()) };
-        match Scalar::from_value(value) {
-            _ if self.kind == FieldType::GeoPoint => self.convert_point(value).map(drop),
-            Some(scalar) => self.convert(&scalar).map(drop),
-            None => Err("it is not a single value".into()),
+        match (self.kind.properties().compound, Scalar::from_value(value)) {
+            (Some(compound), _) => (compound.convert)(self, value).map(drop),
+            (None, Some(scalar)) => self.convert(&scalar).map(drop),
+            (None, None) => Err("it is not a single value".into()),
         }
-        .map_err(|cause| format!("cannot hold its [null_value]: {cause}"))
+        .map_err(|cause| self.invalid(&format!("cannot hold its [null_value]: {cause}")))
     }
 }

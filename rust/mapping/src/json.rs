@@ -7,12 +7,15 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
+use shoal_base::{cancel, memory};
+
+use crate::numbers::is_spelled_whole;
 
 /// A string, number or boolean.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Scalar<'a> {
     Text(Cow<'a, str>),
-    /// As it was written.
+    /// A number, as it was written.
     Number(Cow<'a, str>),
     Bool(bool),
 }
@@ -98,6 +101,68 @@ impl<'de> Visitor<'de> for Members<'de> {
         }
         Ok(self)
     }
+}
+
+/// Calls `visit` with the text of each string, number and boolean in a document, as a field of
+/// strings indexes it.
+pub fn for_each_scalar(source: &[u8], visit: &mut impl FnMut(&str)) -> serde_json::Result<()> {
+    fn walk(raw: &RawValue, visit: &mut impl FnMut(&str)) -> serde_json::Result<()> {
+        match Node::read(raw)? {
+            Node::Null => {}
+            Node::Scalar(scalar) => visit(scalar.text()),
+            Node::Array(items) => items.into_iter().try_for_each(|item| walk(item, visit))?,
+            Node::Object(members) => members.0.iter().try_for_each(|(_, raw)| walk(raw, visit))?,
+        }
+        Ok(())
+    }
+    let Members(members) = serde_json::from_slice(source)?;
+    members.iter().try_for_each(|(_, raw)| walk(raw, visit))
+}
+
+/// Reads JSON into a tree in which a whole number past 64 bits is a string of its digits. As a
+/// number it would be rounded to a float, and so stand for its neighbours too.
+pub fn read_json(json: &[u8]) -> serde_json::Result<Value> {
+    if json.len() > 1 << 16 {
+        cancel::check_room(memory::tree_size(json));
+    }
+    let mut tree = serde_json::from_slice(json)?;
+    if has_huge_float(&tree) {
+        restore_digits(&mut tree, serde_json::from_slice(json)?)?;
+    }
+    Ok(tree)
+}
+
+fn has_huge_float(tree: &Value) -> bool {
+    match tree {
+        Value::Number(number) => {
+            number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= 2f64.powi(63))
+        }
+        Value::Array(items) => items.iter().any(has_huge_float),
+        Value::Object(members) => members.values().any(has_huge_float),
+        _ => false,
+    }
+}
+
+/// Replaces each whole number past 64 bits in `tree` by its digits in `raw`, the tree's JSON.
+fn restore_digits(tree: &mut Value, raw: &RawValue) -> serde_json::Result<()> {
+    match (Node::read(raw)?, &mut *tree) {
+        (Node::Array(raws), Value::Array(items)) => {
+            items.iter_mut().zip(raws).try_for_each(|(item, raw)| restore_digits(item, raw))?;
+        }
+        (Node::Object(raws), Value::Object(members)) => {
+            // Of a repeated key, the tree has the last value.
+            for (key, raw) in raws.0.into_iter().collect::<foldhash::HashMap<_, _>>() {
+                members.get_mut(&*key).map_or(Ok(()), |member| restore_digits(member, raw))?;
+            }
+        }
+        (Node::Scalar(Scalar::Number(text)), number)
+            if has_huge_float(number) && is_spelled_whole(&text) =>
+        {
+            *number = text.into();
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 /// `true` and `false`, quoted or not.

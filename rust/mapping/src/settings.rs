@@ -1,14 +1,19 @@
 //! The index settings that bear on mappings.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use serde_json::Value;
 use shoal_analysis::Analyzers;
+use shoal_base::settings::Reader;
 
-use crate::json::as_number;
-use crate::{Error, Result, Similarity, values_at};
+use crate::interner::Interner;
+use crate::{Error, Result, Similarity};
+
+static ANALYZERS: Interner<Analyzers> = Interner::new();
 
 pub(crate) struct Settings {
-    pub analyzers: Analyzers,
+    pub analyzers: Arc<Analyzers>,
     similarities: HashMap<String, Similarity>,
     pub ignore_malformed: bool,
     pub coerce: bool,
@@ -26,7 +31,7 @@ pub(crate) struct Limit {
 }
 
 impl Limit {
-    /// `what` is the plural of the thing counted.
+    /// Refuses a `count` above the limit. `what` is the plural of the thing counted.
     pub fn check(&self, count: usize, what: &str) -> Result<()> {
         if count <= self.most {
             return Ok(());
@@ -40,34 +45,34 @@ impl Limit {
 
 impl Settings {
     pub fn from_json(settings: &Value) -> Result<Self> {
-        let limit =
-            |name, default| Ok::<_, Error>(Limit { name, most: read(settings, name, default)? });
+        Self::read(settings, false)
+    }
+
+    /// `new_analysis` says that a request has given the analysis settings.
+    pub fn read(settings: &Value, new_analysis: bool) -> Result<Self> {
+        let build =
+            if new_analysis { Analyzers::from_new_settings } else { Analyzers::from_settings };
+        let reader = Reader(settings);
+        let most = |name| Ok::<_, Error>(reader.optional(name)?.unwrap_or(usize::MAX));
+        let limit = |name| Ok::<_, Error>(Limit { name, most: most(name)? });
         let defined = settings.get("similarity").and_then(Value::as_object).into_iter().flatten();
-        let similarities =
-            defined.map(|(name, it)| Ok((name.clone(), Similarity::from_json(name, it)?)));
+        let similarities = defined
+            .map(|(name, definition)| Ok((name.clone(), Similarity::from_json(name, definition)?)));
         Ok(Self {
-            analyzers: Analyzers::from_settings(settings)?,
+            analyzers: ANALYZERS.get(Analyzers::identity(settings)?, || Ok(build(settings)?))?,
             similarities: similarities.collect::<Result<_>>()?,
-            ignore_malformed: read(settings, "mapping.ignore_malformed", false)?,
-            coerce: read(settings, "mapping.coerce", true)?,
-            ignore_above: read(settings, "mapping.ignore_above", usize::MAX)?,
-            total_fields: limit("mapping.total_fields.limit", 1000)?,
-            depth: limit("mapping.depth.limit", 20)?,
-            nested_fields: limit("mapping.nested_fields.limit", 50)?,
-            nested_objects: limit("mapping.nested_objects.limit", 10_000)?,
-            field_name_length: limit("mapping.field_name_length.limit", usize::MAX)?,
+            ignore_malformed: reader.get("mapping.ignore_malformed")?,
+            coerce: reader.get("mapping.coerce")?,
+            ignore_above: most("mapping.ignore_above")?,
+            total_fields: limit("mapping.total_fields.limit")?,
+            depth: limit("mapping.depth.limit")?,
+            nested_fields: limit("mapping.nested_fields.limit")?,
+            nested_objects: limit("mapping.nested_objects.limit")?,
+            field_name_length: limit("mapping.field_name_length.limit")?,
         })
     }
 
     pub fn similarity(&self, name: &str) -> Option<Similarity> {
         self.similarities.get(name).copied().or_else(|| Similarity::built_in(name))
     }
-}
-
-fn read<T: std::str::FromStr>(settings: &Value, name: &str, default: T) -> Result<T> {
-    let Some(value) = values_at(settings, name).pop().filter(|value| !value.is_null()) else {
-        return Ok(default);
-    };
-    as_number(value)
-        .ok_or_else(|| Error::Argument(format!("the setting [index.{name}] cannot be {value}")))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use serde_json::value::RawValue;
+use shoal_base::cancel;
 
 use crate::json::{Members, Node, as_flag, as_strings};
 use crate::paths::join;
@@ -92,7 +93,7 @@ impl SourceFilter {
         });
     }
 
-    /// Returns whether what it wrote is to be kept.
+    /// Writes the wanted part of a value, and returns whether that part is to be kept.
     fn write_value(&self, path: &str, raw: &RawValue, out: &mut Vec<u8>) -> bool {
         if covers(&self.excludes, path) {
             return false;
@@ -116,6 +117,7 @@ impl SourceFilter {
 /// Whether a pattern names `path` or an object around it.
 fn covers(patterns: &[String], path: &str) -> bool {
     let mut ends = path.match_indices('.').map(|(end, _)| end).chain([path.len()]);
+    cancel::check_for(patterns.len());
     ends.any(|end| patterns.iter().any(|pattern| wildcard_match(pattern, &path[..end])))
 }
 

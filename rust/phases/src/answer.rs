@@ -1,14 +1,27 @@
 //! The two forms of a search's answer: Elasticsearch's JSON, or just ids and scores.
 
 use serde_json::{Value, json};
-use shoal_search::fetch::{Hits, shortest, write_json};
-use shoal_search::sort::Hit;
+use shoal_base::ApiError;
+use shoal_fetch::{Hits, write_json};
+use shoal_search::sort::{Hit, shortest};
 
+use crate::search::Stage;
 use crate::{Error, Result, Search};
+
+/// The REST API that an answer is written for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Api {
+    #[default]
+    Search,
+    /// One of the `responses` of `_msearch`, which also has a status.
+    MultiSearch,
+    Count,
+}
 
 /// The URL parameters that change how an answer is written, and the ids that it hands back.
 #[derive(Clone, Default)]
-pub struct Shape {
+pub struct ResponseOptions {
+    pub api: Api,
     pub total_as_int: bool,
     pub typed_keys: bool,
     pub named_query_scores: bool,
@@ -20,7 +33,7 @@ pub struct Shape {
     pub pit_id: Option<String>,
 }
 
-/// An answer with nothing fetched but the ids.
+/// An answer with nothing fetched but the ids. It cannot say that it timed out, so that is an error.
 pub struct Brief<'a> {
     pub total: Option<u64>,
     pub max_score: Option<f64>,
@@ -43,7 +56,10 @@ impl Search {
         order: &[u32],
         id: impl Fn(usize, &Hit) -> Result<&'a str>,
     ) -> Result<Brief<'a>> {
-        let winners = self.winners(order);
+        if self.timed_out() {
+            return Err(Error::TimedOut);
+        }
+        let winners = self.page_hits(order);
         // Each id is two cache misses, which overlap only in a loop that does nothing else.
         let ids = winners.iter().map(|&(shard, hit)| id(shard, hit)).collect::<Result<Vec<_>>>()?;
         let hits = winners.iter().zip(ids).map(|(&(shard, hit), id)| {
@@ -55,51 +71,70 @@ impl Search {
     }
 
     /// Runs the fetch phase, and writes the answer.
-    pub fn answer(&self, order: &[u32], shape: &Shape) -> Result<Vec<u8>> {
-        self.write(&self.fetch(order)?, shape)
+    pub fn answer(&self, order: &[u32], options: &ResponseOptions) -> Result<Vec<u8>> {
+        let hits = self.timeout.within(Stage::Fetch, || self.fetch(order)).transpose()?;
+        self.write(&hits.unwrap_or_else(|| self.page(Vec::new())), options)
     }
 
-    pub(crate) fn write(&self, hits: &Hits, shape: &Shape) -> Result<Vec<u8>> {
+    pub(crate) fn write(&self, hits: &Hits, options: &ResponseOptions) -> Result<Vec<u8>> {
+        let aggregations = self.aggregations(options)?;
+        self.check_timeout()?;
+        if options.api == Api::Count {
+            return Ok(self.write_count(options));
+        }
         let sources = hits.hits.iter().map(|hit| hit.source.as_ref().map_or(0, Vec::len) + 96);
         let mut out = Vec::with_capacity(256 + sources.sum::<usize>());
-        write_json(&mut out, r#"{"took":"#, &self.started.elapsed().as_millis());
-        write_json(
-            &mut out,
-            r#","timed_out":"#,
-            &self.succeeded().any(|(_, result)| result.timed_out),
-        );
-        if self.request.terminate_after.is_some() {
-            let early = self.succeeded().any(|(_, result)| result.terminated_early);
-            write_json(&mut out, r#","terminated_early":"#, &early);
-        }
+        write_json(&mut out, r#"{"took":"#, &self.timeout.elapsed().as_millis());
+        write_json(&mut out, r#","timed_out":"#, &self.timed_out());
+        self.write_terminated_early(&mut out);
         for (prefix, id) in
-            [(r#","_scroll_id":"#, &shape.scroll_id), (r#","pit_id":"#, &shape.pit_id)]
+            [(r#","_scroll_id":"#, &options.scroll_id), (r#","pit_id":"#, &options.pit_id)]
         {
             id.iter().for_each(|id| write_json(&mut out, prefix, id));
         }
-        self.write_shards(&mut out, shape);
+        self.write_shards(&mut out, options);
         out.extend(br#","hits":"#);
-        hits.write(&mut out, shape.total_as_int, shape.named_query_scores);
-        if let Some(aggregations) = self.aggregations(shape)? {
+        hits.write(&mut out, options.total_as_int, options.named_query_scores);
+        if let Some(aggregations) = aggregations {
             write_json(&mut out, r#","aggregations":"#, &aggregations);
+        }
+        if options.api == Api::MultiSearch {
+            out.extend(br#","status":200"#);
         }
         out.push(b'}');
         Ok(out)
     }
 
-    fn write_shards(&self, out: &mut Vec<u8>, shape: &Shape) {
+    fn write_count(&self, options: &ResponseOptions) -> Vec<u8> {
+        let mut out = Vec::new();
+        write_json(&mut out, r#"{"count":"#, &self.total().map(|total| total.value));
+        self.write_terminated_early(&mut out);
+        self.write_shards(&mut out, options);
+        out.push(b'}');
+        out
+    }
+
+    fn write_terminated_early(&self, out: &mut Vec<u8>) {
+        if self.request.terminate_after.is_some() {
+            let early = self.succeeded().any(|(_, result)| result.terminated_early);
+            write_json(out, r#","terminated_early":"#, &early);
+        }
+    }
+
+    fn write_shards(&self, out: &mut Vec<u8>, options: &ResponseOptions) {
         let (total, successful) = (self.results.len(), self.succeeded().count());
         let skipped = self.succeeded().filter(|(_, result)| result.skipped).count();
         // Elasticsearch always searches one shard, and looks for others to skip only among many.
-        let skipped = if total > shape.pre_filter_shard_size { skipped.min(total - 1) } else { 0 };
+        let skipped =
+            if total > options.pre_filter_shard_size { skipped.min(total - 1) } else { 0 };
         write_json(out, r#","_shards":{"total":"#, &total);
         write_json(out, r#","successful":"#, &successful);
         write_json(out, r#","skipped":"#, &skipped);
         write_json(out, r#","failed":"#, &(total - successful));
         if successful < total {
             let results = self.results.iter().enumerate();
-            let failures =
-                results.filter_map(|(shard, it)| Some(self.failure(shard, it.as_ref().err()?)));
+            let failures = results
+                .filter_map(|(shard, result)| Some(self.failure(shard, result.as_ref().err()?)));
             write_json(out, r#","failures":"#, &failures.collect::<Value>());
         }
         out.push(b'}');

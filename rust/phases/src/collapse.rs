@@ -1,13 +1,13 @@
 //! `collapse`: one hit for each value of a field, and a search within each such group.
 
 use serde_json::{Value, json};
-use shoal_query::{Options, one_or_many};
-use shoal_search::fetch::{FetchOptions, Hits};
+use shoal_base::{Options, cancel, one_or_many};
+use shoal_fetch::{FetchOptions, Hits};
 use shoal_search::sort::Hit;
 
 use crate::{Error, Result, Run, Search};
 
-/// Each is a search of its own for each hit.
+/// Each `inner_hits` costs a search for every hit, so their number is limited.
 const MAX_INNER_HITS: usize = 32;
 
 pub(crate) struct Collapse {
@@ -18,7 +18,7 @@ pub(crate) struct Collapse {
 /// One `inner_hits` of a `collapse`.
 pub(crate) struct GroupSearch {
     name: String,
-    /// Its `from` + `size`.
+    /// The `from + size` of the `inner_hits`.
     pub window: usize,
     /// A search request that lacks only its query.
     body: Value,
@@ -87,17 +87,20 @@ impl Search {
         let mut bodies = Vec::new();
         let Some(collapse) = &self.request.collapse else { return Ok(bodies) };
         for (shard, hit) in winners {
-            let grouping = self.plan(*shard)?.grouping.as_ref();
+            cancel::check();
+            let grouping = self.plan(*shard)?.main().grouping.as_ref();
             let value = grouping.map(|grouping| grouping.value(&hit.group)).unwrap_or_default();
             bodies.extend(
-                collapse.inner_hits.iter().map(|it| it.body(self, &collapse.field, &value)),
+                collapse.inner_hits.iter().map(|group| group.body(self, &collapse.field, &value)),
             );
         }
         Ok(bodies)
     }
 
     pub(crate) fn group_run(&self) -> Run {
-        Run { now: self.run.now, global_statistics: self.run.global_statistics, ..Run::default() }
+        let Run { now, global_statistics, allow_timed_out, .. } = self.run;
+        let default_timeout = self.timeout.remaining();
+        Run { now, global_statistics, allow_timed_out, default_timeout, ..Run::default() }
     }
 
     /// Gives each hit the results of its [`Self::group_searches`].
@@ -105,7 +108,7 @@ impl Search {
         let mut groups = groups.into_iter();
         for hit in &mut page.hits {
             let inner = self.request.collapse.iter().flat_map(|collapse| &collapse.inner_hits);
-            hit.inner_hits.extend(inner.map(|it| it.name.clone()).zip(&mut groups));
+            hit.inner_hits.extend(inner.map(|group| group.name.clone()).zip(&mut groups));
         }
     }
 }

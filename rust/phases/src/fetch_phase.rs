@@ -1,20 +1,24 @@
 //! The fetch phase: each shard loads what its winners show.
 
 use serde_json::json;
-use shoal_search::fetch::{Fetched, Fetcher, Hits};
+use shoal_fetch::{Fetched, Fetcher, Hits};
 use shoal_search::sort::Hit;
 use shoal_search::{Binder, Explanation, Weight};
 
+use crate::plan::MAIN;
 use crate::{Request, Result, Search};
 
 impl Search {
     /// The page that was asked for, given the merged order of the hits.
     pub(crate) fn fetch(&self, order: &[u32]) -> Result<Hits> {
-        let winners = self.winners(order);
+        let winners = self.page_hits(order);
         let mut hits = self.page(self.fetch_hits(&winners)?);
         let groups = self.group_searches(&winners)?.into_iter().map(|body| {
             let search =
                 Self::query(Request::from_json(body)?, self.scope.clone(), self.group_run())?;
+            if search.timed_out() {
+                self.timeout.mark_dropped();
+            }
             search.fetch(&search.merge())
         });
         self.add_groups(&mut hits, groups.collect::<Result<_>>()?);
@@ -25,7 +29,7 @@ impl Search {
         Hits { total: self.total(), max_score: self.max_score(), hits }
     }
 
-    /// Everything that hits show but the `inner_hits` of a `collapse`.
+    /// Fetches all that hits show but the `inner_hits` of a `collapse`.
     pub(crate) fn fetch_hits(&self, winners: &[(usize, &Hit)]) -> Result<Vec<Fetched>> {
         let mut by_shard = vec![Vec::new(); self.scope.shards.len()];
         for (rank, &(shard, hit)) in winners.iter().enumerate() {
@@ -42,8 +46,10 @@ impl Search {
         Ok(ranked.into_iter().map(|(_, hit)| hit).collect())
     }
 
+    /// The best score of any shard, in the first ranking that is ordered by score.
     pub(crate) fn max_score(&self) -> Option<f32> {
-        self.succeeded().filter_map(|(_, result)| result.max_score).reduce(f32::max)
+        let rankings = self.succeeded().map(|(_, result)| result.rankings.iter());
+        rankings.filter_map(|mut each| each.find_map(|ranking| ranking.max_score)).reduce(f32::max)
     }
 
     fn fetch_shard(
@@ -57,16 +63,17 @@ impl Search {
         let (request, plan, place) = (&self.request, self.plan(shard)?, &self.scope.shards[shard]);
         let context = self.scope.indices[place.index].context(self.run.now);
         let mut binder = Binder::new(place.segments()?).with_statistics(self.statistics.as_ref());
-        let mut fetcher = Fetcher::new(&request.fetch, plan.asked(), &context, &mut binder)?;
+        let mut fetcher = Fetcher::new(&request.fetch, plan.parsed_query(), &context, &mut binder)?;
+        let main = plan.main();
         let explained =
-            [&plan.query].into_iter().chain(&plan.rescore).filter(|_| request.fetch.explain);
+            [&main.query].into_iter().chain(&main.rescore).filter(|_| request.fetch.explain);
         let weights = explained.map(|query| binder.bind(query, 1.0)).collect::<Result<Vec<_>>>()?;
         let fetch = |&(rank, hit): &(usize, &Hit)| {
             let mut fetched = fetcher.fetch(hit.at.segment, hit.at.doc)?;
             fetched.score = hit.score;
             // Sorting by score alone is what no sort means, but `search_after` needs the values.
-            if !plan.sort.is_by_score() || request.search_after.is_some() {
-                fetched.sort = Some(plan.sort.values(&hit.at.key));
+            if !main.sort.is_by_score() || request.search_after.is_some() {
+                fetched.sort = Some(main.sort.values(&hit.at.key));
             }
             if request.fetch.explain {
                 let name = format!("[{}][{}]", context.index, place.number);
@@ -74,7 +81,7 @@ impl Search {
                 fetched.explanation = self.explain_hit(shard, &weights, hit)?;
             }
             if let Some((collapse, grouping)) =
-                request.collapse.as_ref().zip(plan.grouping.as_ref())
+                request.collapse.as_ref().zip(main.grouping.as_ref())
             {
                 let value = grouping.value(&hit.group);
                 if !value.is_null() {
@@ -96,7 +103,7 @@ impl Search {
         let (segment, doc) = (hit.at.segment, hit.at.doc);
         let reader = &self.scope.shards[shard].segments()?[segment as usize];
         let Some(mut explanation) = weights[0].explain(reader, doc)? else { return Ok(None) };
-        let windows = self.results[shard].iter().flat_map(|result| &result.rescored);
+        let windows = self.results[shard].iter().flat_map(|result| &result.rankings[MAIN].rescored);
         for ((rescore, weight), window) in
             self.request.rescore.iter().zip(&weights[1..]).zip(windows)
         {

@@ -1,14 +1,14 @@
-//! The questions about a query that need no ranking.
+//! The requests that need no ranking: validate, explain, can-match and a field's values.
 
 use std::ops::ControlFlow;
 
 use roaring::RoaringTreemap;
+use shoal_base::Options;
 use shoal_index::DocId;
-use shoal_mapping::{FieldType, decode_i64};
-use shoal_query::{Options, Parser, Query};
-use shoal_search::{Binder, Explanation, for_each_window};
+use shoal_mapping::Encoding;
+use shoal_query::{Parser, Query};
+use shoal_search::{Binder, Explanation, can_match, for_each_window};
 
-use crate::can_match::can_match;
 use crate::request::parse_body;
 use crate::scope::within;
 use crate::{Error, IndexScope, Result, Scope};
@@ -70,7 +70,6 @@ pub fn explain(
 
 /// Every value that an integer field has in the matching documents.
 pub fn integer_values(body: &[u8], name: &str, scope: &Scope, now: i64) -> Result<RoaringTreemap> {
-    use FieldType::{Byte, Integer, Long, Short};
     let queries = valid_queries(body, scope, now)?;
     let fields: Vec<_> = scope.indices.iter().map(|index| index.mapping.field(name)).collect();
     let refuse =
@@ -79,7 +78,7 @@ pub fn integer_values(body: &[u8], name: &str, scope: &Scope, now: i64) -> Resul
         return Err(refuse("it is not mapped"));
     }
     for field in fields.iter().flatten() {
-        if !matches!(field.kind, Long | Integer | Short | Byte) || !field.doc_values {
+        if !field.kind.value_kind().is_integer() || !field.doc_values {
             return Err(refuse("it is not an integer field with doc values"));
         } else if field.nested_path.is_some() {
             return Err(refuse("it belongs to nested objects"));
@@ -91,18 +90,21 @@ pub fn integer_values(body: &[u8], name: &str, scope: &Scope, now: i64) -> Resul
             return Ok(values);
         };
         let weight = Binder::new(segments).bind_filter(&queries[shard.index])?;
+        let mapped = field.kind.encoding().expect("the field holds numbers");
         for reader in segments.iter() {
-            let column = reader.segment().field(&field.name).map(|field| field.column());
-            let Some(column) = column.transpose()?.flatten() else { continue };
+            let Some(field) = reader.segment().field(&field.name) else { continue };
+            let Some(column) = field.column()? else { continue };
             for_each_window(&*weight, reader, false, |base, mask, _| {
                 let stored = mask.iter().flat_map(|at| column.values(base + at as DocId));
-                values.extend(stored.map(|value| decode_i64(value) as u64));
+                values.extend(stored.map(|value| field.encoding(mapped).to_whole(value) as u64));
                 ControlFlow::Continue(())
             })?;
         }
         queries[shard.index].check_scores()?;
         match values.max().map(|greatest| greatest as i64) {
-            Some(negative @ ..0) => Err(refuse(&format!("it has the negative value {negative}"))),
+            Some(negative @ ..0) if mapped == Encoding::Signed => {
+                Err(refuse(&format!("it has the negative value {negative}")))
+            }
             _ => Ok(values),
         }
     };

@@ -1,6 +1,7 @@
 //! A search request, from its body to its answer.
 //!
-//! A [`Request`] is the body, read once. A `Plan` is that request resolved against one index.
+//! A [`Request`] is the body, read once. A `Plan` is that request resolved against one index,
+//! with a list of the queries to rank by.
 //! [`Search::query`] runs the query phase, in which each shard ranks its own best hits; the caller
 //! merges those lists by their byte keys; and [`Search::fetch`] loads only the winners.
 //!
@@ -8,20 +9,20 @@
 
 mod aggregate;
 mod answer;
-mod can_match;
 mod collapse;
+pub mod distributed;
 mod fetch_phase;
 mod inspect;
 mod plan;
 mod query_phase;
+mod read_ahead;
 mod request;
 mod rescore;
 mod restrict;
 mod scope;
 mod search;
-pub mod spread;
 
-pub use answer::{Brief, Shape};
+pub use answer::{Api, Brief, ResponseOptions};
 pub use inspect::{explain, integer_values, matching_indices, validate};
 pub use request::Request;
 pub use scope::{IndexScope, IndexSettings, Scope, ShardScope};

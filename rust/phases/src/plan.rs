@@ -1,33 +1,61 @@
 //! A request resolved against one index.
 
-use serde_json::Value;
 use shoal_aggregations::Aggregations;
-use shoal_mapping::wildcard_match;
+use shoal_fetch::{Highlighter, InnerOptions, ParsedQuery};
 use shoal_query::{InnerHits, Parser, Query};
-use shoal_search::fetch::{Asked, InnerOptions};
-use shoal_search::highlight::Highlighter;
+use shoal_search::mark_repeated_filters;
 use shoal_search::sort::{Grouping, Sort};
-use shoal_search::special::mark_repeated_filters;
 
 use crate::scope::within;
 use crate::{Error, IndexScope, Request, Result};
 
 pub(crate) struct Plan {
-    /// With the index's boost and its aliases' filter, but not the `post_filter`.
-    pub query: Query,
-    /// With the `post_filter` too, if there is one.
-    post_filtered: Option<Query>,
-    /// The query as it was asked, if hits are highlighted: an alias's filter marks nothing.
+    /// Each shard makes a list of best hits for each of these, and there is at least one. The one
+    /// at [`MAIN`] gives the page, and its matches are counted and aggregated.
+    pub ranked: Vec<RankedQuery>,
+    /// The query as it was asked, if hits are highlighted: an alias's filter is left out.
     highlighted: Option<Query>,
     pub named: Vec<(String, Query)>,
     inner_hits: Vec<InnerHits>,
-    pub sort: Sort,
-    /// Whether the sort ends in a `_shard_doc` that the request did not ask for.
+    /// Whether the main sort ends in a `_shard_doc` that the request did not ask for.
     pub added_tie_breaker: bool,
-    pub grouping: Option<Grouping>,
-    /// The query of each `rescore`.
-    pub rescore: Vec<Query>,
     pub aggregations: Option<Aggregations>,
+}
+
+/// The place of the request's own query in [`Plan::ranked`], and in each shard's rankings.
+pub(crate) const MAIN: usize = 0;
+
+/// A query, with the order and the number of the hits that each shard is to give for it.
+pub(crate) struct RankedQuery {
+    /// The query with the index's boost and its aliases' filter, but not the `post_filter`.
+    pub query: Query,
+    /// The query with the `post_filter` too, if there is one.
+    post_filtered: Option<Query>,
+    pub sort: Sort,
+    pub grouping: Option<Grouping>,
+    /// The query of each `rescore` of the request, or none if this list is not rescored.
+    pub rescore: Vec<Query>,
+    /// How many hits a shard keeps.
+    pub size: usize,
+}
+
+impl RankedQuery {
+    /// The query that hits match.
+    pub fn hits_query(&self) -> &Query {
+        self.post_filtered.as_ref().unwrap_or(&self.query)
+    }
+
+    /// The same query, ranked for its one best score.
+    fn best_by_score(&self) -> Self {
+        Self {
+            query: self.query.clone(),
+            post_filtered: self.post_filtered.clone(),
+            sort: Sort::by_score(),
+            grouping: None,
+            rescore: Vec::new(),
+            size: 1,
+        }
+    }
 }
 
 impl Plan {
@@ -39,10 +67,12 @@ impl Plan {
     ) -> Result<Self> {
         let context = &index.context(now);
         let mut parser = Parser::new(context);
-        let mut parse = |query: Option<&Value>| query.map(|query| parser.parse(query)).transpose();
-        let mut query = parse(request.query.as_ref())?.unwrap_or(Query::All);
-        let post_filter = parse(request.post_filter.as_ref())?;
-        let rescore = request.rescore.iter().map(|rescore| parser.parse(&rescore.query));
+        let query = request.query.as_ref().map(|query| parser.parse_unsimplified(query));
+        let mut query = query.transpose()?.unwrap_or(Query::All);
+        let post_filter = request.post_filter.as_ref().map(|filter| parser.parse(filter));
+        let post_filter = post_filter.transpose()?;
+        let rescore = (request.rescore.iter())
+            .map(|rescore| parser.without_inner_hits(|parser| parser.parse(&rescore.query)));
         let rescore = rescore.collect::<Result<_, _>>()?;
 
         let mut highlighted = None;
@@ -51,13 +81,12 @@ impl Plan {
             Highlighter::new(options, &query, context)?;
             highlighted = Some(query.clone());
         }
-        let names = &index.settings.names;
-        let applies = |pattern: &str| {
-            pattern == "_all" || names.iter().any(|name| wildcard_match(pattern, name))
-        };
-        if let Some((_, boost)) = request.indices_boost.iter().find(|(pattern, _)| applies(pattern))
-        {
-            query = query.boosted(*boost);
+        query.simplify(true);
+        for (pattern, boost) in &request.indices_boost {
+            if context.is_called(pattern)? {
+                query = query.boosted(*boost);
+                break;
+            }
         }
         let mut query = within(query, index.alias_filter(now)?);
         if index.settings.query.cache_filters {
@@ -69,18 +98,29 @@ impl Plan {
         check_sort(request, &sort, point_in_time)?;
         let breaks_ties =
             request.sort.is_some() && request.collapse.is_none() && request.rescore.is_empty();
-        let grouping = request.collapse.as_ref().map(|it| Grouping::new(&it.field, context));
-        let aggregations = request.aggregations.as_ref().map(|it| Aggregations::parse(it, context));
-        let plan = Self {
+        let grouping =
+            request.collapse.as_ref().map(|collapse| Grouping::new(&collapse.field, context));
+        let aggregations =
+            request.aggregations.as_ref().map(|aggs| Aggregations::parse(aggs, context));
+        let added_tie_breaker = point_in_time && breaks_ties && sort.break_ties();
+        let main = RankedQuery {
             post_filtered: post_filter.map(|filter| within(query.clone(), Some(filter))),
             query,
-            highlighted,
-            named: parser.named,
-            inner_hits: parser.inner_hits,
-            added_tie_breaker: point_in_time && breaks_ties && sort.break_ties(),
             sort,
             grouping: grouping.transpose()?,
             rescore,
+            size: if request.size == 0 { 0 } else { request.from + request.size },
+        };
+        // Under a sort by fields the best score need not be on the page, so `max_score`
+        // takes a ranking of its own.
+        let best = (request.track_scores && main.size > 0 && !main.sort.is_by_score())
+            .then(|| main.best_by_score());
+        let plan = Self {
+            ranked: [main].into_iter().chain(best).collect(),
+            highlighted,
+            named: parser.named,
+            inner_hits: parser.inner_hits,
+            added_tie_breaker,
             aggregations: aggregations.transpose()?,
         };
         check_limits(request, index)?;
@@ -91,14 +131,13 @@ impl Plan {
         Ok(plan)
     }
 
-    /// The query that hits match.
-    pub fn hits_query(&self) -> &Query {
-        self.post_filtered.as_ref().unwrap_or(&self.query)
+    pub fn main(&self) -> &RankedQuery {
+        &self.ranked[MAIN]
     }
 
-    pub fn asked(&self) -> Asked<'_> {
-        let query = self.highlighted.as_ref().unwrap_or(&self.query);
-        Asked { query, named: &self.named, inner_hits: &self.inner_hits }
+    pub fn parsed_query(&self) -> ParsedQuery<'_> {
+        let query = self.highlighted.as_ref().unwrap_or(&self.main().query);
+        ParsedQuery { query, named: &self.named, inner_hits: &self.inner_hits }
     }
 }
 

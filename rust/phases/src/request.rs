@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use shoal_query::{Options, one_or_many};
-use shoal_search::fetch::FetchOptions;
+use shoal_base::units::parse_interval;
+use shoal_base::{Options, one_or_many};
+use shoal_fetch::FetchOptions;
 
 use crate::collapse::Collapse;
 use crate::rescore::Rescore;
@@ -36,7 +37,8 @@ pub struct Request {
     pub(crate) count: Option<Count>,
     pub(crate) min_score: Option<f32>,
     pub(crate) terminate_after: Option<u64>,
-    pub(crate) timeout: Option<Duration>,
+    /// `Some(None)` asks for no timeout, whatever the default.
+    pub(crate) timeout: Option<Option<Duration>>,
     pub(crate) indices_boost: Vec<(String, f32)>,
     pub(crate) collapse: Option<Collapse>,
     pub(crate) rescore: Vec<Rescore>,
@@ -75,12 +77,12 @@ impl Request {
             search_after: search_after(options)?,
             track_scores: options.flag("track_scores")?.unwrap_or(false),
             count: count(options)?,
-            min_score: options.number("min_score", "a number", |_| true)?.map(|it| it as f32),
+            min_score: options.number("min_score", "a number", |_| true)?.map(|score| score as f32),
             terminate_after: options
                 .count("terminate_after", 0)?
-                .filter(|&it| it > 0)
+                .filter(|&count| count > 0)
                 .map(u64::from),
-            timeout: options.text("timeout")?.map(|text| timeout(&text)).transpose()?.flatten(),
+            timeout: options.text("timeout")?.map(|text| timeout(&text)).transpose()?,
             indices_boost: indices_boost(options)?,
             collapse: options.get("collapse").map(Collapse::parse).transpose()?,
             rescore: Rescore::parse_all(rescore)?,
@@ -90,8 +92,9 @@ impl Request {
         let profile = (options.flag("profile")? == Some(true)).then_some(&"profile");
         if options.finish().is_err() || profile.is_some() {
             let empty = |value: &Value| value.as_object().is_some_and(Map::is_empty);
-            let mut given =
-                UNSUPPORTED.iter().filter(|key| options.get(key).is_some_and(|it| !empty(it)));
+            let mut given = UNSUPPORTED
+                .iter()
+                .filter(|key| options.get(key).is_some_and(|value| !empty(value)));
             if let Some(key) = profile.or_else(|| given.next()) {
                 return Err(Error::illegal_argument(format!(
                     "shoal does not support [{key}] in a search"
@@ -140,7 +143,7 @@ pub(crate) fn parse_body(body: &[u8]) -> Result<Value> {
     if body.trim_ascii().is_empty() {
         return Ok(Map::new().into());
     }
-    serde_json::from_slice(body).map_err(|error| Error::Invalid {
+    shoal_mapping::read_json(body).map_err(|error| Error::Invalid {
         kind: "x_content_parse_exception",
         message: format!("the body cannot be read as JSON: {error}"),
     })
@@ -152,7 +155,7 @@ fn aggregations(options: &mut Options) -> Result<Option<Value>> {
             Err(Error::illegal_argument("give [aggs] or [aggregations], not both"))
         }
         (short, long) => {
-            Ok(short.or(long).filter(|it| !it.as_object().is_some_and(Map::is_empty)).cloned())
+            Ok(short.or(long).filter(|aggs| !aggs.as_object().is_some_and(Map::is_empty)).cloned())
         }
     }
 }
@@ -178,25 +181,9 @@ fn count(options: &mut Options) -> Result<Option<Count>> {
 }
 
 fn timeout(text: &str) -> Result<Option<Duration>> {
-    let (number, unit) =
-        text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
-    let nanos: u64 = match (number, unit) {
-        ("-1", _) => return Ok(None),
-        ("0", "") | (_, "nanos") => 1,
-        (_, "micros") => 1000,
-        (_, "ms") => 1_000_000,
-        (_, "s") => 1_000_000_000,
-        (_, "m") => 60_000_000_000,
-        (_, "h") => 3_600_000_000_000,
-        (_, "d") => 86_400_000_000_000,
-        _ => 0,
-    };
-    match number.trim().parse::<u64>() {
-        Ok(number) if nanos > 0 => Ok(Some(Duration::from_nanos(number.saturating_mul(nanos)))),
-        _ => Err(Error::illegal_argument(format!(
-            "[timeout] is a time such as 500ms or 2s, not [{text}]"
-        ))),
-    }
+    parse_interval(text).map_err(|_| {
+        Error::illegal_argument(format!("[timeout] is a time such as 500ms or 2s, not [{text}]"))
+    })
 }
 
 fn indices_boost(options: &mut Options) -> Result<Vec<(String, f32)>> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use shoal_base::Options;
 use shoal_index::{DocId, SegmentReader, WINDOW};
-use shoal_query::Options;
 use shoal_search::sort::Hit;
 use shoal_search::{Explanation, Mask, ScoredDoc, Weight};
 
@@ -46,7 +46,8 @@ impl Rescore {
         let query = outer.get("query");
         outer.finish()?;
         let mut options = Options::new("rescore", query.ok_or_else(|| outer.missing("query"))?)?;
-        let mut weight = |name| options.number(name, "a number", |it| (it as f32).is_finite());
+        let mut weight =
+            |name| options.number(name, "a number", |weight| (weight as f32).is_finite());
         let read = Self {
             window,
             query_weight: weight("query_weight")?.unwrap_or(1.0) as f32,
@@ -79,7 +80,7 @@ impl Rescore {
             let score = second
                 .next()
                 .flatten()
-                .map_or(first, |it| self.mode.1(first, it * self.rescore_weight));
+                .map_or(first, |second| self.mode.1(first, second * self.rescore_weight));
             *hit = Hit::scored(ScoredDoc { score, segment: hit.at.segment, doc: hit.at.doc });
         }
         hits.sort_by(|a, b| a.at.cmp(&b.at));

@@ -8,20 +8,23 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use serde_json::Value;
+use shoal_base::Options;
 use shoal_index::{Column, DocId, END, SegmentReader, WINDOW};
-use shoal_query::Options;
+use shoal_mapping::Encoding;
 use shoal_search::scorer::BoxedScorer;
-use shoal_search::weight::Shape;
+use shoal_search::weight::FastPath;
 use shoal_search::{Explanation, Mask, Scorer, Scores, Weight, for_each_window};
 
 use crate::{Error, IndexScope, Result};
 
 /// One of `max` disjoint parts of the documents, chosen by a hash of the id or of a number.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Slice {
     id: u32,
     max: u32,
     field: Option<String>,
+    /// The encoding that the index's mapping gives the field.
+    mapped: Encoding,
 }
 
 impl Slice {
@@ -36,12 +39,15 @@ impl Slice {
                 "[max] of [slice] must be at least 2, and more than [id]",
             ));
         }
-        Ok(Self { id, max, field })
+        Ok(Self { id, max, field, mapped: Encoding::Signed })
     }
 
     pub fn check(&self, index: &IndexScope) -> Result<()> {
         if let Some(name) = &self.field
-            && !index.mapping.field(name).is_some_and(|it| it.doc_values && it.kind.is_number())
+            && !index
+                .mapping
+                .field(name)
+                .is_some_and(|field| field.doc_values && field.kind.is_number())
         {
             let reason = format!(
                 "the [field] of [slice] must be a number with doc values, and [{name}] is not"
@@ -49,6 +55,12 @@ impl Slice {
             return Err(Error::illegal_argument(reason));
         }
         index.settings.slices.check("[max] of [slice]", self.max as usize)
+    }
+
+    pub fn in_index(&self, index: &IndexScope) -> Self {
+        let field = self.field.as_ref().and_then(|name| index.mapping.field(name));
+        let mapped = field.and_then(|field| field.kind.encoding()).unwrap_or(self.mapped);
+        Self { mapped, ..self.clone() }
     }
 
     fn contains(&self, bytes: &[u8]) -> bool {
@@ -135,8 +147,12 @@ impl Weight for Restricted {
             return Ok(None);
         }
         let Some(inner) = self.inner.scorer(reader)? else { return Ok(None) };
-        let field = self.slice.as_ref().and_then(|it| reader.segment().field(it.field.as_ref()?));
+        let field =
+            self.slice.as_ref().and_then(|slice| reader.segment().field(slice.field.as_ref()?));
         let column = field.map(|field| field.column()).transpose()?.flatten();
+        let encoding =
+            field.zip(self.slice.as_ref()).map(|(own, slice)| own.encoding(slice.mapped));
+        let column = column.zip(encoding);
         if self.slice.is_some() {
             // A scorer cannot fail, so damage to the ids has to be found now.
             (0..reader.max_doc())
@@ -150,12 +166,12 @@ impl Weight for Restricted {
         self.inner.explain(reader, doc)
     }
 
-    /// A specialised algorithm is never slow, so once started it is left to finish.
-    fn shape(&self) -> Shape<'_> {
-        match self.inner.shape() {
-            Shape::Filtered(..) if self.deadline.is_some() => Shape::Other,
-            shape if self.is_idle() && !self.is_late() => shape,
-            _ => Shape::Other,
+    /// A specialised algorithm is seldom slow, so once started it finishes or is dropped whole.
+    fn fast_path(&self) -> FastPath<'_> {
+        match self.inner.fast_path() {
+            FastPath::Filtered(..) if self.deadline.is_some() => FastPath::None,
+            fast_path if self.is_idle() && !self.is_late() => fast_path,
+            _ => FastPath::None,
         }
     }
 }
@@ -164,8 +180,8 @@ struct RestrictedScorer<'a> {
     limits: &'a Restricted,
     inner: BoxedScorer<'a>,
     reader: &'a SegmentReader,
-    /// That of the slice's field.
-    column: Option<Column<'a>>,
+    /// The column of the slice's field, with its encoding in this segment.
+    column: Option<(Column<'a>, Encoding)>,
     end: DocId,
 }
 
@@ -180,7 +196,8 @@ impl RestrictedScorer<'_> {
         if let Some(slice) = &self.limits.slice {
             mask.retain(|at| {
                 let doc = base + at as DocId;
-                match self.column.and_then(|column| column.first(doc)) {
+                // The number is hashed, and not its code, which changes when the field widens.
+                match self.column.and_then(|(column, own)| Some(own.to_f64(column.first(doc)?))) {
                     Some(value) => slice.contains(&value.to_le_bytes()),
                     None => slice
                         .contains(self.reader.segment().doc_id(doc).unwrap_or_default().as_bytes()),

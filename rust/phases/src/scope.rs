@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use shoal_index::Snapshot;
-use shoal_mapping::Mapping;
-use shoal_pool::Pool;
-use shoal_query::{Context, Parser, Query, scalar_text};
+use shoal_base::Pool;
+use shoal_base::settings::Reader;
+use shoal_index::{Snapshot, with_big_integers};
+use shoal_mapping::{Mapping, Widened};
+use shoal_query::{Context, Parser, Query};
 
 use crate::{Error, Result};
 
-/// Hits that tie are ordered as their shards are here.
+/// The indices and shards of a search. Hits that tie are ordered as their shards are here.
 #[derive(Clone, Default)]
 pub struct Scope {
     pub node: Arc<str>,
@@ -22,25 +23,24 @@ pub struct Scope {
 #[derive(Clone)]
 pub struct IndexScope {
     pub settings: Arc<IndexSettings>,
-    /// At least as new as the snapshots.
+    /// The index's mapping, whose guessed fields are at least as wide as those of the snapshots.
     pub mapping: Arc<Mapping>,
 }
 
 #[derive(Clone)]
 pub struct ShardScope {
-    /// Its index's place in the scope.
+    /// The place of the shard's index in the scope.
     pub index: usize,
     pub number: u32,
-    /// Or else why the shard cannot be searched.
+    /// The shard's segments, or the reason why it cannot be searched.
     pub snapshot: std::result::Result<Snapshot, Arc<Error>>,
 }
 
-/// What holds for an index as long as the cluster's state does.
+/// An index's settings for search, which hold as long as the cluster's state does.
+#[derive(PartialEq)]
 pub struct IndexSettings {
     pub name: Arc<str>,
-    /// The names that `indices_boost` may call the index by, its own included.
-    pub(crate) names: Vec<String>,
-    /// What the aliases that led to the index let through.
+    /// The filter of the aliases that led to the index.
     filter: Option<Value>,
     pub(crate) query: shoal_query::Settings,
     pub(crate) result_window: Limit,
@@ -50,6 +50,7 @@ pub struct IndexSettings {
     pub(crate) slices: Limit,
 }
 
+#[derive(PartialEq)]
 pub(crate) struct Limit {
     setting: &'static str,
     most: usize,
@@ -63,20 +64,18 @@ impl IndexSettings {
         settings: &Value,
         filter: Option<Value>,
     ) -> Result<Self> {
-        let limit = |setting, default| {
-            let given = settings.get(setting).and_then(scalar_text).and_then(|it| it.parse().ok());
-            Limit { setting, most: given.unwrap_or(default) }
-        };
+        let limit = |setting| Reader(settings).get(setting).map(|most| Limit { setting, most });
+        let mut query = shoal_query::Settings::from_json(settings)?;
+        query.aliases = aliases;
         Ok(Self {
             name: name.into(),
-            names: aliases.into_iter().chain([name.into()]).collect(),
             filter,
-            query: shoal_query::Settings::from_json(settings)?,
-            result_window: limit("max_result_window", 10_000),
-            inner_result_window: limit("max_inner_result_window", 100),
-            rescore_window: limit("max_rescore_window", 10_000),
-            docvalue_fields: limit("max_docvalue_fields_search", 100),
-            slices: limit("max_slices_per_scroll", 1024),
+            query,
+            result_window: limit("max_result_window")?,
+            inner_result_window: limit("max_inner_result_window")?,
+            rescore_window: limit("max_rescore_window")?,
+            docvalue_fields: limit("max_docvalue_fields_search")?,
+            slices: limit("max_slices_per_scroll")?,
         })
     }
 }
@@ -96,6 +95,12 @@ impl Limit {
 }
 
 impl IndexScope {
+    /// Takes the wider types of a later mapping of the index, and tells whether there were any.
+    pub fn widen(&mut self, later: &Widened) -> Result<bool> {
+        let wider = self.mapping.widen(later)?;
+        Ok(wider.map(|mapping| self.mapping = mapping.into()).is_some())
+    }
+
     pub(crate) fn context(&self, now: i64) -> Context<'_> {
         let settings = &self.settings;
         Context { mapping: &self.mapping, settings: &settings.query, index: &settings.name, now }
@@ -108,6 +113,33 @@ impl IndexScope {
 }
 
 impl Scope {
+    /// The widened fields of each index. All nodes of a search must agree on these, or their keys
+    /// would not compare.
+    pub(crate) fn widened(&self) -> Vec<Widened> {
+        self.indices.iter().map(|index| index.mapping.widened().clone()).collect()
+    }
+
+    /// Takes another node's [`Self::widened`], and tells whether any type was wider there.
+    pub(crate) fn widen(&mut self, other: &[Widened]) -> Result<bool> {
+        let mut indices = self.indices.iter_mut().zip(other);
+        let any =
+            indices.try_fold(false, |any, (index, later)| index.widen(later).map(|is| is || any));
+        self.convert_big_integers()?;
+        any
+    }
+
+    /// Makes the snapshots show each field that has widened to `big_integer` as one.
+    pub fn convert_big_integers(&mut self) -> Result<()> {
+        for shard in &mut self.shards {
+            let names: Vec<_> =
+                self.indices[shard.index].mapping.widened_to_big_integer().collect();
+            if let (Ok(snapshot), false) = (&mut shard.snapshot, names.is_empty()) {
+                *snapshot = with_big_integers(snapshot, &names)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Calls `work` with the place of each shard, in parallel if there are several.
     pub(crate) fn each_shard<T: Send>(&self, work: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
         self.pool.map(0..self.shards.len(), work)

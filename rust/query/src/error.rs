@@ -1,5 +1,7 @@
 //! Why a query was refused.
 
+use shoal_base::{ApiError, DateError, OptionError};
+
 /// A refused query. Each variant is one of Elasticsearch's error types.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -12,41 +14,64 @@ pub enum Error {
     /// An option has a value that it cannot take.
     #[error("{0}")]
     Argument(String),
-    /// The query does not suit a field's type, or a value does not: what `lenient` forgives.
+    /// The query or a value does not suit a field's type. `lenient` ignores this error.
     #[error("{0}")]
     Unsuitable(String),
-    /// Likewise, for a date.
+    /// A date does not suit its field. `lenient` ignores this too.
     #[error("{0}")]
     Date(String),
     /// The query cannot run on this index, or is past one of its limits.
     #[error("{0}")]
     Refused(String),
+    /// The query is past this node's limit on clauses. That fails the whole request, or the nodes
+    /// with more memory would give a part of the answer.
+    #[error("{0}")]
+    TooManyClauses(String),
     /// A function gave no valid score for a document.
     #[error("{0}")]
     Unscorable(String),
 }
 
-impl Error {
-    /// Elasticsearch's error type.
-    pub fn kind(&self) -> &'static str {
+impl ApiError for Error {
+    fn kind(&self) -> &str {
         match self {
             Self::Malformed(_) => "parsing_exception",
             Self::UnknownClause(_) => "x_content_parse_exception",
             Self::Argument(_) | Self::Unscorable(_) => "illegal_argument_exception",
-            Self::Unsuitable(_) | Self::Refused(_) => "query_shard_exception",
+            Self::Unsuitable(_) | Self::Refused(_) | Self::TooManyClauses(_) => {
+                "query_shard_exception"
+            }
             Self::Date(_) => "parse_exception",
         }
     }
+}
 
-    /// The HTTP status.
-    pub fn status(&self) -> u16 {
-        400
-    }
-
+impl Error {
     /// Whether another index might accept the query. Elasticsearch reports such an error as the
     /// failure of a shard, and the others as the failure of the request.
     pub fn is_shard_failure(&self) -> bool {
-        !matches!(self, Self::Malformed(_) | Self::UnknownClause(_) | Self::Argument(_))
+        !matches!(
+            self,
+            Self::Malformed(_)
+                | Self::UnknownClause(_)
+                | Self::Argument(_)
+                | Self::TooManyClauses(_)
+        )
+    }
+}
+
+impl From<OptionError> for Error {
+    fn from(error: OptionError) -> Self {
+        match error {
+            OptionError::Malformed(reason) => Self::Malformed(reason),
+            OptionError::Argument(reason) => Self::Argument(reason),
+        }
+    }
+}
+
+impl From<DateError> for Error {
+    fn from(error: DateError) -> Self {
+        shoal_mapping::Error::from(error).into()
     }
 }
 
@@ -57,6 +82,12 @@ impl From<shoal_mapping::Error> for Error {
             shoal_mapping::Error::Date(reason) => Self::Date(reason),
             other => Self::Argument(other.to_string()),
         }
+    }
+}
+
+impl From<shoal_analysis::Error> for Error {
+    fn from(error: shoal_analysis::Error) -> Self {
+        Self::Refused(error.to_string())
     }
 }
 

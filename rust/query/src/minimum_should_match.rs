@@ -39,7 +39,7 @@ impl MinimumShouldMatch {
         })
     }
 
-    fn of(&self, optional: usize) -> usize {
+    pub fn of(&self, optional: usize) -> usize {
         let optional = optional as i64;
         let applying = self.rules.iter().take_while(|(bound, _)| optional > *bound);
         let required = match applying.last().map(|rule| rule.1) {

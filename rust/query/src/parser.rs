@@ -1,9 +1,11 @@
 //! The state of parsing one request's queries.
 
 use serde_json::Value;
-use shoal_mapping::Mapping;
+use shoal_base::cancel;
+use shoal_mapping::{Mapping, wildcard_match};
 
-use crate::{MAX_CLAUSES, Query, Result, Settings, too_many_clauses};
+use crate::limits::check_clauses;
+use crate::{Error, Query, Result, Settings};
 
 /// The index that a query is meant for.
 #[derive(Clone, Copy)]
@@ -16,6 +18,24 @@ pub struct Context<'a> {
     pub now: i64,
 }
 
+impl Context<'_> {
+    /// The index's name and its aliases.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.settings.aliases.iter().map(String::as_str).chain([self.index])
+    }
+
+    /// Whether a name, an alias or a pattern of either stands for this index.
+    pub fn is_called(&self, pattern: &str) -> Result<bool> {
+        if pattern.starts_with('<') && pattern.ends_with('>') {
+            return Err(Error::Argument(format!(
+                "date math is not supported in [_index] or [indices_boost]: name the index that \
+                 [{pattern:.100}] stands for"
+            )));
+        }
+        Ok(pattern == "_all" || self.names().any(|name| wildcard_match(pattern, name)))
+    }
+}
+
 /// Parses and simplifies a query of the DSL.
 pub fn parse(query: &Value, context: &Context) -> Result<Query> {
     Parser::new(context).parse(query)
@@ -26,6 +46,7 @@ pub struct Parser<'a> {
     /// The queries that have a `_name`.
     pub named: Vec<(String, Query)>,
     pub inner_hits: Vec<InnerHits>,
+    pub(crate) skips_inner_hits: bool,
     pub(crate) context: Context<'a>,
     /// The path of the `nested` query that is being read.
     pub(crate) scope: Option<String>,
@@ -42,7 +63,7 @@ pub struct InnerHits {
     pub path: String,
     /// The path of the `nested` query around this one.
     pub parent_path: Option<String>,
-    /// Matches rows of `path` only.
+    /// The inner query, which matches rows of `path` only.
     pub query: Query,
     /// The `inner_hits` object, as it was given.
     pub options: Value,
@@ -55,6 +76,7 @@ impl<'a> Parser<'a> {
         Self {
             named: Vec::new(),
             inner_hits: Vec::new(),
+            skips_inner_hits: false,
             context: *context,
             scope: None,
             depth: 0,
@@ -64,10 +86,15 @@ impl<'a> Parser<'a> {
     }
 
     pub fn parse(&mut self, query: &Value) -> Result<Query> {
-        self.clauses = 0;
-        let mut query = self.query(query)?;
+        let mut query = self.parse_unsimplified(query)?;
         query.simplify(true);
         Ok(query)
+    }
+
+    /// Keeps the clauses that change neither matches nor scores, which a highlight still marks.
+    pub fn parse_unsimplified(&mut self, query: &Value) -> Result<Query> {
+        self.clauses = 0;
+        self.query(query)
     }
 
     /// Parses a query over the nested rows of `path`, which matches no other rows.
@@ -78,9 +105,18 @@ impl<'a> Parser<'a> {
         Ok(query)
     }
 
+    /// Reads queries that select no hits, so that their `inner_hits` have nothing to show.
+    pub fn without_inner_hits<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.skips_inner_hits, true);
+        let read = read(self);
+        self.skips_inner_hits = outer;
+        read
+    }
+
     pub(crate) fn count_clause(&mut self) -> Result<()> {
+        cancel::check();
         self.clauses += 1;
-        if self.clauses > MAX_CLAUSES { Err(too_many_clauses()) } else { Ok(()) }
+        check_clauses(self.clauses)
     }
 
     /// Builds a clause, which counts as one even if it comes to nothing.

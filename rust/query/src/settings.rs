@@ -1,12 +1,14 @@
 //! The index settings that bear on queries.
 
 use serde_json::Value;
+use shoal_base::settings::Reader;
 
-use crate::dsl::options::{one_or_many, scalar_text};
-use crate::{Error, Result};
+use crate::Result;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
+    /// The index's other names.
+    pub aliases: Vec<String>,
     pub(crate) default_fields: Vec<String>,
     pub(crate) max_terms_count: usize,
     pub(crate) max_regex_length: usize,
@@ -19,43 +21,22 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            default_fields: vec!["*".into()],
-            max_terms_count: 65_536,
-            max_regex_length: 1000,
-            lenient_query_string: false,
-            cache_filters: true,
-            max_analyzed_offset: 1_000_000,
-        }
+        Self::from_json(&Value::Null).expect("the defaults are valid")
     }
 }
 
 impl Settings {
     /// Reads an index's nested settings, without the `index` level.
     pub fn from_json(settings: &Value) -> Result<Self> {
-        let mut read = Self::default();
-        if let Some(fields) = find(settings, "query.default_field") {
-            read.default_fields =
-                one_or_many(fields).iter().filter_map(scalar_text).map(Into::into).collect();
-        }
-        set(&mut read.max_terms_count, settings, "max_terms_count")?;
-        set(&mut read.max_regex_length, settings, "max_regex_length")?;
-        set(&mut read.lenient_query_string, settings, "query_string.lenient")?;
-        set(&mut read.cache_filters, settings, "queries.cache.enabled")?;
-        set(&mut read.max_analyzed_offset, settings, "highlight.max_analyzed_offset")?;
-        Ok(read)
+        let settings = Reader(settings);
+        Ok(Self {
+            aliases: Vec::new(),
+            default_fields: settings.list("query.default_field"),
+            max_terms_count: settings.get("max_terms_count")?,
+            max_regex_length: settings.get("max_regex_length")?,
+            lenient_query_string: settings.get("query_string.lenient")?,
+            cache_filters: settings.get("queries.cache.enabled")?,
+            max_analyzed_offset: settings.get("highlight.max_analyzed_offset")?,
+        })
     }
-}
-
-fn find<'a>(settings: &'a Value, name: &str) -> Option<&'a Value> {
-    name.split('.').try_fold(settings, |level, key| level.get(key)).filter(|value| !value.is_null())
-}
-
-fn set<T: std::str::FromStr>(setting: &mut T, settings: &Value, name: &str) -> Result<()> {
-    if let Some(value) = find(settings, name) {
-        *setting = scalar_text(value).and_then(|text| text.parse().ok()).ok_or_else(|| {
-            Error::Argument(format!("the setting [index.{name}] cannot be {value}"))
-        })?;
-    }
-    Ok(())
 }

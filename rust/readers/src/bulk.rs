@@ -22,11 +22,12 @@ struct Target<'a> {
     index: Option<Cow<'a, str>>,
 }
 
-/// How many bytes of `data`, which is whole lines, are whole items; the indices that they name,
-/// with `""` for none; and the line, counted from 1, that should be an action and is not.
+/// Finds where `data`, which is whole lines, can be cut. Returns the number of bytes that are whole
+/// items, the indices that those name (`""` for none), and the line, counted from 1, that should
+/// be an action and is not.
 pub fn whole_items(data: &[u8]) -> (usize, BTreeSet<String>, Option<Refused>) {
     let (mut end, mut read, mut names) = (0, 0, BTreeSet::new());
-    let mut lines = (1..).zip(data.split_inclusive(|&it| it == b'\n'));
+    let mut lines = (1..).zip(data.split_inclusive(|&byte| byte == b'\n'));
     while let Some((number, line)) = lines.next() {
         read += line.len();
         if !line.trim_ascii().is_empty() {

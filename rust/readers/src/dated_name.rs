@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
-use shoal_mapping::DateFormat;
+use shoal_base::DateFormat;
 use shoal_shard::find_member;
 
 use crate::convert::read_date;
@@ -13,7 +13,7 @@ use crate::{Documents, Order, Refused, quoted};
 
 pub struct Placeholder {
     pub field: String,
-    /// For `strftime`, in UTC.
+    /// The `strftime` pattern that the date is written in, in UTC.
     pub pattern: String,
     /// The mapping's format for the field, if it has one.
     pub format: Option<DateFormat>,
@@ -23,7 +23,7 @@ pub struct DatedName {
     before: String,
     date: Placeholder,
     after: String,
-    /// The name holds for this many milliseconds, which spares most documents the formatting.
+    /// The milliseconds for which a name stays the same, so that most documents need no formatting.
     step: i64,
 }
 
@@ -79,9 +79,12 @@ impl DatedName {
         latest: &'a mut Option<(i64, String)>,
     ) -> Result<&'a str, String> {
         let field = &self.date.field;
-        let found = find_member(document, field)
+        // A dumped hit has its fields in `_source`.
+        let in_source = || find_member(document, &format!("_source.{field}"));
+        let found = (find_member(document, field))
+            .and_then(|found| if found.is_some() { Ok(found) } else { in_source() })
             .map_err(|error| format!("the document is not a JSON object: {error}"))?;
-        let json = (found.map(|it| it.get()).filter(|&it| it != "null"))
+        let json = (found.map(|raw| raw.get()).filter(|&json| json != "null"))
             .ok_or_else(|| format!("the document has no [{field}] to name its index by"))?;
         let unescaped = json.contains('\\').then(|| serde_json::from_str::<String>(json).ok());
         let text = unescaped.as_ref().and_then(Option::as_deref).unwrap_or(json.trim_matches('"'));
@@ -92,7 +95,7 @@ impl DatedName {
         latest.take_if(|(known, _)| *known != period);
         let (_, name) = match latest {
             Some(known) => known,
-            None => latest.insert((period, self.at(millis).map_err(|it| fault(&it))?)),
+            None => latest.insert((period, self.at(millis).map_err(|error| fault(&error))?)),
         };
         Ok(name)
     }
@@ -105,7 +108,7 @@ impl DatedName {
             None if text.len() >= 12 && crate::numbers::is_plain(text) => {
                 text.parse().map_err(|_| "is out of range")
             }
-            None => (read_date(text, &Order::ALL).map(|it| it.millis()))
+            None => (read_date(text, &Order::ALL, None).map(|moment| moment.millis()))
                 .map_err(|_| "is not plainly a date; give the field a format in the mapping"),
         }
     }

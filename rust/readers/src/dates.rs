@@ -20,8 +20,10 @@ impl Order {
 pub struct Moment {
     date: Date,
     time: Option<Time>,
-    /// Minutes east of UTC.
+    /// The offset in minutes east of UTC, if one was written.
     offset: Option<i32>,
+    /// Whether the year was written with two digits.
+    short_year: bool,
 }
 
 const MONTHS: [&str; 12] = [
@@ -42,6 +44,8 @@ const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// Years of two digits run from 1969 to 2068, as in POSIX.
 const CENTURY_PIVOT: i32 = 69;
+/// From this year on, two digits are as likely a year of birth as a date in the future.
+const FIRST_DOUBTFUL_YEAR: i16 = 2040;
 
 impl Moment {
     /// What the text means in each of [`Order::ALL`].
@@ -49,10 +53,24 @@ impl Moment {
         let mut rest = Cursor(text);
         let Some(dates) = rest.dates() else { return [None; 3] };
         let Some((time, offset)) = rest.time() else { return [None; 3] };
-        dates.map(|date| date.map(|date| Self { date, time, offset }))
+        dates.map(|date| date.map(|(date, short_year)| Self { date, time, offset, short_year }))
     }
 
-    /// One with no offset is in UTC.
+    pub fn century_is_in_doubt(self) -> bool {
+        self.short_year && self.date.year() >= FIRST_DOUBTFUL_YEAR
+    }
+
+    /// Moves a year of two digits into the hundred years that begin with `base_year`.
+    pub fn with_base_year(self, base_year: i16) -> Option<Self> {
+        if !self.short_year {
+            return Some(self);
+        }
+        let year = base_year + (self.date.year() - base_year).rem_euclid(100);
+        let date = Date::new(year, self.date.month(), self.date.day()).ok()?;
+        Some(Self { date, short_year: false, ..self })
+    }
+
+    /// Milliseconds since the epoch. A moment with no offset is in UTC.
     pub fn millis(self) -> i64 {
         let local = self.date.to_datetime(self.time.unwrap_or_default());
         let since = local.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0));
@@ -77,30 +95,30 @@ impl Moment {
 
 struct Cursor<'a>(&'a str);
 
-/// A number and how many digits it has, or, with none, a month that was named.
+/// A date's day, month or year, and its count of digits, which is 0 for a month's name.
 type Part = (i32, usize);
 
 impl<'a> Cursor<'a> {
     fn take(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
-        let (taken, rest) = self.0.split_at(self.0.find(|it| !wanted(it)).unwrap_or(self.0.len()));
+        let (taken, rest) = self.0.split_at(self.0.find(|c| !wanted(c)).unwrap_or(self.0.len()));
         self.0 = rest;
         taken
     }
 
     fn eat(&mut self, word: &str) -> bool {
-        let found = self.0.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
+        let found = self.0.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
         self.0 = &self.0[if found { word.len() } else { 0 }..];
         found
     }
 
     fn number(&mut self) -> Option<Part> {
-        let digits = self.take(|it| it.is_ascii_digit());
+        let digits = self.take(|c| c.is_ascii_digit());
         Some((digits.parse().ok()?, digits.len())).filter(|_| digits.len() <= 9)
     }
 
     fn name(&mut self, names: &[&str]) -> Option<i32> {
         let mut after = Cursor(self.0);
-        let word = after.take(|it| it.is_ascii_alphabetic());
+        let word = after.take(|c| c.is_ascii_alphabetic());
         let begins = |name: &&str| word.len() >= 3 && Cursor(name).eat(word);
         let found = names.iter().position(begins)?;
         *self = after;
@@ -110,16 +128,17 @@ impl<'a> Cursor<'a> {
     fn part(&mut self) -> Option<Part> {
         let Some(number) = self.number() else { return Some((self.name(&MONTHS)?, 0)) };
         if self.0.starts_with(char::is_alphabetic) {
-            let _ordinal = ["st", "nd", "rd", "th"].iter().any(|it| self.eat(it));
+            let _ordinal = ["st", "nd", "rd", "th"].iter().any(|suffix| self.eat(suffix));
         }
         Some(number)
     }
 
     fn gap(&mut self) -> &'a str {
-        self.take(|it| matches!(it, '-' | '/' | '.' | ' ' | ',' | '年' | '月'))
+        self.take(|c| matches!(c, '-' | '/' | '.' | ' ' | ',' | '年' | '月'))
     }
 
-    fn dates(&mut self) -> Option<[Option<Date>; 3]> {
+    /// Reads a date in each [`Order`], and tells whether its year has two digits.
+    fn dates(&mut self) -> Option<[Option<(Date, bool)>; 3]> {
         if self.name(&WEEKDAYS).is_some() {
             self.gap();
         }
@@ -133,7 +152,8 @@ impl<'a> Cursor<'a> {
                 _ => return None,
             };
             let fits = month.1 <= 2 && matches!(day.1, 1 | 2);
-            fits.then(|| Date::new(year as i16, month.0 as i8, day.0 as i8).ok())?
+            let date = fits.then(|| Date::new(year as i16, month.0 as i8, day.0 as i8).ok())??;
+            Some((date, digits == 2))
         };
         let punctuated = gap == other_gap && matches!(gap.trim_end(), "-" | "/" | ".");
         Some(match (a.1, b.1) {
@@ -162,14 +182,14 @@ impl<'a> Cursor<'a> {
         let (fraction, digits) =
             if self.eat(".") || self.eat(",") { self.number()? } else { (0, 9) };
         self.take(is_space);
-        if let Some(half) = ["AM", "PM"].iter().position(|it| self.eat(it)) {
+        if let Some(half) = ["AM", "PM"].iter().position(|half| self.eat(half)) {
             hour = Some(hour % 12 + 12 * half as i8).filter(|_| (1..=12).contains(&hour))?;
             self.take(is_space);
         }
         let time = Time::new(hour, minute, second, fraction * 10i32.pow(9 - digits as u32)).ok()?;
 
-        let mut offset = ["Z", "UTC", "GMT"].iter().any(|it| self.eat(it)).then_some(0);
-        if let Some(west) = ["+", "-"].iter().position(|it| self.eat(it)) {
+        let mut offset = ["Z", "UTC", "GMT"].iter().any(|zone| self.eat(zone)).then_some(0);
+        if let Some(west) = ["+", "-"].iter().position(|sign| self.eat(sign)) {
             let (hours, minutes) = match self.number()? {
                 (both, 4) => (both / 100, both % 100),
                 (hours, _) => (hours, if self.eat(":") { self.number()?.0 } else { 0 }),

@@ -1,11 +1,13 @@
 //! JSON that is not a document a line: arrays of documents, or documents that span lines.
 //!
-//! It only finds where each document ends. Whoever indexes it checks what is inside.
+//! The splitter only finds where each document ends. Indexing checks what is inside.
 
+use crate::json_wrapper::{PathScanner, Step};
 use crate::{Documents, MAX_DOCUMENT_BYTES, Refused};
 
 #[derive(Default)]
 pub struct ArraySplitter {
+    wrapper: Option<Wrapper>,
     /// The document so far, without its line ends and indentation.
     current: Vec<u8>,
     start_line: u64,
@@ -17,19 +19,58 @@ pub struct ArraySplitter {
     indenting: bool,
 }
 
+/// The objects around the records.
+struct Wrapper {
+    scanner: PathScanner,
+    /// The dotted path of the records' array.
+    records: String,
+    found: bool,
+}
+
 impl ArraySplitter {
-    /// An empty block is the end. A fault of structure leaves no way to find the next document, so
-    /// it is returned with the documents before it, and nothing more may be fed.
+    /// With `records`, the input is objects, and the documents are in their arrays at that path.
+    pub fn new(records: Option<String>) -> Self {
+        let wrapper = |records| Wrapper { scanner: PathScanner::default(), records, found: false };
+        Self { wrapper: records.map(wrapper), ..Self::default() }
+    }
+
+    /// Returns the documents that `block` completes. An empty block ends the input. After a fault
+    /// of structure the next document cannot be found, so the fault is returned with the documents
+    /// before it, and nothing more may be fed.
     pub fn feed(&mut self, block: &[u8]) -> (Documents, Option<Refused>) {
         let mut out = Documents::default();
-        let mut fault = block.iter().try_for_each(|&byte| self.push(byte, &mut out)).err();
-        if block.is_empty() && (self.in_array || !self.current.is_empty()) {
+        let (mut wrapper, mut bytes) = (self.wrapper.take(), block.iter());
+        let mut fault = match &mut wrapper {
+            None => bytes.try_for_each(|&byte| self.push(byte, &mut out)).err(),
+            Some(wrapper) => bytes.try_for_each(|&byte| self.unwrap(wrapper, byte, &mut out)).err(),
+        };
+        let in_wrapper = wrapper.as_ref().is_some_and(|wrapper| wrapper.scanner.is_inside());
+        self.wrapper = wrapper;
+        if block.is_empty() && (self.in_array || in_wrapper || !self.current.is_empty()) {
             fault = Some("the JSON ends too early");
         } else if self.current.len() > MAX_DOCUMENT_BYTES {
             fault = Some("the document is longer than 100 MB");
         }
         let line = if self.current.is_empty() { self.line_ends + 1 } else { self.start_line };
         (out, fault.map(|reason| Refused::new(line, reason, b"")))
+    }
+
+    fn unwrap(
+        &mut self,
+        wrapper: &mut Wrapper,
+        byte: u8,
+        out: &mut Documents,
+    ) -> Result<(), &'static str> {
+        let step = wrapper.scanner.step(byte);
+        if self.in_array || wrapper.scanner.is_in_array_at(&wrapper.records) {
+            wrapper.found = true;
+            return self.push(byte, out);
+        }
+        self.line_ends += u64::from(byte == b'\n');
+        if step == Step::End && !std::mem::take(&mut wrapper.found) {
+            return Err("the JSON that ends here has no list under the name that --records gives");
+        }
+        Ok(())
     }
 
     #[inline]

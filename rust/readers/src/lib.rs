@@ -9,18 +9,25 @@ mod convert;
 mod dated_name;
 mod dates;
 mod json_array;
+mod json_nan;
+mod json_wrapper;
+mod notes;
 mod numbers;
 mod records;
 mod survey;
+mod totals;
+mod versions;
 
 pub use bulk::whole_items;
-pub use convert::{Column, Converter, Kind};
+pub use convert::{Column, Converter, Fractions, Kind};
 pub use dated_name::{DatedName, Placeholder};
 pub use dates::Order;
 pub use json_array::ArraySplitter;
-pub use numbers::Decimal;
+pub use json_nan::nan_as_null;
+pub use json_wrapper::outline;
+pub use numbers::{Decimal, widen};
 pub use records::Layout;
-pub use survey::{Finding, Survey};
+pub use survey::{Finding, Fit, Survey};
 
 /// Documents, one on each line, and what could not become one.
 #[derive(Default, Debug)]

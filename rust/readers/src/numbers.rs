@@ -1,4 +1,6 @@
-//! Numbers as people write them: `1,234.50`, `1.234,5`, `1 234`, `$12`, `(12)`, `1e-3`.
+//! Numbers as people write them: `1,234.50`, `1.234,5`, `1 234`, `$12`, `12%`, `(12)`, `1e-3`.
+
+use std::fmt::Write;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Decimal {
@@ -12,17 +14,24 @@ impl Decimal {
 
 #[derive(Clone, Copy, PartialEq, Debug, Default)]
 pub struct Number {
-    /// It has a fraction or an exponent.
+    /// Whether the number has a fraction or an exponent.
     pub fractional: bool,
-    /// It begins as a postcode or a phone number does, and a quantity does not.
+    /// Whether the number begins like a postcode or a phone number, and unlike a quantity.
     pub code_like: bool,
-    pub currency: Option<char>,
+    /// The currency or `%` that was written with the number.
+    pub unit: Option<&'static str>,
 }
 
-const CURRENCIES: [char; 7] = ['$', '€', '£', '¥', '￥', '₹', '₩'];
+const SYMBOLS: [&str; 17] =
+    ["%", "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₫", "元", "円", "US$", "R$", "A$", "HK$"];
+/// Currencies that need a space between them and the number, since `CAD100` may be a part number.
+const CURRENCY_CODES: [&str; 15] = [
+    "USD", "EUR", "GBP", "CHF", "CNY", "RMB", "JPY", "INR", "CAD", "AUD", "HKD", "BRL", "kr", "zł",
+    "Kč",
+];
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
-/// Whether it is a whole number as JSON writes it, and surely fits 64 bits. Most cells are.
+/// Whether `text` is a whole number as JSON writes it, and surely fits 64 bits. Most cells are.
 #[inline]
 pub fn is_plain(text: &str) -> bool {
     let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
@@ -34,7 +43,7 @@ pub fn is_plain(text: &str) -> bool {
 /// Reads a number, and leaves it in `json` with the digits that it had.
 pub fn read(text: &str, decimal: Decimal, json: &mut String) -> Option<Number> {
     if text.contains(is_full_width) {
-        let narrow = |it| if is_full_width(it) { (it as u32 - 0xfee0) as u8 as char } else { it };
+        let narrow = |c| if is_full_width(c) { (c as u32 - 0xfee0) as u8 as char } else { c };
         return read(&text.chars().map(narrow).collect::<String>(), decimal, json);
     }
     let (mark, grouper) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
@@ -42,40 +51,50 @@ pub fn read(text: &str, decimal: Decimal, json: &mut String) -> Option<Number> {
     json.clear();
 
     // Accountants write (12) or 12- for -12.
-    let bracketed = text.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let negated = bracketed.or(text.strip_suffix('-'));
     let mut sign = negated.map(|_| '-');
     let mut text = negated.unwrap_or(text);
-    while let Some(first) = text.chars().next() {
-        match first {
-            '-' | '−' | '+' if sign.is_none() => sign = Some(first),
-            _ if number.currency.is_none() && CURRENCIES.contains(&first) => {
-                number.currency = Some(first)
-            }
-            _ => break,
+    while let Some(first) = text.chars().next().filter(|first| !first.is_ascii_digit()) {
+        let taken = if matches!(first, '-' | '−' | '+') && sign.is_none() {
+            sign = Some(first);
+            first.len_utf8()
+        } else if number.unit.is_none() {
+            let (word, rest) = text.split_at(text.find(ends_unit).unwrap_or(text.len()));
+            number.unit = unit(word, rest.starts_with(char::is_whitespace));
+            number.unit.map_or(0, str::len)
+        } else {
+            0
+        };
+        if taken == 0 {
+            break;
         }
-        text = text[first.len_utf8()..].trim_start();
+        text = text[taken..].trim_start();
     }
-    if let (None, Some(rest)) = (number.currency, text.strip_suffix(CURRENCIES)) {
-        (number.currency, text) = (text.chars().next_back(), rest.trim_end());
+    if number.unit.is_none() {
+        let rest = text.trim_end_matches(|c| !ends_unit(c));
+        number.unit = unit(&text[rest.len()..], rest.ends_with(char::is_whitespace));
+        text = if number.unit.is_some() { rest.trim_end() } else { text };
     }
 
-    let (mantissa, exponent) = split(text, |it| matches!(it, 'e' | 'E'));
-    let (whole, fraction) = split(mantissa, |it| it == mark);
-    let all_digits = |text: &str| text.bytes().all(|it| it.is_ascii_digit());
+    let (mantissa, exponent) = split(text, |c| matches!(c, 'e' | 'E'));
+    let (whole, fraction) = split(mantissa, |c| c == mark);
+    let all_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let valid = (all_digits(whole) || is_grouped(whole, grouper))
-        && fraction.is_none_or(|it| !it.is_empty() && all_digits(it))
+        && fraction.is_none_or(|digits| !digits.is_empty() && all_digits(digits))
         && (!whole.is_empty() || fraction.is_some())
-        && exponent.is_none_or(|it| it.parse::<i16>().is_ok_and(|it| it.unsigned_abs() < 300));
+        && exponent.is_none_or(|digits| {
+            digits.parse::<i16>().is_ok_and(|power| power.unsigned_abs() < 300)
+        });
     if !valid {
         return None;
     }
 
     // pandas writes 12.0 for 12 in any column that has an empty cell.
-    number.fractional = fraction.is_some_and(|it| it != "0") || exponent.is_some();
+    number.fractional = fraction.is_some_and(|digits| digits != "0") || exponent.is_some();
     let international = sign == Some('+') && !number.fractional && whole.len() >= 7;
     number.code_like = international || (whole.len() > 1 && whole.starts_with('0'));
-    json.extend(sign.filter(|&it| it != '+').map(|_| '-'));
+    json.extend(sign.filter(|&sign| sign != '+').map(|_| '-'));
     let start = json.len();
     json.extend(whole.trim_start_matches('0').chars().filter(char::is_ascii_digit));
     json.extend((json.len() == start).then_some('0'));
@@ -88,6 +107,25 @@ pub fn read(text: &str, decimal: Decimal, json: &mut String) -> Option<Number> {
     Some(number)
 }
 
+fn ends_unit(c: char) -> bool {
+    c.is_ascii_digit() || c.is_whitespace() || matches!(c, '-' | '−' | '+' | '.' | ',')
+}
+
+fn unit(word: &str, is_spaced: bool) -> Option<&'static str> {
+    if word.is_empty() {
+        return None;
+    }
+    let codes: &[_] = if is_spaced { &CURRENCY_CODES } else { &[] };
+    SYMBOLS.iter().chain(codes).copied().find(|&unit| unit == word)
+}
+
+/// The double with the digits that `value` is printed with: 19.99, and not 19.989999771118164.
+pub fn widen(value: f32, scratch: &mut String) -> f64 {
+    scratch.clear();
+    let _ = write!(scratch, "{value:e}");
+    scratch.parse().unwrap_or(f64::NAN)
+}
+
 fn is_full_width(c: char) -> bool {
     ('！'..='～').contains(&c)
 }
@@ -96,18 +134,18 @@ fn split(text: &str, at: impl Fn(char) -> bool) -> (&str, Option<&str>) {
     text.split_once(at).map_or((text, None), |(before, after)| (before, Some(after)))
 }
 
-/// Thousands, or India's lakhs, all set apart by one character.
+/// Whether the digits are grouped in thousands, or in India's lakhs, with one separator.
 fn is_grouped(whole: &str, grouper: char) -> bool {
-    let Some(spacer) = whole.chars().find(|it| !it.is_ascii_digit()) else { return false };
+    let Some(spacer) = whole.chars().find(|c| !c.is_ascii_digit()) else { return false };
     let sized = |size: usize| {
         let mut groups = whole.split(spacer).map(str::len);
         groups.next().is_some_and(|first| (1..=size).contains(&first))
             && groups.next_back() == Some(3)
-            && groups.all(|it| it == size)
+            && groups.all(|length| length == size)
     };
     (spacer == grouper || SPACERS.contains(&spacer))
         && !whole.starts_with('0')
-        && whole.chars().all(|it| it.is_ascii_digit() || it == spacer)
+        && whole.chars().all(|c| c.is_ascii_digit() || c == spacer)
         && (sized(3) || (spacer == ',' && sized(2)))
 }
 
@@ -127,6 +165,12 @@ mod tests {
             ("1\u{a0}234", "1234", "1234"),
             ("($1,200.5)", "-1200.5", ""),
             ("−12,5 €", "", "-12.5"),
+            ("7.5%", "7.5", ""),
+            ("-7,5 %", "", "-7.5"),
+            ("EUR -12", "-12", "-12"),
+            ("12 zł", "12", "12"),
+            ("CAD100", "", ""),
+            ("$12%", "", ""),
             (".5", "0.5", ""),
             ("+1.5E+03", "1.5e+03", ""),
             ("１２．５-", "-12.5", ""),

@@ -2,7 +2,6 @@
 
 use csv::{ByteRecord, ReaderBuilder};
 
-use crate::convert::is_one_of;
 use crate::{MAX_DOCUMENT_BYTES, Refused};
 
 #[derive(Clone)]
@@ -17,7 +16,8 @@ pub struct Layout {
 pub struct Row<'a> {
     pub line: u64,
     pub raw: &'a [u8],
-    /// As many as the header has, without their padding.
+    pub is_last: bool,
+    /// The trimmed cells, as many as the header has, or the reason why the row is refused.
     pub cells: Result<&'a [&'a str], String>,
 }
 
@@ -32,7 +32,7 @@ impl Records {
         Self { line: layout.first_line, layout, pending: Vec::new() }
     }
 
-    /// Visits the rows that `block` completes, but for blank ones. An empty block is the end.
+    /// Visits the rows that `block` completes, except blank ones. An empty block ends the input.
     pub fn feed(&mut self, block: &[u8], mut visit: impl FnMut(Row)) -> Result<(), Refused> {
         let mut data = std::mem::take(&mut self.pending);
         data.extend_from_slice(block);
@@ -53,7 +53,7 @@ impl Records {
         Ok(())
     }
 
-    /// Returns the bytes used, and whether it stopped early, after a line with a stray quote.
+    /// Visits whole rows. Returns the bytes used, and whether a stray quote stopped the reading.
     fn read(
         &mut self,
         data: &[u8],
@@ -66,23 +66,27 @@ impl Records {
         let (mut reader, mut record, mut done) = (builder.from_reader(data), ByteRecord::new(), 0);
         while reader.read_byte_record(&mut record).expect("memory is read, and any width will do") {
             let end = reader.position().byte() as usize;
-            let is_last = data[end..].trim_ascii_start().is_empty();
-            if is_last && !last {
+            // A spreadsheet may add rows of delimiters below the last one.
+            let is_filled = |&byte: &u8| byte != delimiter && !byte.is_ascii_whitespace();
+            let rest = &data[end..];
+            let is_last = !rest.iter().any(is_filled) && record.as_slice().iter().any(is_filled);
+            if !last && (is_last || rest.trim_ascii_start().is_empty()) {
                 break;
             }
-            let start = done + data[done..end].iter().take_while(|&&it| is_line_end(it)).count();
+            let start =
+                done + data[done..end].iter().take_while(|&&byte| is_line_end(byte)).count();
             self.line += line_ends(data, done, start);
-            let length = data[start..end].iter().rposition(|&it| !is_line_end(it));
+            let length = data[start..end].iter().rposition(|&byte| !is_line_end(byte));
             let raw = &data[start..start + length.map_or(0, |at| at + 1)];
             if memchr::memchr(b'"', raw).is_some() && !well_quoted(raw, delimiter) {
                 // The quote may have swallowed good rows, so only its own line is given up.
                 let raw = &raw[..memchr::memchr2(b'\r', b'\n', raw).unwrap_or(raw.len())];
                 if delimiter == b'\t' {
                     // Many programs write TSV with no quoting at all.
-                    self.pass(raw, &raw.split(|&it| it == b'\t').collect(), false, visit)?;
+                    self.pass(raw, &raw.split(|&byte| byte == b'\t').collect(), false, visit)?;
                 } else {
                     let reason = "a quote is left open, or text follows a closing quote";
-                    visit(Row { line: self.line, raw, cells: Err(reason.into()) });
+                    visit(Row { line: self.line, raw, is_last: false, cells: Err(reason.into()) });
                 }
                 return Ok((start + raw.len(), true));
             }
@@ -114,7 +118,8 @@ impl Records {
         for range in (0..record.len()).filter_map(|at| record.range(at)) {
             cells.push(unpadded(text.get(range).ok_or_else(undecodable)?));
         }
-        let (header, filled) = (&self.layout.header, cells.iter().rposition(|it| !it.is_empty()));
+        let (header, filled) =
+            (&self.layout.header, cells.iter().rposition(|cell| !cell.is_empty()));
         let Some(last_filled) = filled else { return Ok(()) };
         let cells = if last_filled >= header.len() || cells.len() < header.len() {
             Err(format!("the row has {} cells, and the header {}", cells.len(), header.len()))
@@ -122,22 +127,12 @@ impl Records {
             && header.iter().zip(&cells).all(|(a, b)| a == b.trim_start_matches('\u{feff}'))
         {
             return Ok(());
-        } else if is_last && is_totals(&cells) {
-            Err("this is a row of totals, not a document".into())
         } else {
             Ok(&cells[..header.len()])
         };
-        visit(Row { line: self.line, raw, cells });
+        visit(Row { line: self.line, raw, is_last, cells });
         Ok(())
     }
-}
-
-/// A label, and then only sums and empty cells.
-fn is_totals(cells: &[&str]) -> bool {
-    let labels = ["total", "totals", "grand total", "sum", "summe", "合计", "总计"];
-    is_one_of(cells[0].trim_end_matches(':'), &labels)
-        && cells.contains(&"")
-        && !cells[1..].iter().any(|cell| cell.contains(char::is_alphabetic))
 }
 
 fn is_line_end(byte: u8) -> bool {
@@ -153,8 +148,8 @@ fn line_ends(data: &[u8], start: usize, end: usize) -> u64 {
 /// A quote after a space does not open a cell for the parser, so such quotes are taken off here.
 fn unpadded(cell: &str) -> &str {
     let trimmed = cell.trim();
-    let inner = trimmed.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
-    inner.filter(|it| cell.starts_with(' ') && !it.contains('"')).unwrap_or(trimmed)
+    let inner = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inner.filter(|inner| cell.starts_with(' ') && !inner.contains('"')).unwrap_or(trimmed)
 }
 
 /// Whether each cell that opens with a quote also closes with one. The parser forgives the others,
@@ -189,7 +184,8 @@ mod tests {
             let mut records = Records::new(Layout { delimiter: b',', header, first_line: 2 });
             let mut rows = Vec::new();
             for block in text.as_bytes().chunks(size).chain([&[][..]]) {
-                let show = |row: Row| (row.line, row.cells.map_or("?".into(), |it| it.join("|")));
+                let show =
+                    |row: Row| (row.line, row.cells.map_or("?".into(), |cells| cells.join("|")));
                 records.feed(block, |row| rows.push(show(row))).unwrap();
             }
             let expected =

@@ -5,22 +5,24 @@ use std::sync::Arc;
 
 use shoal_index::{BLOCK, SegmentReader};
 
+use crate::queries::phrase::PhraseWeight;
+use crate::queries::term::TermWeight;
 use crate::scorer::Intersection;
-use crate::weight::{PhraseWeight, Shape, TermWeight};
+use crate::weight::FastPath;
 use crate::{Result, Weight, for_each_window};
 
 /// The number of searchable documents that match.
 pub fn count(weight: &dyn Weight, segments: &[Arc<SegmentReader>]) -> Result<u64> {
-    let shape = weight.shape();
+    let fast_path = weight.fast_path();
     let mut total = 0;
     for reader in segments {
-        let known = match &shape {
-            Shape::All => Some(reader.num_docs().into()),
-            Shape::Term(term) if reader.searchable().is_none() => {
+        let known = match &fast_path {
+            FastPath::All => Some(reader.num_docs().into()),
+            FastPath::Term(term) if reader.searchable().is_none() => {
                 Some(term.postings(reader)?.map_or(0, |postings| postings.doc_freq().into()))
             }
-            Shape::Conjunction(terms) => count_by_skipping(terms, reader)?,
-            Shape::Phrase(phrase) => Some(count_phrase(phrase, reader)?),
+            FastPath::Conjunction(terms) => count_by_skipping(terms, reader)?,
+            FastPath::Phrase(phrase) => Some(count_phrase(phrase, reader)?),
             _ => None,
         };
         match known {

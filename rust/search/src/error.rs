@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use shoal_base::cancel::Stop;
+use shoal_base::{ApiError, DateError, OptionError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -22,15 +24,15 @@ pub enum Error {
     /// Why a shard has no copy to search.
     #[error("{0}")]
     Unavailable(String),
-    /// The request needs more memory than is left for it.
-    #[error("{0}")]
-    OutOfMemory(String),
+    /// The search's timeout has passed.
+    #[error("{}", Stop::timed_out())]
+    TimedOut,
     /// The request cannot be carried out as it is written.
     #[error("{message}")]
     Invalid { kind: &'static str, message: String },
 }
 
-/// An error as it crosses from the node that met it.
+/// An error in the form in which one node sends it to another.
 #[derive(Debug, thiserror::Error, Serialize, Deserialize)]
 #[error("{reason}")]
 pub struct Fault {
@@ -47,13 +49,8 @@ impl Fault {
     }
 }
 
-impl Error {
-    pub fn illegal_argument(message: impl Into<String>) -> Self {
-        Self::Invalid { kind: "illegal_argument_exception", message: message.into() }
-    }
-
-    /// Elasticsearch's name for this kind of error.
-    pub fn kind(&self) -> &str {
+impl ApiError for Error {
+    fn kind(&self) -> &str {
         match self {
             Self::Index(error) => error.kind(),
             Self::Query(error) => error.kind(),
@@ -61,13 +58,12 @@ impl Error {
             Self::Shared(error) => error.kind(),
             Self::Remote(fault) => &fault.kind,
             Self::Unavailable(_) => "no_shard_available_action_exception",
-            Self::OutOfMemory(_) => "circuit_breaking_exception",
+            Self::TimedOut => "timeout_exception",
             Self::Invalid { kind, .. } => kind,
         }
     }
 
-    /// The HTTP status that reports it.
-    pub fn status(&self) -> u16 {
+    fn status(&self) -> u16 {
         match self {
             Self::Index(error) => error.status(),
             Self::Query(error) => error.status(),
@@ -75,9 +71,27 @@ impl Error {
             Self::Shared(error) => error.status(),
             Self::Remote(fault) => fault.status,
             Self::Unavailable(_) => 503,
-            Self::OutOfMemory(_) => 429,
+            Self::TimedOut => 408,
             Self::Invalid { .. } => 400,
         }
+    }
+}
+
+impl Error {
+    pub fn illegal_argument(message: impl Into<String>) -> Self {
+        Self::Invalid { kind: "illegal_argument_exception", message: message.into() }
+    }
+}
+
+impl From<OptionError> for Error {
+    fn from(error: OptionError) -> Self {
+        Self::Query(error.into())
+    }
+}
+
+impl From<DateError> for Error {
+    fn from(error: DateError) -> Self {
+        Self::Mapping(error.into())
     }
 }
 

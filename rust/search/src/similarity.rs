@@ -36,7 +36,9 @@ impl FieldScoring {
             }
             // BM25's formula then gives the whole weight for any frequency.
             Similarity::Boolean => [f32::INFINITY; 256],
-            Similarity::Classic => LENGTHS.map(|it| (1.0 / f64::from(it.max(1.0)).sqrt()) as f32),
+            Similarity::Classic => {
+                LENGTHS.map(|length| (1.0 / f64::from(length.max(1.0)).sqrt()) as f32)
+            }
         };
         Self { similarity, stats, factors }
     }
@@ -66,7 +68,8 @@ pub struct TermScoring {
 
 impl TermScoring {
     pub(crate) fn new(field: Arc<FieldScoring>, doc_freqs: &[u64], boost: f32) -> Self {
-        let sum = doc_freqs.iter().map(|&it| f64::from(field.idf(it))).sum::<f64>() as f32;
+        let sum =
+            doc_freqs.iter().map(|&doc_freq| f64::from(field.idf(doc_freq))).sum::<f64>() as f32;
         let (boost, idf) = match field.similarity {
             Similarity::Bm25 { k1, .. } => (boost * (1.0 + k1), sum),
             Similarity::Boolean => (boost, 1.0),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_bytes::{ByteBuf, Bytes};
 use shoal_index::{FieldStats, SegmentReader};
 use shoal_query::Query;
 
@@ -13,12 +14,12 @@ use crate::{Binder, Result};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
     fields: BTreeMap<String, FieldStats>,
-    /// By field and term, sorted; a list, since JSON keys cannot be bytes.
-    doc_freqs: Vec<(String, Vec<u8>, u64)>,
+    /// Document frequencies, by field and term.
+    doc_freqs: BTreeMap<String, BTreeMap<ByteBuf, u64>>,
 }
 
 impl Statistics {
-    /// What binding `query` to these segments asks for: the first phase of a DFS search.
+    /// The statistics that `query` needs from these segments: the first phase of a DFS search.
     pub fn gather(query: &Query, segments: &[Arc<SegmentReader>]) -> Result<Self> {
         let mut gathered = Self::default();
         Binder::new(segments).recording(&mut gathered).bind(query, 1.0)?;
@@ -32,8 +33,8 @@ impl Statistics {
             sum.doc_count += stats.doc_count;
             sum.total_term_freq += stats.total_term_freq;
         }
-        for (field, term, doc_freq) in &other.doc_freqs {
-            *self.doc_freq_mut(field, term) += doc_freq;
+        for (field, terms) in &other.doc_freqs {
+            terms.iter().for_each(|(term, doc_freq)| *self.doc_freq_mut(field, term) += doc_freq);
         }
     }
 
@@ -46,18 +47,10 @@ impl Statistics {
     }
 
     pub(crate) fn doc_freq(&self, field: &str, term: &[u8]) -> Option<u64> {
-        self.find(field, term).ok().map(|at| self.doc_freqs[at].2)
+        self.doc_freqs.get(field)?.get(Bytes::new(term)).copied()
     }
 
     pub(crate) fn doc_freq_mut(&mut self, field: &str, term: &[u8]) -> &mut u64 {
-        let at = self.find(field, term).unwrap_or_else(|at| {
-            self.doc_freqs.insert(at, (field.to_owned(), term.to_vec(), 0));
-            at
-        });
-        &mut self.doc_freqs[at].2
-    }
-
-    fn find(&self, field: &str, term: &[u8]) -> std::result::Result<usize, usize> {
-        self.doc_freqs.binary_search_by(|entry| (&*entry.0, &*entry.1).cmp(&(field, term)))
+        self.doc_freqs.entry(field.into()).or_default().entry(ByteBuf::from(term)).or_default()
     }
 }

@@ -5,6 +5,7 @@
 
 use std::ops::ControlFlow;
 
+use shoal_base::cancel;
 use shoal_index::{BitSet, DocId, SegmentReader, WINDOW, WINDOW_WORDS, ones};
 
 use crate::{Result, Scorer, Weight};
@@ -96,8 +97,15 @@ impl Mask {
 /// The base of the first window, from the one at `from` on, in which `scorer` may match.
 #[inline]
 pub(crate) fn next_window(scorer: &mut dyn Scorer, from: DocId, max_doc: DocId) -> Option<DocId> {
+    cancel::check();
     let doc = if from < max_doc { scorer.next_candidate(from) } else { from };
     (doc < max_doc).then_some(doc / WINDOW as DocId * WINDOW as DocId)
+}
+
+/// The bases of all windows in which `scorer` may match.
+pub fn candidate_windows(scorer: &mut dyn Scorer, max_doc: DocId) -> impl Iterator<Item = DocId> {
+    let first = next_window(scorer, 0, max_doc);
+    std::iter::successors(first, move |base| next_window(scorer, base + WINDOW as DocId, max_doc))
 }
 
 /// Calls `visit`, in order, with the base, matches and scores of each window in which `scorer`

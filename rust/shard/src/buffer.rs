@@ -15,7 +15,7 @@ use crate::{Document, Stamp};
 #[derive(Clone, Copy)]
 pub(crate) enum Content<'a> {
     Document(&'a Arc<ParsedDocs>, usize),
-    /// With the time of the deletion.
+    /// The number is the time of the deletion.
     Tombstone(u64),
 }
 
@@ -85,7 +85,7 @@ impl Buffer {
     fn retain(&mut self, docs: &Arc<ParsedDocs>) -> u32 {
         if !self.parsed.last().is_some_and(|last| Arc::ptr_eq(last, docs)) {
             if docs.len() == 1 || !self.was_last_shared(docs) {
-                self.parsed_size += docs.heap_size() + size_of::<ParsedDocs>();
+                self.parsed_size += docs.heap_size() + docs.excess() + size_of::<ParsedDocs>();
             }
             self.parsed.push(docs.clone());
         }
@@ -161,7 +161,7 @@ impl Buffer {
         self.rows.is_empty()
     }
 
-    /// The bytes of memory that it holds.
+    /// The bytes of memory that it holds, and those of the values that its documents repeat.
     pub fn size(&self) -> usize {
         self.parsed_size
             + self.names.capacity()

@@ -19,7 +19,7 @@ use crate::terms::Terms;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Commit {
     pub generation: u64,
-    /// Random, and repeated in the translog, so that the files of two copies cannot be mixed.
+    /// A random id that the translog repeats, so that the files of two copies cannot be mixed.
     pub copy_id: u128,
     pub primary_term: u64,
     /// The segments reflect every operation up to this one, and no other.
@@ -68,7 +68,9 @@ impl Commit {
     /// Makes this the folder's commit. The files that it names must have been synced.
     pub fn write(&self, folder: &Folder) -> Result<()> {
         let json = serde_json::to_vec(self).expect("a commit is plain data");
-        folder.write(FileName::PendingCommit, &envelope::wrap(FileName::PendingCommit, &json))?;
+        let bytes = envelope::wrap(FileName::PendingCommit, &json);
+        // While the file is open, the steps below cannot fail for want of a descriptor.
+        let _open = folder.write(FileName::PendingCommit, &bytes)?;
         // The names of its files must be durable before its own can be.
         folder.sync()?;
         folder.rename(FileName::PendingCommit, FileName::Commit(self.generation))?;
@@ -77,7 +79,8 @@ impl Commit {
 
     /// The retained commits and then this one.
     pub fn with_retained(self, folder: &Folder) -> Result<Vec<Self>> {
-        let retained: Vec<_> = self.retained.iter().map(|&it| Self::read(folder, it)).collect();
+        let retained: Vec<_> =
+            self.retained.iter().map(|&generation| Self::read(folder, generation)).collect();
         retained.into_iter().chain([Ok(self)]).collect()
     }
 
@@ -92,9 +95,11 @@ impl Commit {
     /// Whether recovering from this commit may read the file.
     pub fn needs(&self, name: FileName) -> bool {
         match name {
-            FileName::Segment(number) => self.segments.iter().any(|it| it.number == number),
+            FileName::Segment(number) => {
+                self.segments.iter().any(|segment| segment.number == number)
+            }
             FileName::Deletions { .. } => {
-                self.segments.iter().any(|it| it.deletions_file() == Some(name))
+                self.segments.iter().any(|segment| segment.deletions_file() == Some(name))
             }
             FileName::Commit(generation) => generation == self.generation,
             FileName::PendingCommit => false,

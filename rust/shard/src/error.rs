@@ -2,6 +2,8 @@
 
 use std::io::{self, ErrorKind};
 
+use shoal_base::ApiError;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
@@ -27,26 +29,29 @@ pub enum Error {
     FormatTooNew { file: String, found: u32, newest: u32 },
     #[error("this shard takes no writes until it is opened again, after this failure: {0}")]
     Failed(String),
+    #[error("{0} is read-only, so the index can be searched but not changed")]
+    ReadOnly(String),
     /// The write was applied, and the disk failed before it was known to be durable.
     #[error("the write may or may not be kept: {0}")]
     OutcomeUnknown(Box<Self>),
     #[error("the shard is closed")]
     Closed,
     #[error(transparent)]
+    OverBudget(#[from] shoal_base::cancel::Stop),
+    #[error(transparent)]
     Segment(#[from] shoal_index::Error),
     #[error(transparent)]
     Mapping(#[from] shoal_mapping::Error),
 }
 
-impl Error {
-    /// Elasticsearch's name for this kind of error.
-    pub fn kind(&self) -> &'static str {
+impl ApiError for Error {
+    fn kind(&self) -> &str {
         match self {
             Self::Conflict { .. } => "version_conflict_engine_exception",
             Self::DocumentMissing(_) => "document_missing_exception",
             Self::SourceMissing(_) => "document_source_missing_exception",
             Self::Invalid { kind, .. } => kind,
-            Self::DiskFull { .. } => "cluster_block_exception",
+            Self::DiskFull { .. } | Self::ReadOnly(_) => "cluster_block_exception",
             Self::Io { .. } => "i_o_exception",
             Self::Damaged { .. } => "corrupt_index_exception",
             Self::TranslogDamaged { .. } => "translog_corrupted_exception",
@@ -54,28 +59,33 @@ impl Error {
             Self::Failed(_) => "unavailable_shards_exception",
             Self::OutcomeUnknown(_) => "outcome_unknown_exception",
             Self::Closed => "already_closed_exception",
+            Self::OverBudget(stop) => stop.kind(),
             Self::Segment(error) => error.kind(),
             Self::Mapping(error) => error.kind(),
         }
     }
 
-    /// The HTTP status that reports it.
-    pub fn status(&self) -> u16 {
+    fn status(&self) -> u16 {
         match self {
             Self::SourceMissing(_) | Self::Invalid { .. } => 400,
+            Self::ReadOnly(_) => 403,
             Self::DocumentMissing(_) => 404,
             Self::Conflict { .. } => 409,
-            Self::DiskFull { .. } => 429,
+            Self::DiskFull { .. } | Self::OverBudget(_) => 429,
             Self::Io { .. } | Self::FormatTooNew { .. } => 500,
             Self::Damaged { .. } | Self::TranslogDamaged { .. } => 500,
-            Self::Failed(_) | Self::OutcomeUnknown(_) | Self::Closed => 503,
+            // Clients repeat a 503 by themselves, which could apply the write twice.
+            Self::OutcomeUnknown(_) => 500,
+            Self::Failed(_) | Self::Closed => 503,
             // Only closing cancels a merge.
             Self::Segment(shoal_index::Error::Cancelled) => 503,
             Self::Segment(error) => error.status(),
             Self::Mapping(error) => error.status(),
         }
     }
+}
 
+impl Error {
     pub(crate) fn illegal_argument(reason: impl Into<String>) -> Self {
         Self::Invalid { kind: "illegal_argument_exception", reason: reason.into() }
     }
@@ -108,7 +118,7 @@ impl Error {
     }
 
     /// Whether trying again later is safe and may succeed.
-    pub(crate) fn is_passing(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         match self {
             Self::DiskFull { .. } | Self::Closed => true,
             Self::Segment(shoal_index::Error::Cancelled) => true,

@@ -58,6 +58,10 @@ impl Folder {
         self.0.path().display().to_string()
     }
 
+    pub fn is_read_only(&self) -> bool {
+        self.0.is_read_only()
+    }
+
     pub fn path_of(&self, name: FileName) -> String {
         self.0.path().join(name.to_string()).display().to_string()
     }
@@ -112,7 +116,9 @@ impl Folder {
 
     /// Removes a file that nothing needs. If that fails, the next commit or opening tries again.
     pub fn discard(&self, name: FileName) {
-        let _ = self.0.remove(&name.to_string());
+        if !self.is_read_only() {
+            let _ = self.0.remove(&name.to_string());
+        }
     }
 
     pub fn sync(&self) -> Result<()> {

@@ -14,8 +14,9 @@ pub(crate) fn random_id() -> u128 {
 pub(crate) struct AutomaticIds(u128);
 
 impl AutomaticIds {
-    pub fn new() -> Self {
-        Self(random_id())
+    /// The same `seed` gives the same ids.
+    pub fn new(seed: Option<u128>) -> Self {
+        Self(seed.unwrap_or_else(random_id))
     }
 
     pub fn append_next(&mut self, out: &mut String) {
@@ -27,6 +28,6 @@ impl AutomaticIds {
 /// Twenty URL-safe characters that no other call gives.
 pub fn automatic_id() -> String {
     let mut id = String::with_capacity(20);
-    AutomaticIds::new().append_next(&mut id);
+    AutomaticIds::new(None).append_next(&mut id);
     id
 }

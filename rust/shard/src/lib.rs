@@ -12,6 +12,7 @@ mod error;
 mod folder;
 mod ids;
 mod merge_policy;
+mod open_translogs;
 mod operation;
 mod runtime;
 mod segments;
@@ -21,11 +22,14 @@ mod terms;
 mod translog;
 mod update;
 
-pub use batch::{Batch, Item, Refusal, Stopped, Target, find_member};
-pub use directory::{Directory, FsDirectory, MappedFile, OpenFile};
+pub use batch::{Batch, Item, ItemResult, Refusal, ResultCounts, Stopped, Target, find_member};
+pub use directory::{
+    Directory, FileIdentity, FsDirectory, MappedFile, OpenFile, Spool, SpooledFile,
+};
 pub use error::{Error, Result};
 pub use ids::automatic_id;
 pub use operation::{Action, Condition, Document, Effect, Operation, Outcome, Stamp, Written};
 pub use runtime::Runtime;
 pub use settings::{Durability, Settings};
-pub use shard::{Checkpoints, Shard};
+pub use shard::{Checkpoints, CommitInfo, LogChunk, SegmentInfo, Shard, Stats, Timed};
+pub use translog::Extent;

@@ -23,7 +23,7 @@ impl Candidate {
 
 fn garbage_percent(segments: &[Candidate]) -> f64 {
     let sum = |of: fn(&Candidate) -> u64| segments.iter().map(of).sum::<u64>() as f64;
-    100.0 * sum(|it| it.garbage) / sum(|it| it.rows).max(1.0)
+    100.0 * sum(|segment| segment.garbage) / sum(|segment| segment.rows).max(1.0)
 }
 
 fn live_bytes(segments: &[Candidate]) -> f64 {
@@ -49,9 +49,9 @@ pub(crate) fn excess(segments: &[Candidate], settings: &Settings) -> usize {
 
 /// The next background merge, if one is due.
 pub(crate) fn select(segments: &[Candidate], settings: &Settings) -> Option<Range<usize>> {
-    let merging = segments.iter().filter(|it| it.merging).count();
+    let merging = segments.iter().filter(|segment| segment.merging).count();
     if excess(segments, settings) > merging.saturating_sub(1) {
-        let floored = |it: &Candidate| it.live_bytes().max(settings.floor_segment as f64);
+        let floored = |segment: &Candidate| segment.live_bytes().max(settings.floor_segment as f64);
         // Merging equals is what moves bytes up a tier; a large segment with small ones is
         // rewritten for little. Between merges alike in that, the smaller is done sooner.
         let cost = |run: &[Candidate]| {
@@ -71,8 +71,9 @@ pub(crate) fn select(segments: &[Candidate], settings: &Settings) -> Option<Rang
     if merging > 0 || garbage_percent(segments) <= settings.deletes_pct_allowed {
         return None;
     }
-    let reclaimed =
-        |run: &Range<usize>| segments[run.clone()].iter().map(|it| it.garbage).sum::<u64>();
+    let reclaimed = |run: &Range<usize>| {
+        segments[run.clone()].iter().map(|segment| segment.garbage).sum::<u64>()
+    };
     runs(segments, settings)
         .filter(|run| garbage_percent(&segments[run.clone()]) > settings.deletes_pct_allowed)
         .max_by_key(reclaimed)
@@ -102,7 +103,7 @@ pub(crate) fn select_forced(segments: &[Candidate], limit: usize) -> Option<Rang
 
 /// The first segment with more than this percentage of garbage.
 pub(crate) fn select_garbage(segments: &[Candidate], percent: f64) -> Option<Range<usize>> {
-    segments.iter().position(|&it| garbage_percent(&[it]) > percent).map(|at| at..at + 1)
+    segments.iter().position(|&segment| garbage_percent(&[segment]) > percent).map(|at| at..at + 1)
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! One write, the conditions that it may carry, and how it ends.
 
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -7,6 +9,8 @@ use crate::{Error, Result};
 
 const MAX_ID_BYTES: usize = 512;
 const MAX_VERSION: u64 = i64::MAX as u64;
+/// A version further ahead of the clock than this is not a time.
+const MAX_CLOCK_SKEW: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
@@ -40,12 +44,18 @@ pub enum Condition {
     Unchanged { seq_no: u64, primary_term: u64 },
     /// This version is above the document's, and replaces it.
     External(u64),
-    /// The same, but it may also equal the document's.
+    /// This version is at least the document's, and replaces it.
     ExternalGte(u64),
+    /// The document's version is no later time than this one, in nanoseconds since the epoch. The
+    /// version becomes this time, or goes up by one if that is more.
+    ///
+    /// Times are compared in whole microseconds, since each plain write adds one to a version. A
+    /// version that another writer chose, and that cannot be a time, never stands in the way.
+    NotOlder(u64),
 }
 
 impl Condition {
-    /// From the options of a request.
+    /// Reads the options of a request.
     pub fn new(
         if_seq_no: Option<u64>,
         if_primary_term: Option<u64>,
@@ -79,7 +89,7 @@ impl Condition {
         Err(Error::validation(problem))
     }
 
-    /// The same, with a condition that came in the body of an update.
+    /// This condition or, if there is none, the one that came in the body of an update.
     pub(crate) fn or(self, other: Self) -> Self {
         if self == Self::None { other } else { self }
     }
@@ -124,10 +134,11 @@ impl Operation<'_> {
                 format!("the document exists already, at version [{}]", live.version)
             }
             (Condition::Unchanged { seq_no, primary_term }, live, _)
-                if live.map(|it| (it.seq_no, it.primary_term)) != Some((seq_no, primary_term)) =>
+                if live.map(|last| (last.seq_no, last.primary_term))
+                    != Some((seq_no, primary_term)) =>
             {
-                let found = live.map_or("there is no such document".into(), |it| {
-                    format!("the document has [{}] and [{}]", it.seq_no, it.primary_term)
+                let found = live.map_or("there is no such document".into(), |last| {
+                    format!("the document has [{}] and [{}]", last.seq_no, last.primary_term)
                 });
                 format!("expected seq_no [{seq_no}] and primary_term [{primary_term}], but {found}")
             }
@@ -137,12 +148,20 @@ impl Operation<'_> {
             (Condition::ExternalGte(new), _, Some(old)) if new < old => {
                 format!("version [{new}] is below the current one, [{old}]")
             }
+            (Condition::NotOlder(new), _, Some(old)) if new / 1000 < old / 1000 && is_time(old) => {
+                format!("the record's time, [{new}], is before the document's, [{old}]")
+            }
             (Condition::External(new) | Condition::ExternalGte(new), ..) => return Ok(new),
             (.., Some(MAX_VERSION)) => "the document has the highest version there is".into(),
+            (Condition::NotOlder(new), ..) => return Ok(new.max(version.map_or(1, |old| old + 1))),
             _ => return Ok(version.map_or(1, |version| version + 1)),
         };
         Err(Error::Conflict { id: self.id.into(), reason })
     }
+}
+
+fn is_time(version: u64) -> bool {
+    UNIX_EPOCH + Duration::from_nanos(version) < SystemTime::now() + MAX_CLOCK_SKEW
 }
 
 /// What identifies one write to a document.
@@ -151,7 +170,7 @@ pub struct Stamp {
     pub version: u64,
     pub seq_no: u64,
     pub primary_term: u64,
-    /// For a delete, its time in milliseconds since the epoch.
+    /// The time of a delete, in milliseconds since the epoch.
     pub(crate) deleted_at: Option<u64>,
 }
 
@@ -180,7 +199,7 @@ impl Effect {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub effect: Effect,
-    /// After a no-op, that of the write before it.
+    /// A no-op has the stamp of the write before it.
     pub stamp: Stamp,
     /// After an update, the whole source.
     pub source: Option<Vec<u8>>,
@@ -198,7 +217,7 @@ pub enum Written {
 pub struct Document {
     pub stamp: Stamp,
     pub routing: Option<String>,
-    /// Empty if the mapping stores none.
+    /// The source is empty if the mapping stores none.
     pub source: Vec<u8>,
     /// A JSON object of arrays, or empty.
     pub stored_fields: Vec<u8>,

@@ -1,4 +1,4 @@
-//! What the shards of a node share: threads, a timer and a budget of memory.
+//! What the shards of a node share: threads, a timer, and budgets of memory and open files.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -7,19 +7,23 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use shoal_pool::Pool;
-use shoal_pool::locks::{Condvar, Mutex};
+use shoal_base::Pool;
+use shoal_base::locks::{Condvar, Mutex};
 
+use crate::open_translogs::OpenTranslogs;
 use crate::shard::Core;
 use crate::{Error, Result};
 
 /// A buffer is sealed at this size: larger ones leave less to merge, but hold more memory.
 const BUFFER_SIZE: usize = 36 << 20;
+/// The timer's rounds are this far apart for each shard. A round visits all shards, and each is
+/// due at a time of its own, so without the pause n idle shards would cost n² visits a second.
+const PAUSE_PER_SHARD: Duration = Duration::from_micros(50);
 
 /// Kinds of background work. Each has its own threads, so that a search never queues behind a
 /// merge that takes a minute, nor a sync behind either.
 #[derive(Clone, Copy)]
-pub(crate) enum Lane {
+pub(crate) enum PoolKind {
     /// Searching, parsing and inverting.
     Compute,
     Merge,
@@ -27,20 +31,21 @@ pub(crate) enum Lane {
     Disk,
 }
 
-/// Its threads end when it is closed or dropped.
+/// The threads and memory that shards share. The threads end when it is closed or dropped.
 pub struct Runtime {
     pub(crate) shared: Arc<Shared>,
     timer: Mutex<Option<JoinHandle<()>>>,
 }
 
 pub(crate) struct Shared {
-    /// One for each [`Lane`]. Without them, work is done by the thread that brings it about.
+    /// A pool for each [`PoolKind`]. Without pools, work is done by the thread that causes it.
     pools: ArcSwapOption<[Arc<ThreadPool>; 3]>,
     threads: usize,
     budget: usize,
     /// The bytes in all buffers, and in those of them that are still being filled.
     pub buffered: AtomicUsize,
     pub unsealed: AtomicUsize,
+    pub open_translogs: OpenTranslogs,
     shards: Mutex<Vec<Weak<Core>>>,
     /// Whether the timer should look again at once.
     alarm: (Mutex<bool>, Condvar),
@@ -64,7 +69,7 @@ impl Runtime {
         let timer = thread::Builder::new().name("shoal-timer".into());
         let timer = timer.spawn({
             let shared = shared.clone();
-            move || shared.keep_time()
+            move || shared.run_timer()
         });
         Ok(Self { shared, timer: Mutex::new(Some(timer.map_err(failed)?)) })
     }
@@ -73,6 +78,12 @@ impl Runtime {
     /// so the same calls always make the same I/O.
     pub fn inline(memory_budget: usize) -> Self {
         Self { shared: Shared::new(None, 1, memory_budget), timer: Mutex::new(None) }
+    }
+
+    /// Keeps at most this many translogs open between writes. By default that follows from the
+    /// limit on the open files of the process.
+    pub fn limit_open_translogs(&self, most: usize) {
+        *self.shared.open_translogs.limit.lock() = Some(most);
     }
 
     pub fn threads(&self) -> usize {
@@ -89,7 +100,7 @@ impl Runtime {
         self.shared.pools.store(None);
         self.shared.wake_timer();
         if let Some(timer) = self.timer.lock().take() {
-            // Its panic has been reported already, by the hook.
+            // The panic hook has reported any panic of the timer's.
             let _ = timer.join();
         }
     }
@@ -103,9 +114,9 @@ impl Drop for Runtime {
 
 impl Shared {
     fn new(pools: Option<[Arc<ThreadPool>; 3]>, threads: usize, budget: usize) -> Arc<Self> {
-        let (buffered, unsealed, shards, alarm) = Default::default();
+        let (buffered, unsealed, open_translogs, shards, alarm) = Default::default();
         let pools = ArcSwapOption::from_pointee(pools);
-        Arc::new(Self { pools, threads, budget, buffered, unsealed, shards, alarm })
+        Arc::new(Self { pools, threads, budget, buffered, unsealed, open_translogs, shards, alarm })
     }
 
     pub fn buffer_size(&self) -> usize {
@@ -113,16 +124,19 @@ impl Shared {
     }
 
     /// The caller must hold no lock that `job` takes, as it may be run at once.
-    pub fn spawn(&self, lane: Lane, job: impl FnOnce() + Send + 'static) {
+    pub fn spawn(&self, kind: PoolKind, job: impl FnOnce() + Send + 'static) {
         match &*self.pools.load() {
-            Some(pools) => pools[lane as usize].spawn(job),
+            Some(pools) => pools[kind as usize].spawn(job),
             None => job(),
         }
     }
 
     fn pool(&self) -> Pool {
         let pools = self.pools.load();
-        pools.as_ref().map(|pools| Pool::new(&pools[Lane::Compute as usize])).unwrap_or_default()
+        pools
+            .as_ref()
+            .map(|pools| Pool::new(&pools[PoolKind::Compute as usize]))
+            .unwrap_or_default()
     }
 
     /// Maps `items` in order, with the help of idle threads.
@@ -171,14 +185,20 @@ impl Shared {
         self.alarm.1.notify_all();
     }
 
-    fn keep_time(&self) {
-        while self.pools.load().is_some() {
-            let now = Instant::now();
-            let next = self.shards().iter().filter_map(|shard| shard.tick(now)).min();
+    fn run_timer(&self) {
+        let is_open = || self.pools.load().is_some();
+        while is_open() {
+            let (now, shards) = (Instant::now(), self.shards());
+            let earliest = now + PAUSE_PER_SHARD * shards.len() as u32;
+            let next = shards.into_iter().filter_map(|shard| shard.tick(now)).min();
+            let due = next.unwrap_or(now + Duration::from_secs(60)).max(earliest);
             let mut ringing = self.alarm.0.lock();
-            if !*ringing {
-                let due = next.unwrap_or(now + Duration::from_secs(60));
-                let left = due.saturating_duration_since(Instant::now());
+            while is_open() {
+                let until = if *ringing { earliest } else { due };
+                let left = until.saturating_duration_since(Instant::now());
+                if left.is_zero() {
+                    break;
+                }
                 ringing = self.alarm.1.wait_for(ringing, left);
             }
             *ringing = false;

@@ -71,7 +71,7 @@ pub(crate) struct OpenSegment {
     pub file: Arc<SegmentFile>,
     pub bytes: Arc<dyn MappedFile>,
     pub reader: Arc<SegmentReader>,
-    /// Whether the disk had no room for it, so that `bytes` are not those of a file.
+    /// Whether the disk could not take it, so that `bytes` are not those of a file.
     in_memory: bool,
 }
 
@@ -145,11 +145,11 @@ impl OpenSegment {
     }
 }
 
-/// Oldest first, which is the order of writing: only neighbours are ever merged.
+/// The segments, oldest first. That is the order of writing, as only neighbours are ever merged.
 #[derive(Clone, Default)]
 pub(crate) struct Segments {
     pub list: Vec<OpenSegment>,
-    /// They reflect every operation below this sequence number, and no other.
+    /// The segments reflect every operation below this sequence number, and no other.
     pub next_seq_no: u64,
 }
 

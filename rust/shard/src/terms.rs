@@ -16,7 +16,7 @@ impl Terms {
         }
     }
 
-    /// 0 before the first operation.
+    /// The latest term, or 0 before the first operation.
     pub fn last(&self) -> u64 {
         self.0.last().map_or(0, |&(term, _)| term)
     }

@@ -102,10 +102,10 @@ pub(crate) fn flag<'de, D: Deserializer<'de>>(
 pub(crate) struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// The members of an object, in order.
-struct Members<'a>(IndexMap<Text<'a>, &'a RawValue, foldhash::fast::RandomState>);
+pub(crate) struct Members<'a>(pub IndexMap<Text<'a>, &'a RawValue, foldhash::fast::RandomState>);
 
 impl<'a> Members<'a> {
-    fn read(object: &'a [u8]) -> serde_json::Result<Self> {
+    pub fn read(object: &'a [u8]) -> serde_json::Result<Self> {
         serde_json::Deserializer::from_slice(object).deserialize_map(Self(IndexMap::default()))
     }
 }
@@ -139,7 +139,8 @@ fn merge(old: &[u8], new: &str, depth: usize, out: &mut Vec<u8>) -> serde_json::
         return Err(serde::de::Error::custom(format!("it is more than {MAX_DEPTH} objects deep")));
     }
     let (Members(old), Members(new)) = (Members::read(old)?, Members::read(new.as_bytes())?);
-    let kept = old.iter().map(|(key, value)| (key, value.get(), new.get(key).map(|it| it.get())));
+    let kept =
+        old.iter().map(|(key, value)| (key, value.get(), new.get(key).map(|given| given.get())));
     let added = new.iter().filter(|(key, _)| !old.contains_key(*key));
     let mut changed = added.clone().next().is_some();
     let added = added.map(|(key, value)| (key, value.get(), None));
@@ -166,7 +167,7 @@ fn merge(old: &[u8], new: &str, depth: usize, out: &mut Vec<u8>) -> serde_json::
 fn same_value(a: &str, b: &str) -> bool {
     // Whole numbers past 64 bits would be compared as floats, and so taken for their neighbours.
     let has_long_number =
-        |json: &str| json.split(|c: char| !c.is_ascii_digit()).any(|it| it.len() > 18);
+        |json: &str| json.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 18);
     let read = |json| serde_json::from_str::<Value>(json).ok();
     a == b || (!has_long_number(a) && read(a).is_some_and(|a| Some(a) == read(b)))
 }

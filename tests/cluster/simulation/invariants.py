@@ -5,7 +5,11 @@ from contextlib import suppress
 from unittest import mock
 
 from shoal._cluster.replication.primary import Primary
+from shoal._core.shard import Shard
 from shoal._errors import Error
+
+# This is the method as it is before troubles are injected into it.
+_checkpoints = Shard.checkpoints
 
 
 class Invariants:
@@ -24,27 +28,30 @@ class Invariants:
             with suppress(Error):
                 operation = (seq_no, _term_of(shard, seq_no))
                 self._acknowledged[key] = max(operation, self._acknowledged.get(key, operation))
-                self.check_copies()
+                self.check_copies(keys=[key])
             return copies
 
         return mock.patch.object(Primary, "acknowledge", recording)
 
-    def check_copies(self):
-        """Each copy that could be promoted has synced every acknowledged write."""
+    def check_copies(self, nodes=None, keys=None):
+        """Each copy that could be promoted has synced every acknowledged write. The arguments
+        narrow the check to the nodes or shards that have changed."""
         world = self._world
-        for (uuid, number), (seq_no, term) in (
-            () if self.accepts_loss else self._acknowledged.items()
-        ):
+        for uuid, number in () if self.accepts_loss else keys or self._acknowledged:
+            seq_no, term = self._acknowledged[uuid, number]
             index = world.state.by_uuid.get(uuid)
             if index is None or index.settings.get("index.translog.durability") == "async":
                 continue
-            for name, it in world.running.items():
-                held = it.node._indices.get(uuid)
+            for node in nodes or world.running.values():
+                held = node.node._indices.get(uuid)
                 shard = held and held._shards.get(number)
-                if shard and it.node.id in index.shards[number].in_sync:
-                    has_it = shard.checkpoints()[1] >= seq_no and _term_of(shard, seq_no) == term
+                if shard and node.node.id in index.shards[number].in_sync:
+                    has_it = (
+                        _checkpoints(shard).local_checkpoint >= seq_no
+                        and _term_of(shard, seq_no) == term
+                    )
                     assert has_it, (
-                        f"{name} is in sync for shard {number}, "
+                        f"{node.name} is in sync for shard {number}, "
                         f"but lacks the acknowledged operation {seq_no} of term {term}"
                     )
 
@@ -62,4 +69,4 @@ class Invariants:
 def _term_of(shard, seq_no):
     terms = shard.terms()
     at = bisect_right([first for _, first in terms], seq_no)
-    return terms[at - 1][0] if at else 0
+    return terms[at - 1].term if at else 0

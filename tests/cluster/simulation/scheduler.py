@@ -22,6 +22,8 @@ class Scheduler:
         self.random = random.Random(seed)
         self.now = 0.0
         self.root = getcurrent()
+        self.failure = None
+        """An exception that a node has survived, and that ends the run all the same."""
         self._queue = []
         self._order = itertools.count()
 
@@ -34,6 +36,12 @@ class Scheduler:
         if task.process.dead:
             raise GreenletExit
         if timeout is not None:
+            due = self.now + timeout
+            # The task would be the next to run, so two switches are spared.
+            if self._queue and task.process.paused_until <= due < self._queue[0][0]:
+                self.now = due
+                task.wakeups += 1
+                return
             self.wake(task, timeout)
         self.root.switch()
 
@@ -56,6 +64,8 @@ class Scheduler:
                 continue
             task.wakeups += 1
             task.switch()
+            if self.failure and not first.dead:
+                first.throw(self.failure)
         process.kill()
 
 
@@ -67,6 +77,7 @@ class Process(Threads):
         self.tasks = {}
         self.dead = False
         self.paused_until = 0.0
+        self.troubles = None
 
     def spawn(self, task):
         def run():
@@ -91,10 +102,33 @@ class Process(Threads):
     def condition(self):
         return Condition(self.scheduler)
 
+    def lock(self):
+        return Lock(self.scheduler)
+
     def monotonic(self):
         return self.scheduler.now
 
     time = monotonic
+
+
+class Lock:
+    """It may be held across a wait."""
+
+    def __init__(self, scheduler):
+        self._released = Condition(scheduler)
+        self._is_held = False
+
+    def acquire(self, timeout=None):
+        if self._is_held and not self._released.wait_for(lambda: not self._is_held, timeout):
+            return False
+        self._is_held = True
+        return True
+
+    def release(self, *error):
+        self._is_held = False
+        self._released.notify_all()
+
+    __enter__, __exit__ = acquire, release
 
 
 class Condition:
@@ -105,12 +139,16 @@ class Condition:
         self._waiting = {}
 
     def __enter__(self):
-        self._give_way()
-        getcurrent().locks += 1
+        task, scheduler = getcurrent(), self._scheduler
+        if not task.locks and scheduler.random.random() < 0.3:
+            scheduler.wait(scheduler.stall())
+        task.locks += 1
 
     def __exit__(self, *error):
-        getcurrent().locks -= 1
-        self._give_way()
+        task, scheduler = getcurrent(), self._scheduler
+        task.locks -= 1
+        if not task.locks and scheduler.random.random() < 0.3:
+            scheduler.wait(scheduler.stall())
 
     def wait_for(self, predicate, timeout=None):
         scheduler, task = self._scheduler, getcurrent()
@@ -126,7 +164,3 @@ class Condition:
             self._scheduler.wake(task, self._scheduler.stall())
 
     notify = notify_all
-
-    def _give_way(self):
-        if not getcurrent().locks and self._scheduler.random.random() < 0.3:
-            self._scheduler.wait(self._scheduler.stall())

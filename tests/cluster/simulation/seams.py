@@ -1,10 +1,14 @@
 """The state store and the transport of a simulated node."""
 
+import math
+
 from msgspec.structs import replace
 
 from shoal._cluster import wire
-from shoal._cluster.state import ClusterState
-from shoal._errors import Error, NodeUnreachable, OutcomeUnknown, Unavailable
+from shoal._cluster.deadlines import DEADLINES, unanswered
+from shoal._cluster.threads import as_error, surviving
+from shoal._errors import NodeUnreachable, Unavailable
+from shoal._state.cluster_state import ClusterState
 
 SILENCE_SECONDS = 10
 
@@ -17,9 +21,8 @@ class Store:
         self._world = world
         self._name = name
         self._process = process
-        self._changed = process.condition()
+        self._reading = process.lock()
         self._seen = world.state
-        self._applying = False
 
     def watch(self, listener):
         self._listener = listener
@@ -28,6 +31,7 @@ class Store:
 
     def update(self, change):
         world = self._world
+        self._process.troubles.meet("update")
         deadline = world.now + 20
         while world.now < deadline:
             world.sleep(world.latency())
@@ -62,19 +66,17 @@ class Store:
                     lambda: world.state is not self._seen and world.reaches_etcd(self._name)
                 )
             world.sleep(world.latency())
-            self._catch_up()
+            with surviving():
+                self._catch_up()
 
     def _catch_up(self):
         state = self._world.state
-        with self._changed:
-            self._changed.wait_for(lambda: not self._applying)
-            self._applying = True
-        if state.version > self._seen.version:
-            self._listener(state)
-            self._seen = state
-        with self._changed:
-            self._applying = False
-            self._changed.notify_all()
+        with self._reading:
+            if state.version > self._seen.version:
+                try:
+                    self._listener(state)
+                finally:
+                    self._seen = state
 
 
 class Transport:
@@ -89,6 +91,9 @@ class Transport:
         self._state = ClusterState("")
         self._awaited = 0
 
+    def serve(self, receiver):
+        self._receiver = receiver
+
     def learn(self, state):
         with self._changed:
             self._state = state
@@ -99,23 +104,27 @@ class Transport:
             self._awaited = max(self._awaited, state.version)
             self._changed.notify_all()
 
-    def call(self, node_id, handler, *arguments):
+    def call(self, node_id, handler, *arguments, timeout=None):
         if node_id == self._node.id:
-            return handler(self._node, *arguments)
+            self._receiver.watchdog.check()
+            return handler(self._receiver, *arguments)
+        self._process.troubles.meet("call")
         world, member = self._world, self._state.members.get(node_id)
         peer = member and world.running.get(member.name)
         if not peer or peer.member != member:
             world.sleep(world.latency())
             raise NodeUnreachable("the node has left or restarted")
         request = wire.encode_request(handler, member.session, self._state.version, arguments)
-        answers, lost = [], []
+        name, answers, lost = wire.name_of(handler), [], []
+        deadline = world.now + (timeout or DEADLINES.get(name) or math.inf)
 
         def deliver():
             world.sleep(world.latency())
             if (self._name, member.name) in world.cuts:
                 return lost.append(request)
             world.on_delivery(handler.__name__, self._name, member.name)
-            answer = peer.transport.serve(request)
+            answer = peer.transport.answer(request)
+            world.invariants.check_copies([peer])
             world.sleep(world.latency())
             with self._changed:
                 (lost if (member.name, self._name) in world.cuts else answers).append(answer)
@@ -127,7 +136,7 @@ class Transport:
 
         if world.chance(0.005):
             peer.process.spawn(deliver_late)
-            raise OutcomeUnknown("the connection broke")
+            raise unanswered(name, "the connection broke")
         peer.process.spawn(deliver)
         repeats = 0.02 if handler.__name__ == "append" else 0.5
         if handler.__module__.endswith(".replica") and world.chance(repeats):
@@ -139,17 +148,19 @@ class Transport:
             if not lost and peer.process.paused_until < world.now:
                 heard = world.now
             has_left = peer.process.dead or self._state.members.get(node_id) != member
-            if not answers and (has_left or world.now > heard + SILENCE_SECONDS):
-                raise OutcomeUnknown("contact was lost")
+            is_late = world.now > min(deadline, heard + SILENCE_SECONDS)
+            if not answers and (has_left or is_late or peer.watchdog.stall):
+                raise unanswered(name, "contact was lost")
         return wire.decode_response(handler, answers[0])
 
-    def serve(self, data):
+    def answer(self, data):
         request = wire.decode_request(data)
         with self._changed:
             self._changed.wait_for(lambda: self._awaited >= request.state_version, 2)
             self._awaited = max(self._awaited, request.state_version)
         handler, arguments = request.bind()
         try:
-            return wire.encode_answer(handler(self._node, *arguments))
-        except Error as error:
-            return wire.encode_error(error)
+            self._receiver.watchdog.check()
+            return wire.encode_answer(handler(self._receiver, *arguments))
+        except Exception as exception:
+            return wire.encode_error(as_error(exception))

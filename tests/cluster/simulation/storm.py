@@ -1,8 +1,9 @@
 """Random faults on a simulated cluster under load, and then a check of the history.
 
-    python -m tests.cluster.simulation.storm FIRST_SEED [COUNT]
+    python -m tests.cluster.simulation.storm FIRST_SEED [COUNT] [--brief]
 
-One seed alone also prints all that happened.
+One seed alone also prints all that happened. A brief storm is shorter and has its faults closer
+together, so that many more seeds can be run.
 """
 
 import logging
@@ -12,67 +13,104 @@ from collections import Counter
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from shoal._errors import Error
 from tests.cluster.history import History
+from tests.cluster.simulation.troubles import STALLS
 from tests.cluster.simulation.world import SETTINGS, World
 
-SECONDS = 60
-CLIENTS = 6
+
+class Size(NamedTuple):
+    seconds: float
+    clients: int
+    requests_per_second: float
+    """Of each client."""
+    faults_per_second: list[float]
+    nodes: list[int]
+    shards: list[int]
+    outages: float
+    """The share of the storms that end with a fault that stays."""
+
+
+FULL = Size(60, 6, 4, [0.1, 0.2, 0.4], [3, 3, 4, 5], [1, 2, 3], 1)
+BRIEF = Size(6, 3, 1.5, [0.5, 1], [3, 3, 3, 4], [1, 1, 1, 2], 0.1)
 RECOVERY_STEPS = ("agree", "receive", "install", "refresh")
 
 
 class Storm:
-    def __init__(self, world):
-        self.world, self.random = world, world.random
-        self.names = [f"n{number}" for number in range(self.random.choice([3, 3, 4, 5]))]
+    def __init__(self, world, size):
+        self.world, self.random, self.size = world, world.random, size
+        self.names = [f"n{number}" for number in range(self.random.choice(size.nodes))]
         self.history = History("storm")
-        self.clients = 0
+        self.under_way = 0
+        """The clients and faults that have not ended."""
 
     def run(self):
         world, random = self.world, self.random
         world.start(*self.names)
-        world.settle()
+        world.until(lambda: len(world.state.members) == len(self.names))
         settings = SETTINGS | {
-            "number_of_shards": random.choice([1, 2, 3]),
+            "number_of_shards": random.choice(self.size.shards),
             "number_of_replicas": random.choice([1, 2]),
             "unassigned.node_left.delayed_timeout": random.choice(["0s", "5s", "1m"]),
         }
         self.history.create(world.client("n0"), settings)
         world.stormy, world.on_step = True, self.on_step
-        for _ in range(CLIENTS):
-            world.background.spawn(self.client)
-        faults = [self.crash] * 4 + [self.pause, self.cut, self.flush] * 3
+        for _ in range(self.size.clients):
+            self.begin(self.client)
+        faults = [self.crash] * 4 + [self.pause, self.cut, self.flush, self.stall] * 3
         faults += [self.crash_all, self.wipe, self.isolate, self.lose_etcd, self.administer]
-        end, rate = world.now + SECONDS, random.choice([0.1, 0.2, 0.4])
+        faults += [self.cut_from_peers, self.misbehave] * 2
+        end, rate = world.now + self.size.seconds, random.choice(self.size.faults_per_second)
         while world.now < end:
-            world.sleep(random.expovariate(rate))
-            world.background.spawn(partial(random.choice(faults), random.choice(self.names)))
+            self.begin(random.choice(faults), random.choice(self.names))
+            world.sleep(min(random.expovariate(rate), end - world.now + 1))
         world.stormy = False
-        world.sleep(20)
-        world.until(lambda: not self.clients and len(world.running) == len(self.names))
-        world.heal()
+        world.until(lambda: not self.under_way)
         world.settle()
+        if random.random() < self.size.outages:
+            self.outlast_a_fault()
         self.history.check({name: world.client(name) for name in self.names})
 
+    def begin(self, task, *arguments):
+        def run():
+            task(*arguments)
+            self.under_way -= 1
+
+        self.under_way += 1
+        self.world.background.spawn(run)
+
+    def outlast_a_fault(self):
+        """Every shard takes writes, and answers reads, while one node's fault stays."""
+        world = self.world
+        victim, witness = self.random.sample(self.names, 2)
+        if (kind := self.random.choice([*STALLS, "peers"])) == "peers":
+            world.note("cut from peers", victim)
+            world.cuts.update(self.links_with_peers(victim))
+        else:
+            world.stall(victim, kind)
+        self.history.write_everywhere(world.client(witness))
+        world.heal()
+        world.settle()
+
     def client(self):
-        self.clients += 1
         owned = []
         while self.world.stormy:
             request = self.world.client(self.random.choice(self.names))
             self.history.step(
                 request, self.random, owned, timeout=self.random.choice(["1s", "1s", "1m"])
             )
-            self.world.sleep(self.random.expovariate(4))
-        self.clients -= 1
+            self.world.sleep(self.random.expovariate(self.size.requests_per_second))
 
     def on_step(self, step, sender, receiver):
         """Recoveries and resyncs are too brief for faults that come by the clock to meet."""
         if self.world.chance(0.05 if step in RECOVERY_STEPS else 0.002):
             faults = [partial(self.crash, sender), partial(self.crash, receiver)]
             faults += [partial(self.pause, sender), partial(self.sever, [(sender, receiver)])]
+            faults += [partial(self.stall, receiver), partial(self.misbehave, sender)]
             self.world.note(f"fault at {step}")
-            self.world.background.spawn(self.random.choice(faults))
+            self.begin(self.random.choice(faults))
 
     def crash(self, name):
         if name in self.world.running:
@@ -85,7 +123,7 @@ class Storm:
 
     def crash_all(self, _):
         for name in self.names:
-            self.world.background.spawn(partial(self.crash, name))
+            self.begin(self.crash, name)
 
     def wipe(self, name):
         """Never the only disk that has all of a shard."""
@@ -99,6 +137,28 @@ class Storm:
     def pause(self, name):
         if name in self.world.running:
             self.world.pause(name, self.random.choice([0.5, 5, 15]))
+
+    def stall(self, name):
+        if node := self.world.running.get(name):
+            self.world.stall(name, self.random.choice(list(STALLS)))
+            self.world.sleep(self.random.choice([1, 5, 20, 30]))
+            node.troubles.resume()
+
+    def misbehave(self, name):
+        if node := self.world.running.get(name):
+            self.world.note("exceptions", name)
+            node.troubles.raising = {"*": self.random.choice([0.02, 0.2, 1])}
+            self.world.sleep(self.random.choice([0.1, 1, 5]))
+            node.troubles.raising = {}
+
+    def cut_from_peers(self, name):
+        self.sever(self.links_with_peers(name))
+
+    def links_with_peers(self, name):
+        """Those to the node, those from it, or a mixture."""
+        inward = self.random.choice([0, 0.5, 1])
+        peers = [other for other in self.names if other != name]
+        return [(p, name) if self.random.random() < inward else (name, p) for p in peers]
 
     def cut(self, name):
         self.sever([(name, self.random.choice([*self.names, "etcd"]))])
@@ -138,29 +198,30 @@ class Storm:
             self.world.sleep(1)
 
 
-def simulate(seed):
+def simulate(seed, size=FULL):
     """Returns the world as it ended. A failure says how to replay it."""
     # Where there is a file system in memory, syncs cost nothing.
     memory = "/dev/shm" if Path("/dev/shm").is_dir() else None
     with tempfile.TemporaryDirectory(prefix="shoal-storm-", dir=memory) as folder:
         world = World(seed, Path(folder))
-        storm = Storm(world)
+        storm = Storm(world, size)
         try:
             world.run(lambda _: storm.run())
         except Exception as error:
-            error.add_note(f"replay with: python -m tests.cluster.simulation.storm {seed}")
+            option = " --brief" * (size is BRIEF)
+            error.add_note(f"replay with: python -m tests.cluster.simulation.storm {seed}{option}")
             error.trace = world.trace
             raise
     world.counts += storm.history.counts
     return world
 
 
-def main(first, count=1):
+def main(first, count=1, *, size):
     logging.getLogger("shoal.cluster").setLevel(logging.ERROR)
     counts, failures = Counter(), 0
     for seed in range(first, first + count):
         try:
-            world = simulate(seed)
+            world = simulate(seed, size)
             trace, counts = world.trace, counts + world.counts
         except Exception as error:
             if count == 1:
@@ -175,4 +236,5 @@ def main(first, count=1):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    numbers = [int(word) for word in sys.argv[1:] if word != "--brief"]
+    sys.exit(main(*numbers, size=BRIEF if "--brief" in sys.argv else FULL))

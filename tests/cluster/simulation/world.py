@@ -2,24 +2,23 @@
 
 import shutil
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from unittest import mock
 
-from msgspec.structs import replace
-
-from shoal import _rest
-from shoal._actions.clustered import ClusterCoordinator
-from shoal._cluster.allocation import with_members
-from shoal._cluster.state import ClusterState, Member
+from shoal import _core, _rest
+from shoal._cluster.coordinator import ClusterCoordinator
+from shoal._cluster.threads import surviving
 from shoal._errors import Error, OutcomeUnknown, ShardUnavailable
 from shoal._node.folder import DataFolder, random_id
 from shoal._node.node import Node
+from shoal._state.cluster_state import ClusterState, Member
 from tests.cluster.simulation.invariants import Invariants
+from tests.cluster.simulation.master import Master
 from tests.cluster.simulation.scheduler import Condition, Process, Scheduler
 from tests.cluster.simulation.seams import Store, Transport
+from tests.cluster.simulation.troubles import STALLS, InjectedBug, Troubles, injected
 
-LEASE_SECONDS = 10
 # Nothing happens by the real clock.
 SETTINGS = {
     "refresh_interval": "-1",
@@ -29,27 +28,43 @@ SETTINGS = {
 }
 
 
+@contextmanager
+def _one_runtime():
+    """The nodes share their native threads, since starting those is much of a node's start."""
+    kind = _core.shard.Runtime
+    with (
+        closing(kind(threads=1)) as runtime,
+        mock.patch.object(kind, "close", lambda _: None),
+        mock.patch.object(_core.shard, "Runtime", lambda *_, **__: runtime),
+    ):
+        yield
+
+
 class Running:
     """A node, from a start to a crash."""
 
     def __init__(self, world, name):
+        self.name = name
         self.process = Process(world.scheduler)
+        self.troubles = self.process.troubles = Troubles(world)
         self.member = Member(name, random_id(), f"{name}:1", f"{name}:2", 1)
         self.node = Node(DataFolder(world.folder / name), world.ids.setdefault(name, random_id()))
         self.node.folder.clear_staging()
         self.transport = Transport(world, name, self.process, self.node)
-        self.heard = world.now
         store = Store(world, name, self.process)
         self.coordinator = ClusterCoordinator(
             self.node, self.member.session, store, self.transport, self.process
         )
+        self.watchdog = self.coordinator.watchdog
 
-        def tick():
+        def repeat(task):
             while True:
                 world.sleep(1)
-                self.coordinator.copies.tick()
+                with surviving():
+                    task()
 
-        self.process.spawn(tick)
+        for task in self.coordinator.periodic_tasks():
+            self.process.spawn(partial(repeat, task))
 
     def crash(self):
         """As a power cut: what was not synced is gone, and nothing is flushed."""
@@ -57,9 +72,9 @@ class Running:
         for index in self.node._indices.values():
             for number, shard in list(index._shards.items()):
                 with suppress(Error):
-                    newest, synced, _ = shard.checkpoints()
-                    if synced < newest:
-                        index.roll_back(number, synced)
+                    checkpoints = shard.checkpoints()
+                    if checkpoints.local_checkpoint < checkpoints.max_seq_no:
+                        index.roll_back(number, checkpoints.local_checkpoint)
             index.close(Error("crashed"), flush=False)
         self.node.close()
 
@@ -87,14 +102,15 @@ class World:
     def run(self, scenario):
         def main():
             try:
-                self.background.spawn(self._govern)
+                self.background.spawn(Master(self).run)
                 scenario(self)
             finally:
                 self.background.kill()
                 for name in list(self.running):
                     self.kill(name)
 
-        with mock.patch("os.urandom", self.random.randbytes), self.invariants.watching():
+        randomness = mock.patch("os.urandom", self.random.randbytes)
+        with randomness, _one_runtime(), self.invariants.watching(), injected(self):
             self.scheduler.run(main)
 
     @property
@@ -131,7 +147,15 @@ class World:
         self.note("pause", name, seconds)
         self.running[name].process.paused_until = self.now + seconds
 
+    def stall(self, name, kind):
+        """Until it is healed. `kind` is among `STALLS`."""
+        self.note(f"stall of {kind}", name)
+        self.running[name].troubles.hanging = STALLS[kind]
+
     def heal(self):
+        for node in self.running.values():
+            node.troubles.resume()
+            node.troubles.raising = {}
         self.cuts.clear()
         self.changed.notify_all()
 
@@ -143,7 +167,6 @@ class World:
 
     def on_delivery(self, step, sender, receiver):
         self.counts[step] += 1
-        self.invariants.check_copies()
         self.on_step(step, sender, receiver)
 
     def commit(self, state):
@@ -151,7 +174,7 @@ class World:
             before = self.state.by_uuid.get(index.uuid)
             for number, shard in enumerate(index.shards):
                 if not before or before.shards[number] != shard:
-                    places = [[*map(self.name, it)] for it in (shard.copies, shard.in_sync)]
+                    places = [[*map(self.name, ids)] for ids in (shard.copies, shard.in_sync)]
                     primary = shard.primary and self.name(shard.primary)
                     self.note("route", name, number, "term", shard.term, primary, *places)
                 if before:
@@ -170,7 +193,7 @@ class World:
             try:
                 outcomes.append(_rest.call(running.coordinator, method, path, params, body))
             except Error as error:
-                if "fault in shoal" in error.reason:
+                if "fault in shoal" in error.reason and InjectedBug.__name__ not in error.reason:
                     raise
                 outcomes.append(error)
             done.notify_all()
@@ -197,7 +220,7 @@ class World:
         """Until every node has joined, and for some seconds every copy has started."""
 
         def is_settled():
-            members = {self.ids[name]: it.member for name, it in self.running.items()}
+            members = {self.ids[name]: node.member for name, node in self.running.items()}
             return self.state.members == members and all(
                 len(shard.started) == len(shard.copies) == min(1 + index.replicas, len(members))
                 for index in self.state.indices.values()
@@ -209,26 +232,3 @@ class World:
             self.until(is_settled)
             state = self.state
             self.sleep(3)
-
-    def _govern(self):
-        """The master. It can be wrong about who is alive, and act on what it saw long ago."""
-        while True:
-            self.sleep(self.random.uniform(0.01, 0.3))
-            for name, it in self.running.items():
-                if it.process.paused_until < self.now and self.reaches_etcd(name):
-                    it.heard = self.now
-            members = {
-                it.node.id: it.member
-                for it in self.running.values()
-                if self.now < it.heard + LEASE_SECONDS and not self.chance(0.002)
-            }
-            if self.chance(0.005):
-                self.background.spawn(partial(self._allocate, members, self.random.uniform(1, 15)))
-            self._allocate(members, 0)
-
-    def _allocate(self, members, delay):
-        self.sleep(delay)
-        if members and any(map(self.reaches_etcd, self.running)):
-            after = with_members(self.state, members, self.now)
-            if after is not self.state:
-                self.commit(replace(after, version=self.state.version + 1))

@@ -12,11 +12,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from shoal._actions.ingest.document import Document, Step, as_text, decoded
+from shoal._actions.ingest.allowance import check_room_to_decode
+from shoal._actions.ingest.document import Document, Step, as_text, decoded, is_exact
 from shoal._actions.ingest.options import Options
-from shoal._cluster.state import Json
-from shoal._cluster.units import parse_bytes
+from shoal._core.settings import parse_bytes
 from shoal._errors import BadRequest
+from shoal._state.cluster_state import Json
 
 _WHOLE = re.compile(r"[+-]?[0-9]{1,64}|(-?0x[0-9a-fA-F]{1,64})")
 _DECIMAL = re.compile(r"\s*([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)[fFdD]?\s*")
@@ -65,15 +66,25 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 }
 
 
+def _guess(text: str) -> Any:
+    """A text stays one unless a boolean or a number says the same."""
+    for parse in (_boolean, _PARSERS["long"]):
+        with suppress(ValueError):
+            return parse(text)
+    with suppress(ValueError):
+        if is_exact(number := _double(text), text):
+            return number
+    return text
+
+
 def convert(options: Options) -> Step:
     kind = options.choice("type", (*_PARSERS, "auto"))
 
     def one(value: Any) -> Any:
-        if kind == "auto" and not isinstance(value, str):
-            return value
-        for parse in _PARSERS.values() if kind == "auto" else [_PARSERS[kind]]:
-            with suppress(ValueError, OverflowError):
-                return parse(as_text(value))
+        if kind == "auto":
+            return _guess(value) if isinstance(value, str) else value
+        with suppress(ValueError, OverflowError):
+            return _PARSERS[kind](as_text(value))
         raise BadRequest(f"[{as_text(value)[:100]}] is no {kind}")
 
     return options.converting(lambda v: list(map(one, v)) if isinstance(v, list) else one(v))
@@ -98,6 +109,7 @@ def json_(options: Options) -> Step:
 
     def step(document: Document) -> None:
         text = as_text(document.get(field)).strip()
+        check_room_to_decode(text.encode())
         try:
             end = decoder.raw_decode(text)[1]
         except (ValueError, RecursionError) as error:
@@ -108,10 +120,9 @@ def json_(options: Options) -> Step:
             document.set(target, value)
         elif not isinstance(value, dict):
             raise BadRequest(f"[{field}] holds no object, so it cannot be added to the root")
-        elif strategy == "merge":
-            _merge(document.source, value)
         else:
-            document.source.update(value)
+            document.admit(value)
+            (_merge if strategy == "merge" else dict.update)(document.source, value)
 
     return step
 

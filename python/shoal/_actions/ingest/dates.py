@@ -9,7 +9,7 @@ from contextlib import suppress
 from shoal import _core
 from shoal._actions.ingest.document import Document, Step, as_text
 from shoal._actions.ingest.options import Options
-from shoal._actions.names import resolve_date_math
+from shoal._actions.resolve.names import resolve_date_math
 from shoal._errors import BadRequest
 
 _ISO = "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"

@@ -9,8 +9,8 @@ from shoal._actions.bodies import as_list
 from shoal._actions.ingest.document import MISSING, Document, Step, copied, encoded
 from shoal._actions.ingest.options import Options
 from shoal._actions.ingest.templates import ESCAPES, Template, text_template, value_template
-from shoal._cluster.state import Json
 from shoal._errors import BadRequest
+from shoal._state.cluster_state import Json
 
 
 def set_(options: Options) -> Step:
@@ -39,13 +39,16 @@ def append(options: Options) -> Step:
         path = field(document)
         present = document.find(path)
         items = [] if present is MISSING else _listed(present)
-        before = len(items)
-        for item in _listed(value_for(document)):
-            empty = ignore_empty and item in (None, "")
-            if not empty and (allow_duplicates or encoded(item) not in map(encoded, items)):
-                items.append(item)
-        if len(items) > before or present is MISSING:
-            document.set(path, items)
+        added = _listed(value_for(document))
+        if ignore_empty:
+            added = [item for item in added if item not in (None, "")]
+        if not allow_duplicates:
+            known = set(map(encoded, items))
+            added = [item for json, item in _by_json(added).items() if json not in known]
+        if added or present is MISSING:
+            document.admit(added, path)
+            document.place(path, items)
+            items += added
 
     return step
 
@@ -61,12 +64,13 @@ def rename(options: Options) -> Step:
         document.get(old)
         if not override and document.find(new) is not MISSING:
             raise BadRequest(f"cannot rename [{old}]: the document has [{new}] already")
+        document.admit(None, new)
         # Taken out first, so that `a` can become `a.b`.
         value = document.remove(old)
         try:
-            document.set(new, value)
+            document.place(new, value)
         except BadRequest:
-            document.set(old, value)
+            document.place(old, value)
             raise
 
     return step
@@ -116,6 +120,10 @@ def _keep(values: Json, paths: set[str]) -> None:
             del values[key]
         elif isinstance(values[key], dict):
             _keep(values[key], below)
+
+
+def _by_json(items: list[Any]) -> dict[bytes, Any]:
+    return {encoded(item): item for item in items}
 
 
 def _listed(value: Any) -> list[Any]:

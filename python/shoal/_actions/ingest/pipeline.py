@@ -9,14 +9,14 @@ from msgspec import Struct, field
 
 from shoal._actions import bodies
 from shoal._actions.ingest import conversions, dates, fields, text
+from shoal._actions.ingest.allowance import Exhausted
 from shoal._actions.ingest.document import MISSING, Document, Dropped, Step
-from shoal._actions.ingest.options import Options
-from shoal._cluster.state import ClusterState, Json
-from shoal._errors import BadRequest, Error, with_details, with_root_cause
+from shoal._actions.ingest.options import Options, Patterns
+from shoal._core import cancel
+from shoal._errors import BadRequest, Error, Overloaded, with_details, with_root_cause
+from shoal._state.cluster_state import ClusterState, Json
 
 _MAX_DEPTH = 100
-_MAX_STEPS = 1_000_000
-"""For one document. Pipelines that each call the next twice would otherwise never end."""
 
 
 class Cycle(BadRequest):
@@ -38,14 +38,14 @@ class _Definition(bodies.Body):
 
 class _Processor(Struct, frozen=True):
     labels: dict[str, str]
-    """Its `processor_type`, and any `tag` and `description`."""
+    """The processor's `processor_type`, and any `tag` and `description`."""
     step: Step
     ignore_failure: bool
     on_failure: Sequence[_Processor]
 
 
 class Pipeline:
-    """Making one validates it."""
+    """A list of processors, which are validated when the pipeline is made."""
 
     def __init__(self, id: str, body: Json | None) -> None:
         try:
@@ -55,8 +55,9 @@ class Pipeline:
         if definition.on_failure == []:
             raise BadRequest(f"[{id}] has an empty on_failure", type="parse_exception")
         self._id = id
-        self._processors = _compile_all(definition.processors)
-        self._on_failure = _compile_all(definition.on_failure or [])
+        patterns = Patterns()
+        self._processors = _compile_all(definition.processors, patterns)
+        self._on_failure = _compile_all(definition.on_failure or [], patterns)
 
     @staticmethod
     def stored(state: ClusterState, id: str) -> Pipeline:
@@ -90,26 +91,27 @@ def _run(processor: _Processor, document: Document) -> None:
     labels = processor.labels
     entry: Json = {**labels, "status": "success"}
     if document.trace is not None:
+        document.hold(entry)
         document.trace.append(entry)
     calls_another = labels["processor_type"] == "pipeline"
-    document.steps += 1
+    document.allowance.start_step()
     document.depth += 1
     try:
-        if document.depth > _MAX_DEPTH or document.steps > _MAX_STEPS:
-            raise BadRequest(
-                f"a document may pass {_MAX_STEPS:,} processors, nested {_MAX_DEPTH} deep at most"
-            )
+        if document.depth > _MAX_DEPTH:
+            raise BadRequest(f"processors may be nested {_MAX_DEPTH} deep at most")
         processor.step(document)
     except Dropped:
         entry["status"] = "success" if calls_another else "dropped"
         raise
     except Error as error:
-        if document.steps > _MAX_STEPS:
+        if not _can_be_handled(error):
             raise
         own = "header" not in error.details
         origin = {"processor_tag": labels["tag"]} if "tag" in labels else {}
         origin |= {"processor_type": labels["processor_type"], "pipeline": document.pipelines[-1]}
         with_details(error, header=origin)
+        if document.trace is not None:
+            document.hold(with_root_cause(error))
         if not processor.ignore_failure:
             if own or not calls_another:
                 entry.update(status="error", error=with_root_cause(error))
@@ -119,11 +121,17 @@ def _run(processor: _Processor, document: Document) -> None:
     finally:
         document.depth -= 1
     if document.trace is not None and not calls_another:
-        entry["doc"] = document.to_json()
+        entry["doc"] = document.shown()
+
+
+def _can_be_handled(error: Error) -> bool:
+    """A lack of memory is not ignored or handled, or the load would decide what is indexed."""
+    cancel.check()
+    return not isinstance(error, Overloaded | Exhausted)
 
 
 def _recover(handlers: Sequence[_Processor], document: Document, error: Error) -> None:
-    if not handlers:
+    if not handlers or not _can_be_handled(error):
         raise error
     origin = error.details.get("header", {})
     facts = {
@@ -139,12 +147,12 @@ def _recover(handlers: Sequence[_Processor], document: Document, error: Error) -
             document.ingest.pop(name, None)
 
 
-def _compile_all(listed: list[dict[str, Json]]) -> list[_Processor]:
-    return [_compile(kind, given) for entry in listed for kind, given in entry.items()]
+def _compile_all(listed: list[dict[str, Json]], patterns: Patterns) -> list[_Processor]:
+    return [_compile(kind, given, patterns) for entry in listed for kind, given in entry.items()]
 
 
-def _compile(kind: str, given: Json) -> _Processor:
-    options = Options(kind, given)
+def _compile(kind: str, given: Json, patterns: Patterns) -> _Processor:
+    options = Options(kind, given, patterns)
     if kind not in _PROCESSORS:
         raise BadRequest(
             f"the processor [{kind}] is not supported; shoal has {', '.join(sorted(_PROCESSORS))}",
@@ -162,7 +170,7 @@ def _compile(kind: str, given: Json) -> _Processor:
     step = _PROCESSORS[kind](options)
     options.check_all_taken()
     given_labels = {name: label for name, label in labels.items() if label is not None}
-    return _Processor(given_labels, step, ignore_failure, _compile_all(on_failure or []))
+    return _Processor(given_labels, step, ignore_failure, _compile_all(on_failure or [], patterns))
 
 
 def _fail(options: Options) -> Step:
@@ -198,7 +206,7 @@ def _pipeline(options: Options) -> Step:
 def _foreach(options: Options) -> Step:
     path = options.take("field", str)
     ignore_missing = options.flag("ignore_missing")
-    inner = _compile_all([options.take("processor", dict[str, Json])])
+    inner = _compile_all([options.take("processor", dict[str, Json])], options.patterns)
     if len(inner) != 1:
         raise options.error("processor", "holds exactly one processor")
 
@@ -212,19 +220,28 @@ def _foreach(options: Options) -> Step:
             key, value = (document.ingest.pop(name, None) for name in outer)
             document.ingest |= {name: held for name, held in outer.items() if held is not MISSING}
             document.trace = trace
+        if value is not item["_value"] or key is not item.get("_key"):
+            document.pending[-1].append((key, value))
         return key, value
+
+    def visit_all(document: Document, values: list[Any] | Json) -> list[Any] | Json:
+        if isinstance(values, list):
+            return [visit(document, _value=value)[1] for value in list(values)]
+        pairs = [visit(document, _key=key, _value=value) for key, value in list(values.items())]
+        return {str(key): value for key, value in pairs if key}
 
     def step(document: Document) -> None:
         if ignore_missing and document.find(path) in (MISSING, None):
             return
         values = document.get(path)
-        if isinstance(values, list):
-            document.set(path, [visit(document, _value=value)[1] for value in list(values)])
-        elif isinstance(values, dict):
-            pairs = [visit(document, _key=key, _value=value) for key, value in list(values.items())]
-            document.set(path, {str(key): value for key, value in pairs if key})
-        else:
+        if not isinstance(values, list | dict):
             raise BadRequest(f"[foreach] cannot take [{path}]: it is neither a list nor an object")
+        document.pending.append([])
+        try:
+            visited = visit_all(document, values)
+        finally:
+            document.pending.pop()
+        document.place(path, visited)
 
     return step
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from shoal import _core
 from shoal._actions import bodies
-from shoal._actions.composition import compose, layers_for
+from shoal._actions.indices.composition import definition_for
 from shoal._actions.ingest.document import (
     CONDITIONS,
     METADATA,
@@ -18,13 +18,16 @@ from shoal._actions.ingest.document import (
     encoded,
 )
 from shoal._actions.ingest.pipeline import Pipeline
-from shoal._actions.names import resolve_date_math
-from shoal._actions.targets import write_index
-from shoal._cluster import index_settings
-from shoal._cluster.state import ClusterState
-from shoal._errors import BadRequest
+from shoal._actions.resolve.names import resolve_date_math
+from shoal._actions.resolve.targets import write_index
+from shoal._core.memory import Reservation
+from shoal._errors import BadRequest, Error, Overloaded
+from shoal._state import index_settings
+from shoal._state.cluster_state import ClusterState
 
 _NONE = "_none"
+_COPIES_OF_METADATA = 4
+"""An id or an index name is kept in the batch, and repeated in the answer and in any error."""
 
 
 class Incoming(Struct, frozen=True):
@@ -48,12 +51,27 @@ def applies(state: ClusterState, index: str, pipeline: str | None) -> bool:
     return (pipeline or default, final) != (_NONE, _NONE)
 
 
-def process(state: ClusterState, given: Incoming, pipeline: str | None) -> Incoming | None:
+def process(
+    state: ClusterState, given: Incoming, pipeline: str | None, memory: Reservation | None = None
+) -> Incoming | None:
     """Runs the named or else the default pipeline, then the final one of the index that the
-    document is bound for by then. `None` if it is dropped, and `given` if no pipeline applies."""
+    document is bound for by then. `None` if it is dropped, and `given` if no pipeline applies.
+
+    What the document has grown by, or else its error, stays charged to `memory`.
+    """
     if not applies(state, given.index, pipeline):
         return given
-    document = _document(state, given)
+    document = _document(state, given, memory or Reservation())
+    try:
+        return _processed(document, given, pipeline)
+    except Error as error:
+        if not isinstance(error, Overloaded):
+            document.hold(error.to_json())
+        raise
+
+
+def _processed(document: Document, given: Incoming, pipeline: str | None) -> Incoming | None:
+    state = document.state
     try:
         if (first := pipeline or _pipelines_of(state, given.index)[0]) != _NONE:
             Pipeline.stored(state, first).run(document)
@@ -70,11 +88,14 @@ def process(state: ClusterState, given: Incoming, pipeline: str | None) -> Incom
     def number(name: str) -> int | None:
         return bodies.parse(texts[name], int, name) if name in texts else None
 
+    source = encoded(document.source)
+    names = _COPIES_OF_METADATA * sum(map(len, texts.values()))
+    document.results.add(names + max(0, len(source) - len(given.source)))
     return Incoming(
         bound_for,
         texts.get("_id"),
         texts.get("_routing"),
-        encoded(document.source),
+        source,
         number("_version"),
         texts.get("_version_type", given.version_type),
         number("_if_seq_no"),
@@ -83,11 +104,15 @@ def process(state: ClusterState, given: Incoming, pipeline: str | None) -> Incom
 
 
 def process_upsert(
-    state: ClusterState, given: Incoming, pipeline: str | None, *, in_bulk: bool = False
+    state: ClusterState,
+    given: Incoming,
+    pipeline: str | None,
+    bulk_memory: Reservation | None = None,
 ) -> bytes:
     """The body of an update, with the document that it may create put through the pipelines.
 
-    As in Elasticsearch, a `doc_as_upsert` in a bulk is processed even if it is only merged.
+    `bulk_memory` is given in a bulk. There, as in Elasticsearch, a `doc_as_upsert` is processed
+    even if it is only merged.
     """
     body = decoded(given.source, "the update")
     if not isinstance(body, dict):
@@ -95,57 +120,61 @@ def process_upsert(
     key = "doc" if body.get("doc_as_upsert") in (True, "true") else "upsert"
     if not isinstance(body.get(key), dict):
         return given.source
-    done = process(state, replace(given, source=encoded(body[key])), pipeline)
+    done = process(state, replace(given, source=encoded(body[key])), pipeline, bulk_memory)
     if done is None or (done.index, done.id, done.routing) != (
         given.index,
         given.id,
         given.routing,
     ):
         raise BadRequest("a pipeline may not drop or redirect the document of an update")
-    if key == "doc" and not in_bulk:
+    if key == "doc" and bulk_memory is None:
         key, body["doc_as_upsert"] = "upsert", False
     return encoded(body | {key: Raw(done.source)})
 
 
 def process_item(
-    state: ClusterState, batch: _core.shard.Batch, position: int, index: str, pipeline: str | None
+    state: ClusterState,
+    batch: _core.shard.Batch,
+    position: int,
+    index: str,
+    pipeline: str | None,
+    memory: Reservation,
 ) -> tuple[str, bool] | None:
     """Changes an item in place. Gives the name it goes to and whether it has a routing, or `None`
     if it is dropped."""
-    op, _, id, automatic, routing, body = batch.item(position)
-    given = Incoming(index, None if automatic else id, routing, body)
-    if op == "update":
-        batch.replace(position, id, routing, process_upsert(state, given, pipeline, in_bulk=True))
-    if op in ("update", "delete"):
+    item = batch.item(position)
+    id, routing = item.id, item.routing
+    given = Incoming(index, None if item.automatic_id else id, routing, item.body)
+    if item.op == "update":
+        batch.replace(position, id, routing, process_upsert(state, given, pipeline, memory))
+    if item.op in ("update", "delete"):
         return index, routing is not None
-    if (done := process(state, given, pipeline)) is None:
+    if (done := process(state, given, pipeline, memory)) is None:
         batch.drop(position)
         return None
     if (done.version, done.if_seq_no, done.if_primary_term) != (None, None, None):
         raise BadRequest(
             "in a bulk, a pipeline cannot set _version or _if_seq_no; give it on the action line"
         )
-    if done.id is None and not automatic:
+    if done.id is None and not item.automatic_id:
         id = _core.shard.automatic_id()
     batch.replace(position, id if done.id is None else done.id, done.routing or None, done.source)
     return done.index, bool(done.routing)
 
 
-def _document(state: ClusterState, given: Incoming) -> Document:
-    source = decoded(given.source, "the document")
-    if not isinstance(source, dict):
-        raise BadRequest("a document is a JSON object", type="document_parsing_exception")
+def _document(state: ClusterState, given: Incoming, memory: Reservation) -> Document:
     version_type = None if given.version is None else given.version_type
     metadata = (given.index, given.id, given.routing, given.version, version_type)
     values = (*metadata, given.if_seq_no, given.if_primary_term)
-    return Document(state, source, dict(zip(METADATA + CONDITIONS, values, strict=True)))
+    named = dict(zip(METADATA + CONDITIONS, values, strict=True))
+    return Document(state, given.source, named, memory)
 
 
 def _pipelines_of(state: ClusterState, name: str) -> tuple[str, str]:
     """The default and the final one. An index that is missing has those of its templates."""
     name = resolve_date_math(name)
     index = write_index(state, name) if name in state.aliases else state.indices.get(name)
-    settings = index.settings if index else compose(layers_for(state, name)).settings
+    settings = index.settings if index else definition_for(state, name, {}).settings
     return (
         index_settings.value(settings, "index.default_pipeline"),
         index_settings.value(settings, "index.final_pipeline"),

@@ -17,7 +17,7 @@ ESCAPES: dict[str, Callable[[str], str]] = {
     "text/plain": str,
     "application/x-www-form-urlencoded": quote_plus,
 }
-"""By `media_type`, what two braces do to a value. Three leave it as it is."""
+"""How two braces escape a value, by `media_type`. Three braces leave it as it is."""
 
 _TAG = re.compile(r"\{\{\{([^{}]*)\}\}\}|\{\{([^{}]*)\}\}")
 
@@ -36,13 +36,15 @@ def text_template(text: str, media_type: str = "application/json") -> Template:
         value = document.find(_path(tag))
         if value is MISSING or value is None:
             return ""
-        return as_text(value) if tag[1] else escape(as_text(value))
+        filling = as_text(value) if tag[1] else escape(as_text(value))
+        document.allowance.build(len(filling))
+        return filling
 
     return lambda document: _TAG.sub(lambda tag: filled(document, tag), text)
 
 
 def value_template(value: Any, media_type: str) -> Callable[[Document], Any]:
-    """Each string in it is a template. Each use gives a value of its own."""
+    """Each string in `value` is a template. Each use gives a new value."""
     if isinstance(value, str):
         return text_template(value, media_type)
     if isinstance(value, list):

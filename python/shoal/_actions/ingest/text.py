@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
-import warnings
 from collections.abc import Callable
 from typing import Any
 
-from shoal._actions.ingest.document import Step, as_text
+from shoal._actions.ingest.allowance import MAX_BYTES, too_large
+from shoal._actions.ingest.document import Document, Step, as_text
 from shoal._actions.ingest.options import Options
+from shoal._core.analysis import Regex
 from shoal._errors import BadRequest
 
 _BLANKS = "".join(map(chr, range(0x21)))
-_JAVA_GROUPS = re.compile(r"\\k<(\w+)>|\\Q(.*?)(?:\\E|$)|\\.|(\(\?<)(?=[A-Za-z])", re.DOTALL)
-_REFERENCE = re.compile(r"\\(.)|\$(\d+)|\$\{(\w+)\}|([$\\])", re.DOTALL)
+_LEAST_PART_BYTES = len('"",')
 
 
 def lowercase(options: Options) -> Step:
@@ -29,29 +28,37 @@ def trim(options: Options) -> Step:
 
 
 def gsub(options: Options) -> Step:
-    pattern = _regex(options, "pattern")
-    given = options.take("replacement", str)
+    pattern = options.take("pattern", str)
+    regex = _regex(options, "pattern", pattern)
+    replacement = options.take("replacement", str)
     with options.checking("replacement"):
-        replacement = _REFERENCE.sub(lambda found: _reference(found, pattern), given)
-    return _on_strings(options, lambda text: pattern.sub(replacement, text))
+        regex.check_replacement(replacement)
+
+    def replaced(value: Any, document: Document) -> Any:
+        texts = list(map(_string, value if isinstance(value, list) else [value]))
+        most = max(MAX_BYTES, document.allowance.size)
+        with document.allowance.matching() as seconds:
+            if (results := regex.replace(texts, replacement, most, seconds)) is None:
+                raise too_large()
+        return results if isinstance(value, list) else results[0]
+
+    return options.converting_within(replaced)
 
 
 def split(options: Options) -> Step:
-    separator = _regex(options, "separator")
+    separator = _regex(options, "separator", options.take("separator", str))
     preserve_trailing = options.flag("preserve_trailing")
 
-    def pieces(value: Any) -> list[str]:
-        text, start, found = _string(value), 0, []
-        for match in separator.finditer(text):
-            if match.end():  # An empty match at the start makes no empty piece.
-                found.append(text[start : match.start()])
-                start = match.end()
-        found.append(text[start:])
+    def parts(value: Any, document: Document) -> list[str]:
+        text = _string(value)
+        with document.allowance.matching() as seconds:
+            if (found := separator.split(text, MAX_BYTES // _LEAST_PART_BYTES, seconds)) is None:
+                raise too_large()
         while text and found and not found[-1] and not preserve_trailing:
             found.pop()
         return found
 
-    return options.converting(pieces)
+    return options.converting_within(parts)
 
 
 def join(options: Options) -> Step:
@@ -60,6 +67,8 @@ def join(options: Options) -> Step:
     def joined(value: Any) -> str:
         if not isinstance(value, list):
             raise BadRequest("it is not a list")
+        if len(separator) * (len(value) - 1) > MAX_BYTES:
+            raise too_large()
         return separator.join(map(as_text, value))
 
     return options.converting(joined)
@@ -80,37 +89,10 @@ def _string(value: Any) -> str:
     return value
 
 
-def _regex(options: Options, name: str) -> re.Pattern[str]:
-    """Java's syntax, as far as Python's engine can follow it. The rest is refused."""
-
-    def translated(found: re.Match[str]) -> str:
-        named, quoted, opening = found.groups()
-        if quoted is not None:
-            return re.escape(quoted)
-        return f"(?P={named})" if named else "(?P<" if opening else found[0]
-
-    source = _JAVA_GROUPS.sub(translated, options.take(name, str))
+def _regex(options: Options, name: str, source: str) -> Regex:
     try:
-        # Nested sets and `&&` mean something in Java, and Python only warns that they will.
-        with warnings.catch_warnings(action="error", category=FutureWarning):
-            return re.compile(source, re.ASCII)
-    except (re.error, FutureWarning, RecursionError, OverflowError, ValueError) as error:
+        return options.patterns.compile(source)
+    except BadRequest as error:
         raise options.error(
-            name, f"is not a regular expression that shoal reads: {error}"
+            name, f"is not a regular expression that shoal takes: {error}"
         ) from None
-
-
-def _reference(found: re.Match[str], pattern: re.Pattern[str]) -> str:
-    """One of Java's `\\x`, `$1` and `${name}`, as Python writes it."""
-    escaped, digits, name, stray = found.groups()
-    if stray:
-        raise BadRequest(f"a lone [{stray}] needs a backslash before it")
-    if escaped:
-        return escaped.replace("\\", "\\\\")
-    if name in pattern.groupindex:
-        return f"\\g<{name}>"
-    # A number is read for as long as it names a group.
-    for end in range(min(len(digits or ""), 3), 0, -1):
-        if int(digits[:end]) <= pattern.groups:
-            return f"\\g<{int(digits[:end])}>{digits[end:]}"
-    raise BadRequest(f"the pattern has no group [{found[0]}]")

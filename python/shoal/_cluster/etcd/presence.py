@@ -1,4 +1,5 @@
-"""Who is running, and who is master: keys in etcd that last as long as their node's lease."""
+"""Who is running, whom each reaches, and who is master: keys in etcd that last as long as their
+node's lease."""
 
 from __future__ import annotations
 
@@ -6,43 +7,69 @@ from collections.abc import Callable
 from functools import partial
 
 import msgspec
+from msgspec import Struct
 
-from shoal._cluster.etcd.client import Etcd, after, holds, put
+from shoal._cluster.eligibility import Report
+from shoal._cluster.etcd.client import Etcd, after, delete, holds, put
 from shoal._cluster.network import Unwelcome
-from shoal._cluster.state import Member
-from shoal._cluster.transport import outcome
+from shoal._coordinator.transport import outcome
 from shoal._errors import BadRequest
+from shoal._state.cluster_state import Member
 
 LEASE_SECONDS = 10
+
+
+class View(Struct, frozen=True):
+    """The keys as of one read."""
+
+    leased: dict[str, Member] = {}
+    reports: dict[str, Report] = {}
+    leases: dict[str, int] = {}
+    """The id of each lease, by its node's session."""
+    master: str = ""
 
 
 class Presence:
     def __init__(self, etcd: Etcd, prefix: str, node_id: str, member: Member) -> None:
         self._etcd = etcd
+        # These three sort in this order with nothing between them, so one read gets all.
         self._master_key = prefix + "master"
+        self._reports_key = prefix + "node-reports/"
         self._nodes_key = prefix + "nodes/"
         self._id = node_id
         self._member = member
         self._lease = 0
-        self._leases: dict[str, int] = {}
-        self.present: dict[str, Member] = {}
-        self.master = ""
+        self._report = Report()
+        self.view = View()
 
-    def renew(self) -> None:
-        """Keeps this node's key, or makes it again: etcd can lose a healthy lease."""
-        if self._lease and self._etcd.renew(self._lease):
-            return
+    def renew(self) -> bool:
+        """Whether this node still has a lease: etcd can lose a healthy one."""
+        return bool(self._lease) and self._etcd.renew(self._lease)
+
+    def announce(self) -> None:
+        """Makes this node's keys, under a new lease."""
         # An earlier process on this folder is dead, since this one holds its lock.
         for pair in self._etcd.get(self._nodes_key + self._id).kvs:
             self._etcd.revoke(pair.lease)
         lease = self._etcd.grant(LEASE_SECONDS)
-        announcement = put(self._nodes_key + self._id, msgspec.json.encode(self._member), lease)
-        self._etcd.transact([], [announcement])
+        values = {self._nodes_key: self._member, self._reports_key: self._report}
+        self._etcd.transact(
+            [], [put(key + self._id, msgspec.json.encode(values[key]), lease) for key in values]
+        )
         self._lease = lease
 
+    def report(self, report: Report) -> None:
+        """Writes it, unless etcd was last seen to hold it."""
+        self._report, view = report, self.view
+        lease = view.leases.get(self._member.session)
+        if lease and view.reports.get(self._id) != report:
+            key = self._reports_key + self._id
+            self._etcd.transact([], [put(key, msgspec.json.encode(report), lease)])
+
     def check_welcome(self, greet: Callable[[Member], None]) -> None:
-        """Before joining: a node that the others would refuse must not be given shards."""
-        for id, member in self.present.items():
+        """Checks before joining that the others accept this node, which must not get shards
+        otherwise."""
+        for id, member in self.view.leased.items():
             if member.protocol != self._member.protocol:
                 raise BadRequest(
                     f"[{member.name}] speaks protocol {member.protocol}, and this shoal "
@@ -55,22 +82,36 @@ class Presence:
                 raise BadRequest(failure.reason)
 
     def read(self) -> None:
-        """Looks again, and stands for master if there is none."""
-        pairs = self._etcd.get(self._master_key, after(self._nodes_key)).kvs
-        nodes = {pair.key.decode().removeprefix(self._nodes_key): pair for pair in pairs}
-        master = nodes.pop(self._master_key, None)
-        self.present = {id: msgspec.json.decode(it.value, type=Member) for id, it in nodes.items()}
-        self._leases = {self.present[id].session: pair.lease for id, pair in nodes.items()}
-        self.master = master.value.decode() if master else ""
-        if not master and self._lease and self.present.get(self._id) == self._member:
-            claim = put(self._master_key, self._id.encode(), self._lease)
-            if self._etcd.transact([holds(self._master_key, None)], [claim]):
-                self.master = self._id
+        leased, reports, leases, master = {}, {}, {}, ""
+        for pair in self._etcd.get(self._master_key, after(self._nodes_key)).kvs:
+            key = pair.key.decode()
+            id = key.rpartition("/")[2]
+            if key == self._master_key:
+                master = pair.value.decode()
+            elif key.startswith(self._reports_key):
+                reports[id] = msgspec.json.decode(pair.value, type=Report)
+            elif key.startswith(self._nodes_key):
+                leased[id] = msgspec.json.decode(pair.value, type=Member)
+                leases[leased[id].session] = pair.lease
+        self.view = View(leased, reports, leases, master)
 
-    def expel(self, member: Member) -> None:
-        """Ends the lease of a process that is known to be dead."""
-        if lease := self._leases.get(member.session):
-            self._etcd.revoke(lease)
+    def stand(self) -> None:
+        """Becomes master if there is none. The next `read` tells."""
+        if lease := self.view.leases.get(self._member.session):
+            claim = put(self._master_key, self._id.encode(), lease)
+            self._etcd.transact([holds(self._master_key, None)], [claim])
+
+    def resign(self) -> None:
+        is_master = holds(self._master_key, self._id.encode())
+        self._etcd.transact([is_master], [delete(self._master_key, "")])
+
+    def seconds_unrenewed(self, lease: int) -> int:
+        """The whole seconds since the lease was last renewed, by etcd's clock."""
+        granted, left = self._etcd.time_to_live(lease)
+        return LEASE_SECONDS if left < 0 else granted - left - 1
+
+    def expel(self, lease: int) -> None:
+        self._etcd.revoke(lease)
 
     def leave(self) -> None:
         if self._lease:

@@ -7,20 +7,29 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from shoal._cluster.etcd.client import EtcdUnavailable
-from shoal._cluster.etcd.log import Diverged, Head, StateLog
-from shoal._cluster.local_store import LocalStateStore
-from shoal._cluster.state import MAX_TOMBSTONES, ClusterState
-from shoal._cluster.store import Change, Listener
+from shoal._cluster.etcd.batching import Batcher
+from shoal._cluster.etcd.client import EtcdFull, EtcdUnavailable
+from shoal._cluster.etcd.log import Diverged, Head, Page, StateLog
 from shoal._errors import BadRequest, Error, Unavailable
+from shoal._state.changes import sharing
+from shoal._state.cluster_state import MAX_TOMBSTONES, ClusterState, changed_entries
+from shoal._state.local_store import LocalStateStore
+from shoal._state.store import Change, Listener
+
+Answer = TypeVar("Answer")
 
 _log = logging.getLogger("shoal.cluster")
 
 UPDATE_SECONDS = 20
+_START_SECONDS = 60
+"""How long a starting node tries to read the next page of the state, or to write the first."""
 _RETRY_SECONDS = 0.1
 
 
@@ -30,24 +39,24 @@ class EtcdStateStore:
         self._disk = disk
         self._state = ClusterState("")
         self._head: Head | None = None
-        self._recent: deque[Head] = deque(maxlen=1024)
+        self._recent: deque[Head] = deque(maxlen=4096)
         self._listener: Listener = lambda state: None
         self._reading = threading.Lock()
-        self._updating = threading.Lock()
+        self._batcher = Batcher(self._update)
         self._closed = threading.Event()
         self._halted = False
 
     def join(self) -> None:
         """Founds the cluster with this folder's state, or joins the one that is there."""
         own = self._disk.state
-        while (found := self._log.read(ClusterState(""), None))[1] is None:
+        while (found := self._read_all())[1] is None:
             if own.eras:
                 raise BadRequest(
                     "this folder belongs to a cluster, and etcd has none of that name: check "
                     f"--cluster and --etcd. If they are right, {_halted(own)}"
                 )
-            self._log.send(self._log.propose(None, None, _new_era(own, own.version + 1)))
-        state, head, _ = found
+            self._replace_log(None, _new_era(own, own.version + 1))
+        state, head = sharing(found[0], own), found[1]
         _check_belongs(own, state)
         self._disk.keep(state)
         self._state, self._head = state, head
@@ -55,7 +64,7 @@ class EtcdStateStore:
     def restore(self) -> None:
         """Makes this folder's state the cluster's, whatever etcd holds. Terms and the version leap
         ahead, past any that were given out after this node last heard."""
-        found, head, _ = self._log.read(ClusterState(""), None)
+        found, head = self._read_all()
         own = self._disk.state
         if not own.eras:
             raise BadRequest(
@@ -70,12 +79,19 @@ class EtcdStateStore:
         leap = 1000 * (len(found.eras | own.eras))
         indices = {
             name: replace(
-                index, shards=tuple(replace(it, term=it.term + leap) for it in index.shards)
+                index,
+                shards=tuple(replace(shard, term=shard.term + leap) for shard in index.shards),
             )
             for name, index in own.indices.items()
         }
         state = _new_era(replace(own, indices=indices), max(own.version, found.version) + 1_000_000)
-        self._log.send(self._log.propose(None, head, state))
+        self._replace_log(head, state)
+
+    @property
+    def latest(self) -> tuple[ClusterState, Head | None]:
+        """The newest state that has been read, with its head."""
+        with self._reading:
+            return self._state, self._head
 
     def watch(self, listener: Listener) -> None:
         with self._reading:
@@ -86,30 +102,11 @@ class EtcdStateStore:
         """Reads what is new, and tells the listener."""
         with self._reading:
             self.check_writable()
-            try:
-                state, head, passed = self._log.read(self._state, self._head)
-                if passed and _is_behind(state, self._state):
-                    raise Diverged
-            except Diverged:
-                _log.error("%s", _halted(self._state))
-                self._halted = True
-                raise _halted(self._state) from None
-            if passed:
-                self._state, self._head = state, head
-                self._recent += passed
-                # A full disk must not keep a node from hearing that it is no longer a primary.
-                with suppress(Error):
-                    self._disk.keep(state)
-                self._listener(state)
+            while not self._follow_page():
+                pass
 
     def update(self, change: Change) -> ClusterState:
-        deadline = time.monotonic() + UPDATE_SECONDS
-        if not self._updating.acquire(timeout=UPDATE_SECONDS):
-            raise EtcdUnavailable("etcd does not answer, so the cluster's state cannot change")
-        try:
-            return self._update(change, deadline)
-        finally:
-            self._updating.release()
+        return self._batcher.update(change, UPDATE_SECONDS)
 
     def check_writable(self) -> None:
         if self._halted:
@@ -119,9 +116,53 @@ class EtcdStateStore:
         self._closed.set()
         self._disk.close()
 
+    def _follow_page(self) -> bool:
+        """Returns whether the page was the last."""
+        try:
+            page = self._log.read(self._state, self._head)
+            if page.passed and _is_behind(page.state, self._state):
+                raise Diverged
+        except Diverged:
+            _log.error("%s", _halted(self._state))
+            self._halted = True
+            raise _halted(self._state) from None
+        if page.passed:
+            self._state, self._head = page.state, page.head
+            self._recent += page.passed
+            # A full disk must not keep a node from hearing that it is no longer a primary.
+            with suppress(Error):
+                self._disk.keep(page.state)
+            self._listener(page.state)
+        return page.is_last
+
+    def _read_all(self) -> tuple[ClusterState, Head | None]:
+        page = Page(ClusterState(""), None, [], is_last=False)
+        try:
+            while not page.is_last:
+                page = self._retried(partial(self._log.read, page.state, page.head))
+        except Diverged:
+            raise Unavailable(
+                "the cluster's log in etcd has a gap: if etcd was being restored, start the node "
+                "again; if keys were deleted, delete the rest and start it with --restore-state"
+            ) from None
+        return page.state, page.head
+
+    def _replace_log(self, head: Head | None, state: ClusterState) -> None:
+        self._retried(partial(self._log.send, self._log.propose(None, head, state)))
+
+    def _retried(self, call: Callable[[], Answer]) -> Answer:
+        deadline = time.monotonic() + _START_SECONDS
+        while True:
+            try:
+                return call()
+            except EtcdUnavailable as error:
+                is_late = time.monotonic() > deadline
+                if error.is_refusal or is_late or self._closed.wait(_RETRY_SECONDS):
+                    raise
+
     def _update(self, change: Change, deadline: float) -> ClusterState:
         """A proposal whose fate is unknown is sent again until some change has taken its place."""
-        proposal, has_won = None, False
+        proposal, has_won, full = None, False, None
         while True:
             try:
                 self.catch_up()
@@ -130,15 +171,21 @@ class EtcdStateStore:
                     # A snapshot may have deleted its entry before this node could read it.
                     if has_won or (proposal and proposal.head in self._recent):
                         return before
+                if full:
+                    break
                 if proposal is None or proposal.head.version <= before.version:
                     if (after := change(before)) is before:
                         return before
                     after = replace(after, version=before.version + 1)
                     proposal = self._log.propose(before, head, after)
                 has_won = self._log.send(proposal)
+            except EtcdFull as error:
+                # etcd commits the write that sets off its alarm, and refuses it all the same.
+                full = error
             except EtcdUnavailable:
                 if time.monotonic() > deadline or self._closed.wait(_RETRY_SECONDS):
                     raise
+        raise full
 
 
 def _new_era(state: ClusterState, version: int) -> ClusterState:
@@ -161,10 +208,10 @@ def _check_belongs(own: ClusterState, state: ClusterState) -> None:
     elif _is_behind(state, own):
         raise _halted(own)
     elif not own.eras and any(
-        it.term > 1
+        shard.term > 1
         for uuid in own.by_uuid
         if uuid in state.by_uuid
-        for it in state.by_uuid[uuid].shards
+        for shard in state.by_uuid[uuid].shards
     ):
         raise BadRequest(
             "this is an old copy of the folder that founded the cluster, and lacks the writes "
@@ -174,7 +221,8 @@ def _check_belongs(own: ClusterState, state: ClusterState) -> None:
 
 def _is_behind(state: ClusterState, seen: ClusterState) -> bool:
     """Whether `state` cannot be a successor of one that this node has seen."""
-    pairs = ((state.by_uuid.get(uuid), index) for uuid, index in seen.by_uuid.items())
+    replaced = filter(None, changed_entries(state.indices, seen.indices).values())
+    pairs = ((state.by_uuid.get(index.uuid), index) for index in replaced)
     # A restored state lacks whatever came after the one that it was made from.
     if any(origin < seen.version < int(first) for first, origin in state.eras.items()):
         return True
@@ -183,7 +231,6 @@ def _is_behind(state: ClusterState, seen: ClusterState) -> bool:
         if new
         else old.uuid not in state.tombstones and len(state.tombstones) < MAX_TOMBSTONES
         for new, old in pairs
-        if new is not old
     )
 
 

@@ -10,5 +10,7 @@ it, and their lists of terms tell where (`history`). Safety rests on three rules
 3. A replica takes operations only from the primary of the term that it knows, and discards only
    those past the point where it agrees with that primary. By 1 and 2, none was acknowledged.
 
-`copies` follows the cluster state, `primary` and `follower` send, and `replica` receives.
+A write starts in `primaries`. `primary` and `shipper` send it, and `replica` receives it. `copies`
+applies the cluster state, and `slot` has what the roles share. A *ticket* identifies one assignment
+of a copy to a node, as an allocation id does in Elasticsearch.
 """

@@ -5,8 +5,10 @@ The method is that of Kafka's leader epochs (KIP-101 and KIP-279).
 
 from __future__ import annotations
 
-Terms = list[tuple[int, int]]
-"""Each term with the first sequence number that it gave, in order."""
+from shoal._records.shard import TermStart
+
+Terms = list[TermStart]
+"""The terms of a history, oldest first."""
 
 
 def common_point(primary: Terms, replica: Terms, replica_max_seq_no: int) -> int:

@@ -4,58 +4,60 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 
 from msgspec.structs import replace
 
 from shoal import _core
-from shoal._cluster.replication.follower import Follower
+from shoal._cluster.replication.shipper import LogShipper
 from shoal._cluster.replication.slot import Slot
-from shoal._cluster.state import ShardRouting
-from shoal._errors import Error, OutcomeUnknown, ShardUnavailable
+from shoal._cluster.threads import as_error, surviving
+from shoal._errors import OutcomeUnknown, ShardUnavailable
+from shoal._state.cluster_state import ShardRouting
 
 _log = logging.getLogger("shoal.cluster")
 
 ACKNOWLEDGE_SECONDS = 30
 _START_SECONDS = 5
 _RETRY_SECONDS = 0.25
+# Opening a copy replays its translog.
+_OPEN_SECONDS = 600
 
 
 class Primary:
-    """Its fields are guarded by the slot's condition."""
+    """The primary copy of a shard, for one term. The lock `slot.changed` guards its fields."""
 
     def __init__(self, slot: Slot) -> None:
         self.slot = slot
         self.term = slot.routing.term
         self.ended = False
-        self._id = slot.around.node.id
+        self._id = slot.context.node.id
         self.ticket = slot.routing.copies[self._id].ticket
         self._shard: _core.shard.Shard | None = None
-        self._followers: dict[str, Follower] = {}
+        self._shippers: dict[str, LogShipper] = {}
         self._unacknowledged = 0
         self._tasks: set[Callable[[], None]] = set()
         self._run(self._start)
 
     def follow(self) -> None:
-        """Acts on the slot's new routing, with the condition held."""
+        """Acts on the slot's new routing. The caller holds `slot.changed`."""
         routing = self.slot.routing
-        for node, follower in list(self._followers.items()):
-            if node not in routing.copies or routing.copies[node].ticket != follower.ticket:
-                self._followers.pop(node).dropped = True
+        for node, shipper in list(self._shippers.items()):
+            if node not in routing.copies or routing.copies[node].ticket != shipper.ticket:
+                self._shippers.pop(node).dropped = True
         if self._shard is None:
             return
         for node, copy in routing.copies.items():
-            if node != self._id and node not in self._followers:
-                self._followers[node] = Follower(self.slot, self._shard, self.term, node, copy)
-                self._followers[node].wake()
+            if node != self._id and node not in self._shippers:
+                self._shippers[node] = LogShipper(self.slot, self._shard, self.term, node, copy)
+                self._shippers[node].wake()
         if routing.successor:
             self._run(self._hand_over)
 
     def end(self) -> None:
-        """Steps down, with the condition held."""
+        """Steps down. The caller holds `slot.changed`."""
         self.ended = True
-        for follower in self._followers.values():
-            follower.dropped = True
+        for shipper in self._shippers.values():
+            shipper.dropped = True
 
     def admit(self, mapping_version: int) -> _core.shard.Shard:
         """Lets one write in. Call `ship` when it has been applied, and then `acknowledge`."""
@@ -75,15 +77,15 @@ class Primary:
             return self._shard
 
     def ship(self, shard: _core.shard.Shard) -> int | None:
-        """Starts replicating all that the write can have seen, and returns where that ends, unless
-        the copy has closed. An answer that changed nothing, such as a conflict, rests on those
-        operations too."""
-        with self.slot.changed, suppress(Error):
+        """Starts replicating all operations so far, and returns the last one's sequence number, or
+        `None` if the copy has closed. Even an answer that changed nothing, such as a conflict,
+        depends on those operations."""
+        with self.slot.changed, surviving():
             self.slot.writers -= 1
             self.slot.changed.notify_all()
-            for follower in self._followers.values():
-                follower.wake()
-            return shard.checkpoints()[0]
+            for shipper in self._shippers.values():
+                shipper.wake()
+            return shard.checkpoints().max_seq_no
         return None
 
     def acknowledge(self, shard: _core.shard.Shard, seq_no: int | None) -> int:
@@ -92,7 +94,7 @@ class Primary:
         try:
             if seq_no is None:
                 raise ShardUnavailable("its primary has closed")
-            shard.sync(as_set=True)
+            shard.sync(if_durable=True)
             with slot.changed:
                 slot.changed.wait_for(
                     lambda: self.ended or self._is_held(seq_no), ACKNOWLEDGE_SECONDS
@@ -104,8 +106,9 @@ class Primary:
                         "a replica is silent, and etcd has not confirmed its removal"
                     )
                 self._advance()
-                return 1 + sum(it.matched >= seq_no for it in self._followers.values())
-        except Error as error:
+                return 1 + sum(shipper.matched >= seq_no for shipper in self._shippers.values())
+        except Exception as exception:
+            error = as_error(exception)
             raise OutcomeUnknown(f"a write to {slot} may or may not be kept: {error}") from None
         finally:
             with slot.changed:
@@ -113,34 +116,41 @@ class Primary:
                 slot.changed.notify_all()
 
     def tick(self) -> None:
-        """Moves the global checkpoint on while there are no writes, with the condition held."""
-        if self._shard and self._is_serving():
+        """Advances the global checkpoint between writes. The caller holds `slot.changed`."""
+        if self._shard is None:
+            self._run(self._start)
+        elif self._is_serving():
             self._advance()
-            for follower in self._followers.values():
-                follower.wake(idle=True)
+            for shipper in self._shippers.values():
+                shipper.wake(idle=True)
             if self.slot.routing.successor:
                 self._run(self._hand_over)
 
     def _is_serving(self) -> bool:
         return self._shard is not None and self._id in self.slot.routing.in_sync
 
-    def _required(self) -> list[Follower | None]:
-        """The other copies that are in sync or may be by now. An absent one has no follower."""
-        joining = (node for node, follower in self._followers.items() if follower.joining)
+    def _required(self) -> list[LogShipper | None]:
+        """The shippers that a write waits for: those in sync or joining. `None` stands for an
+        in-sync copy that is no longer assigned to a node."""
+        joining = (node for node, shipper in self._shippers.items() if shipper.joining)
         nodes = (*self.slot.routing.in_sync, *joining)
-        return [self._followers.get(node) for node in nodes if node != self._id]
+        return [self._shippers.get(node) for node in nodes if node != self._id]
 
     def _is_held(self, seq_no: int) -> bool:
         required = self._required()
         if None in required:
-            self._run(self._pass_absent_copies)
-        return all(it is not None and it.agreed and it.matched >= seq_no for it in required)
+            self._run(self._drop_unassigned_copies)
+        return all(
+            shipper is not None and shipper.agreed and shipper.matched >= seq_no
+            for shipper in required
+        )
 
     def _advance(self) -> None:
         if self._shard is not None:
-            _, synced, checkpoint = self._shard.checkpoints()
-            others = (follower.synced if follower else -1 for follower in self._required())
-            self.slot.advance(self._shard, max(checkpoint, min([synced, *others])))
+            own = self._shard.checkpoints()
+            others = (shipper.synced if shipper else -1 for shipper in self._required())
+            everywhere = min([own.local_checkpoint, *others])
+            self.slot.advance(self._shard, max(own.global_checkpoint, everywhere))
 
     def _run(self, task: Callable[[], None]) -> None:
         """Runs a task in the background, once at a time, and again until it does not fail."""
@@ -150,8 +160,8 @@ class Primary:
                 try:
                     task()
                     break
-                except Error as error:
-                    _log.info("%s: %s", self.slot, error)
+                except Exception as exception:
+                    _log.info("%s: %s", self.slot, as_error(exception))
                     with self.slot.changed:
                         self.slot.changed.wait_for(lambda: self.ended, _RETRY_SECONDS)
             with self.slot.changed:
@@ -160,20 +170,23 @@ class Primary:
 
         if task not in self._tasks:
             self._tasks.add(task)
-            self.slot.around.threads.spawn(persist)
+            if not self.slot.context.threads.spawn(persist):
+                self._tasks.remove(task)
 
     def _start(self) -> None:
         slot = self.slot
-        with slot.changed:
-            slot.changed.wait_for(lambda: not slot.writers)
         try:
-            # The lock waits out an append from the last primary, and later ones are refused.
-            with slot.files:
-                if self.ended:
-                    return
-                shard = slot.shard()
-                shard.set_term(self.term)
-        except Error as error:
+            with slot.context.watchdog.watching(f"starting the primary of {slot}", _OPEN_SECONDS):
+                with slot.changed:
+                    slot.changed.wait_for(lambda: not slot.writers)
+                # The lock waits out an append from the last primary, and later ones are refused.
+                with slot.files:
+                    if self.ended:
+                        return
+                    shard = slot.shard()
+                    shard.set_term(self.term)
+        except Exception as exception:
+            error = as_error(exception)
             _log.warning("the primary of %s failed: %s", slot, error)
             slot.fail(self.term, self._id, self.ticket, error.reason)
             return
@@ -184,11 +197,15 @@ class Primary:
                 self._shard = shard
                 self.follow()
 
-    def _pass_absent_copies(self) -> None:
-        self._change(lambda it: it.out_of_sync(*(n for n in it.in_sync if n not in it.copies)))
+    def _drop_unassigned_copies(self) -> None:
+        """Takes unassigned copies out of `in_sync`, so that writes stop waiting for them."""
+        self._change(
+            lambda shard: shard.out_of_sync(*(n for n in shard.in_sync if n not in shard.copies))
+        )
 
     def _hand_over(self) -> None:
-        """No write is admitted by now, so after those under way none is left in doubt."""
+        """Promotes the successor once the writes under way have finished. `admit` already refuses
+        new ones, so no write is left with an unknown outcome."""
         with self.slot.changed:
             self.slot.changed.wait_for(lambda: self.ended or not self._unacknowledged)
 
@@ -201,4 +218,6 @@ class Primary:
         self._change(promote)
 
     def _change(self, change: Callable[[ShardRouting], ShardRouting]) -> None:
-        self.slot.change(self.term, lambda it: change(it) if it.primary == self._id else it)
+        self.slot.change(
+            self.term, lambda routing: change(routing) if routing.primary == self._id else routing
+        )

@@ -7,48 +7,29 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol, cast
-
-from msgspec import Struct
 
 from shoal._cluster.replication.history import Terms, common_point
-from shoal._cluster.replication.slot import Slot
-from shoal._cluster.wire import remote
+from shoal._cluster.replication.slot import ReplicaAddress, ReplicaHost, Slot
+from shoal._coordinator.transport import remote
 from shoal._errors import BadRequest, Damaged, Error, ShardUnavailable
 from shoal._node.files import make_folder, reporting, sync
-from shoal._node.node import Node
 
 _DRAIN_SECONDS = 30
 
 
-class Order(Struct, frozen=True, array_like=True):
-    """Which copy a request is for, and what the primary knew when it sent it."""
-
-    uuid: str
-    number: int
-    term: int
-    ticket: int
-    mapping_version: int
-
-
-class _Slots(Protocol):
-    def slot_for(self, order: Order) -> Slot:
-        """Waits until the node has seen a state as new as the order."""
-
-
 @remote
-def agree(node: Node, order: Order, terms: Terms) -> int | None:
+def agree(host: ReplicaHost, address: ReplicaAddress, terms: Terms) -> int | None:
     """Discards what the primary does not have, and returns the last sequence number left. `None`
     means that this copy can only be replaced."""
-    with _obeying(node, order) as slot:
+    with _locked_for(host, address) as slot:
         try:
             shard = slot.shard()
-            newest = shard.checkpoints()[0]
+            newest = shard.checkpoints().max_seq_no
             point = common_point(terms, shard.terms(), newest)
             if point < newest:
-                node.index(order.uuid).roll_back(order.number, point)
+                slot.context.node.index(address.uuid).roll_back(address.number, point)
             # The primary counts all of it as held, and an append may have failed before its sync.
-            slot.shard().sync(as_set=True)
+            slot.shard().sync(if_durable=True)
         except Error:
             if _is_recovering(slot):
                 return None
@@ -57,31 +38,38 @@ def agree(node: Node, order: Order, terms: Terms) -> int | None:
 
 
 @remote
-def append(node: Node, order: Order, records: bytes, global_checkpoint: int) -> int:
-    """Returns the last sequence number that is synced here."""
-    with _obeying(node, order) as slot:
+def append(
+    host: ReplicaHost, address: ReplicaAddress, records: bytes, global_checkpoint: int
+) -> int:
+    """Applies the primary's translog records, and returns the last synced sequence number."""
+    with _locked_for(host, address) as slot:
         shard = slot.shard()
         shard.append(records)
-        _, synced, known = shard.checkpoints()
-        slot.advance(shard, max(known, min(global_checkpoint, synced)))
+        own = shard.checkpoints()
+        synced = own.local_checkpoint
+        slot.advance(shard, max(own.global_checkpoint, min(global_checkpoint, synced)))
         return synced
 
 
 @remote
-def refresh(node: Node, order: Order) -> None:
-    """Before its first read, a copy shows all that a refresh has shown on the others."""
-    with _obeying(node, order) as slot:
+def refresh(host: ReplicaHost, address: ReplicaAddress) -> None:
+    """Refreshes a recovered copy before it serves reads, so that it shows what the others do."""
+    with _locked_for(host, address) as slot:
         slot.shard().refresh()
 
 
 @remote
-def receive(node: Node, order: Order, name: str, offset: int, chunk: bytes) -> None:
+def receive(
+    host: ReplicaHost, address: ReplicaAddress, name: str, offset: int, chunk: bytes
+) -> None:
     """Takes a part of one of the primary's files."""
     if name != Path(name).name or name.startswith("."):
         raise BadRequest(f"[{name}] is not the name of a shard's file")
-    with _obeying(node, order) as slot:
-        path = _staging(node, slot, order) / name
-        node.folder.clear_staging(f"{order.uuid}.{order.number}.in-", keep=path.parent)
+    with _locked_for(host, address) as slot:
+        path = _staging(slot, address) / name
+        slot.context.node.folder.clear_staging(
+            f"{address.uuid}.{address.number}.in-", keep=path.parent
+        )
         with reporting("write", path):
             make_folder(path.parent)
             with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
@@ -92,45 +80,51 @@ def receive(node: Node, order: Order, name: str, offset: int, chunk: bytes) -> N
 
 
 @remote
-def install(node: Node, order: Order) -> int:
+def install(host: ReplicaHost, address: ReplicaAddress) -> int:
     """Replaces the copy by the files received, and returns its last sequence number."""
-    with _obeying(node, order) as slot:
-        if slot.installed != (order.term, order.ticket):
-            staging = _staging(node, slot, order)
+    with _locked_for(host, address) as slot:
+        if slot.installed != (address.term, address.ticket):
+            staging = _staging(slot, address)
             try:
-                node.index(order.uuid).install(order.number, staging)
+                slot.context.node.index(address.uuid).install(address.number, staging)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
             if problems := slot.shard().check():
                 raise Damaged(problems[0])
-            slot.installed = (order.term, order.ticket)
-        return slot.shard().checkpoints()[0]
+            slot.installed = (address.term, address.ticket)
+        return slot.shard().checkpoints().max_seq_no
 
 
 def _is_recovering(slot: Slot) -> bool:
-    copy = slot.routing.copies.get(slot.around.node.id)
+    copy = slot.routing.copies.get(slot.context.node.id)
     return copy is not None and copy.recovering
 
 
-def _staging(node: Node, slot: Slot, order: Order) -> Path:
-    if not _is_recovering(slot) or slot.installed == (order.term, order.ticket):
+def _staging(slot: Slot, address: ReplicaAddress) -> Path:
+    if not _is_recovering(slot) or slot.installed == (address.term, address.ticket):
         raise ShardUnavailable(f"the copy of {slot} here is not waiting for files")
-    return node.folder.staging(order.uuid, f"{order.number}.in-{order.term}-{order.ticket}")
+    return slot.context.node.folder.staging(
+        address.uuid, f"{address.number}.in-{address.term}-{address.ticket}"
+    )
 
 
 @contextmanager
-def _obeying(node: Node, order: Order) -> Iterator[Slot]:
-    """Holds the copy still, if the order comes from its present primary."""
-    slot = cast(_Slots, node.replicator).slot_for(order)
+def _locked_for(host: ReplicaHost, address: ReplicaAddress) -> Iterator[Slot]:
+    """Locks the copy against other changes. Raises unless the request is from its primary."""
+    slot = host.copies.slot_for(address)
     with slot.changed:
         drained = slot.changed.wait_for(lambda: not slot.writers, _DRAIN_SECONDS)
-    with slot.files:
-        if not (drained and is_current(slot, order)):
+    if not (drained and slot.files.acquire(timeout=_DRAIN_SECONDS)):
+        raise ShardUnavailable(f"an earlier change to the copy of {slot} has not ended")
+    try:
+        if not is_current(slot, address):
             raise ShardUnavailable(f"{slot} has another primary, or no such copy on this node")
         yield slot
+    finally:
+        slot.files.release()
 
 
-def is_current(slot: Slot, order: Order) -> bool:
+def is_current(slot: Slot, address: ReplicaAddress) -> bool:
     routing = slot.routing
-    copy = routing.copies.get(slot.around.node.id)
-    return routing.term == order.term and copy is not None and copy.ticket == order.ticket
+    copy = routing.copies.get(slot.context.node.id)
+    return routing.term == address.term and copy is not None and copy.ticket == address.ticket

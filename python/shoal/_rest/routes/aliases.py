@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from shoal._actions import aliases, rollover
-from shoal._actions.coordinator import Coordinator
-from shoal._cluster.state import Json
+from shoal._actions.admin import rollover
+from shoal._actions.indices import aliases
+from shoal._coordinator.coordinator import Coordinator
 from shoal._rest.messages import Request, Response, answer
 from shoal._rest.router import INDICES, MASTER, route
 from shoal._rest.routes.indices import with_active_shards
+from shoal._state.cluster_state import Json
 
 _ONE = ("/{index}/_alias/{name}", "/{index}/_aliases/{name}")
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from shoal._actions import by_query, task_lookup
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.reindex import reindex
-from shoal._cluster.state import Json
+from shoal._actions.admin import task_lookup
+from shoal._actions.reindex import by_query
+from shoal._actions.reindex.reindex import reindex
+from shoal._coordinator.coordinator import Coordinator
 from shoal._errors import BadRequest
 from shoal._rest.messages import Request, Response, answer
 from shoal._rest.router import route
 from shoal._rest.search_params import QUERY, TARGETS, url_query, url_sort
+from shoal._state.cluster_state import Json
 
-# `scroll` is a hint: a sweep holds its snapshot for as long as it runs. `search_type`,
+# `scroll` is a hint: the task holds its snapshot for as long as it runs. `search_type`,
 # `stats` and `version` concern scores and hits, which no answer here has.
 _SWEEP = (
     "refresh timeout wait_for_active_shards wait_for_completion requests_per_second scroll slices "

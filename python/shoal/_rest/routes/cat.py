@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from shoal._actions import nodes, stats
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.expressions import IndicesOptions, resolve
-from shoal._actions.health import index_health
+from shoal._actions.admin import nodes, stats
+from shoal._actions.admin.health import index_health
+from shoal._actions.resolve.expressions import resolve
 from shoal._cluster.allocation import NODE_LEFT
-from shoal._cluster.patterns import matches_any, split_list
-from shoal._cluster.state import IndexMetadata, Json
+from shoal._coordinator.coordinator import Coordinator
 from shoal._rest.messages import TEXT, Request, Response
 from shoal._rest.router import INDICES, route
 from shoal._rest.table import TABLE_PARAMS, Column, Row, render
+from shoal._state.cluster_state import IndexMetadata, Json
+from shoal._state.patterns import matches_any, split_list
 
 _TABLES = (
     "aliases",
@@ -118,7 +118,7 @@ def tables(c: Coordinator, r: Request) -> Response:
 def indices(c: Coordinator, r: Request) -> Response:
     colour = r.text("health") and r.choice("health", ("green", "yellow", "red"))
     found = resolve(c.state, r.index, r.indices_options(), expand="open,closed", closed="allow")
-    rows = [_index_row(c, index) for index in found]
+    rows = [_index_row(c, *counted) for counted in zip(found, stats.sums(c, found), strict=True)]
     return render(r, _INDICES, [row for row in rows if not colour or row["health"] == colour])
 
 
@@ -197,7 +197,7 @@ def templates(c: Coordinator, r: Request) -> Response:
     return render(r, _TEMPLATES, [t for t in _template_rows(c) if matches_any(patterns, t["name"])])
 
 
-def _index_row(c: Coordinator, index: IndexMetadata) -> Row:
+def _index_row(c: Coordinator, index: IndexMetadata, counted: Json) -> Row:
     created = int(str(index.settings["index.creation_date"]))
     made = datetime.fromtimestamp(min(created // 1000, 253402300799), UTC)
     row: Json = {
@@ -210,8 +210,6 @@ def _index_row(c: Coordinator, index: IndexMetadata) -> Row:
         "creation.date": created,
         "creation.date.string": f"{made:%Y-%m-%dT%H:%M:%S}.{created % 1000:03}Z",
     }
-    # Another request may delete or close the index meanwhile.
-    counted = stats.stats(c, index.name, IndicesOptions(ignore_unavailable=True))["_all"]
     if total := counted["total"]:
         for column in _COUNTERS:
             section, key = column.name.split(".")

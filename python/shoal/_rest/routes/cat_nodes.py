@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import time
 
-from shoal._actions import nodes
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.count import count
-from shoal._actions.health import health
-from shoal._actions.searchers import SearchOptions
-from shoal._cluster.state import Json
-from shoal._rest.messages import Request, Response, decode
+from shoal._actions.admin import nodes
+from shoal._actions.admin.health import health
+from shoal._actions.search.search import search_brief
+from shoal._actions.search.searchers import SearchOptions
+from shoal._coordinator.coordinator import Coordinator
+from shoal._rest.messages import Request, Response, encode
 from shoal._rest.router import route
 from shoal._rest.table import TABLE_PARAMS, Column, render
+from shoal._state.cluster_state import Json
 
 _CLOCK = (
     Column("epoch", "t time", "seconds since 1970"),
@@ -71,7 +71,8 @@ _NODES = (
 
 @route("GET", "/_cat/count[/{index}]", params=TABLE_PARAMS)
 def count_(c: Coordinator, r: Request) -> Response:
-    documents = decode(count(c, r.index, None, SearchOptions()))["count"]
+    body = encode({"size": 0, "track_total_hits": True})
+    documents = search_brief(c, r.index, body, SearchOptions()).total
     columns = (*_CLOCK, Column("count", "dc docs.count docsCount", "searchable documents"))
     return render(r, columns, [_now() | {"count": documents}])
 

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from shoal._actions import cluster_settings, cluster_state, nodes, placement, task_lookup
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.health import health
-from shoal._actions.reroute import reroute
-from shoal._cluster.patterns import split_list
-from shoal._cluster.state import Json
+from shoal._actions.admin import cluster_settings, cluster_state, nodes, placement, task_lookup
+from shoal._actions.admin.health import health
+from shoal._actions.admin.reroute import reroute
+from shoal._coordinator.coordinator import Coordinator
+from shoal._errors import BadRequest
 from shoal._rest.messages import Request, Response, answer
 from shoal._rest.router import INDICES, MASTER, route
+from shoal._state.cluster_state import Json
+from shoal._state.patterns import split_list
 
 _PASSING = ("relocating_shards", "initializing_shards")
 _PRIORITIES = ("languid", "low", "normal", "high", "urgent", "immediate")
+# Routes of Elasticsearch whose paths would otherwise pass for the name of a node.
+_NOT_OF_NODES = {
+    **dict.fromkeys(("hot_threads", "hotthreads"), "see _tasks, /metrics and the slow log"),
+    "usage": "/metrics counts the requests of each route",
+    "shutdown": "drain a node with cluster.routing.allocation.exclude._name",
+    "reload_secure_settings": "shoal has no keystore",
+}
 
 
 @route("GET HEAD", "/")
@@ -80,6 +88,9 @@ def put_settings(c: Coordinator, r: Request) -> Json:
 @route("GET", "/_nodes[/{nodes}]", "/_nodes/{nodes}/{metric}", params="timeout")
 def nodes_info(c: Coordinator, r: Request) -> Json:
     selector, metrics = r.parts.get("nodes", ""), r.parts.get("metric", "")
+    for name in (selector, metrics):
+        if advice := _NOT_OF_NODES.get(name):
+            raise BadRequest(f"[{name}] is not supported; {advice}")
     if not metrics and set(split_list(selector)) <= set(nodes.INFO_SECTIONS):
         selector, metrics = "", selector
     return nodes.info(c, selector, metrics)
@@ -111,10 +122,9 @@ def get_task(c: Coordinator, r: Request) -> Json:
     return task_lookup.get(c, r.parts["id"], wait, 30 if timeout is None else timeout)
 
 
-@route("POST", "/_tasks/{id}/_cancel", params="wait_for_completion")
+@route("POST", "/_tasks[/{id}]/_cancel", params="actions wait_for_completion")
 def cancel_task(c: Coordinator, r: Request) -> Json:
-    wait = r.flag("wait_for_completion")
-    cancelled = task_lookup.cancel(c, r.parts["id"])
-    if wait:
-        task_lookup.get(c, r.parts["id"], True, 30)
-    return cancelled
+    id, actions = r.parts.get("id"), r.text("actions")
+    if id is not None and actions is not None:
+        raise BadRequest("name either a task or [actions] to cancel, not both")
+    return task_lookup.cancel(c, id, actions, wait=r.flag("wait_for_completion"))

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from contextlib import suppress
+from typing import Any, Literal
 from urllib.parse import quote
 
-from shoal._actions.bulk import Bulk, bulk
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.get import Get, get
-from shoal._actions.mget import mget
-from shoal._actions.source_filter import SourceFilter
-from shoal._actions.update import Update, update
-from shoal._actions.visibility import Refresh
-from shoal._actions.write import Write, Written, write
-from shoal._cluster.state import Json
+import msgspec
+
+from shoal._actions.documents.bulk import Bulk, BulkAnswer, bulk
+from shoal._actions.documents.get import Get, get
+from shoal._actions.documents.mget import mget
+from shoal._actions.documents.source_filter import SourceFilter
+from shoal._actions.documents.update import Update, update
+from shoal._actions.documents.write import Write, Written, write
+from shoal._actions.indices.visibility import Refresh
+from shoal._coordinator.coordinator import Coordinator
 from shoal._errors import NotFound, invalid_request
 from shoal._rest.messages import Request, Response, answer
 from shoal._rest.router import route
@@ -61,7 +63,7 @@ def update_(c: Coordinator, r: Request) -> Response:
         r.integer("if_primary_term"),
         r.integer("retry_on_conflict") or 0,
         _refresh(r),
-        source_filter(r),
+        _source_in_update(r.body) or source_filter(r),
         r.flag("require_alias"),
         r.text("wait_for_active_shards"),
         r.seconds("timeout"),
@@ -73,9 +75,9 @@ def update_(c: Coordinator, r: Request) -> Response:
     "POST PUT",
     "[/{index}]/_bulk",
     params=f"{_WRITE} {SOURCE} {_INGEST} list_executed_pipelines=false",
-    body=True,
+    body="lines",
 )
-def bulk_(c: Coordinator, r: Request) -> bytes:
+def bulk_(c: Coordinator, r: Request) -> BulkAnswer:
     request = Bulk(
         r.required_body(),
         r.index or None,
@@ -108,7 +110,7 @@ def get_source(c: Coordinator, r: Request) -> bytes:
 
 
 @route("GET POST", "[/{index}]/_mget", params=f"{_READ} stored_fields", body=True)
-def mget_(c: Coordinator, r: Request) -> Json:
+def mget_(c: Coordinator, r: Request) -> bytes:
     return mget(c, r.json(), _get(r))
 
 
@@ -121,6 +123,18 @@ def source_filter(r: Request) -> SourceFilter | None:
     if option not in (None, "", "true", "false"):
         includes = includes or r.names("_source")
     return SourceFilter(option != "false", tuple(includes or ()), tuple(excludes or ()))
+
+
+class _UpdateBody(msgspec.Struct):
+    source: Any = msgspec.field(default=None, name="_source")
+
+
+def _source_in_update(body: bytes) -> SourceFilter | None:
+    option = None
+    # The shard reads the whole body, and says what is wrong with it.
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        option = msgspec.json.decode(body, type=_UpdateBody).source
+    return None if option is None else SourceFilter.parse(option)
 
 
 def _get(r: Request) -> Get:

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from shoal._actions import indices, maintenance, mappings, settings, stats
-from shoal._actions.analyze import analyze
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.expressions import IndicesOptions, find, resolve
-from shoal._cluster.patterns import matches_any, split_list
-from shoal._cluster.state import ClusterState, Json
+from shoal._actions.admin import stats
+from shoal._actions.indices import lifecycle, maintenance, mappings, settings
+from shoal._actions.indices.analyze import analyze
+from shoal._actions.resolve.expressions import IndicesOptions, find, resolve
+from shoal._coordinator.coordinator import Coordinator
+from shoal._core.cancel import Cancellable
 from shoal._errors import invalid_request
 from shoal._rest.messages import Request, Response
 from shoal._rest.router import INDICES, MASTER, route
+from shoal._state.cluster_state import ClusterState, Json
+from shoal._state.patterns import matches_any, split_list
 
 _ADMIN = f"{INDICES} {MASTER}"
 _SHOWN = "flat_settings include_defaults"
@@ -37,7 +39,9 @@ def with_active_shards(c: Coordinator, r: Request) -> Callable[[Json, str], Json
         def has_enough(state: ClusterState) -> bool:
             found = resolve(state, expression, IndicesOptions(True), closed="allow")
             shards = ((index, shard) for index in found for shard in index.shards)
-            return all(len(it.started) >= (count or 1 + index.replicas) for index, it in shards)
+            return all(
+                len(shard.started) >= (count or 1 + index.replicas) for index, shard in shards
+            )
 
         timeout = r.seconds("timeout")
         enough = c.await_state(has_enough, 30 if timeout is None else timeout)
@@ -49,13 +53,13 @@ def with_active_shards(c: Coordinator, r: Request) -> Callable[[Json, str], Json
 @route("PUT", "/{index}", params=f"{MASTER} wait_for_active_shards", body=True)
 def create(c: Coordinator, r: Request) -> Json:
     wait = with_active_shards(c, r)
-    done = indices.create(c, r.index, r.json(), r.seconds("timeout"))
+    done = lifecycle.create(c, r.index, r.json(), r.seconds("timeout"))
     return wait(done, done["index"])
 
 
 @route("GET", "/{index}", params=DESCRIBING)
 def get(c: Coordinator, r: Request) -> Json:
-    return indices.describe(
+    return lifecycle.describe(
         c,
         r.index,
         r.indices_options(),
@@ -73,19 +77,19 @@ def exists(c: Coordinator, r: Request) -> Response:
 
 @route("DELETE", "/{index}", params=_ADMIN)
 def delete(c: Coordinator, r: Request) -> Json:
-    return indices.delete(c, r.index, r.indices_options())
+    return lifecycle.delete(c, r.index, r.indices_options())
 
 
 @route("POST", "/{index}/_open", params=f"{_ADMIN} wait_for_active_shards")
 def open_(c: Coordinator, r: Request) -> Json:
     wait = with_active_shards(c, r)
-    return wait(indices.open_(c, r.index, r.indices_options()), r.index)
+    return wait(lifecycle.open_(c, r.index, r.indices_options()), r.index)
 
 
 @route("POST", "/{index}/_close", params=f"{_ADMIN} wait_for_active_shards")
 def close(c: Coordinator, r: Request) -> Json:
     wait = with_active_shards(c, r)
-    return wait(indices.close(c, r.index, r.indices_options()), r.index)
+    return wait(lifecycle.close(c, r.index, r.indices_options()), r.index)
 
 
 @route("PUT", "/{index}/_block/{block}", params=_ADMIN)
@@ -121,9 +125,9 @@ def resolve_(c: Coordinator, r: Request) -> Json:
     }
 
 
-@route("GET", "[/{index}]/_mapping", "/{index}/_mappings", params=_ADMIN)
+@route("GET", "[/{index}]/_mapping", "/{index}/_mappings", params=f"{_ADMIN} include_guessed")
 def get_mapping(c: Coordinator, r: Request) -> Json:
-    return mappings.get(c, r.index, r.indices_options())
+    return mappings.get(c, r.index, r.indices_options(), include_guessed=r.flag("include_guessed"))
 
 
 @route("GET", "[/{index}]/_mapping/field/{fields}", params=f"{_ADMIN} include_defaults")
@@ -226,5 +230,5 @@ def segments(c: Coordinator, r: Request) -> Json:
 
 @route("GET POST", "[/{index}]/_analyze", body=True)
 def analyze_(c: Coordinator, r: Request) -> Json | bytes:
-    r.required_body()
-    return analyze(c, r.index or None, r.json())
+    with Cancellable(c.node.id, "indices:admin/analyze", r.index, r.required_body()):
+        return analyze(c, r.index or None, r.json())

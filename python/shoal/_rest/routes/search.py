@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from shoal._actions import bodies, pit, scroll
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.count import count
-from shoal._actions.explain import explain
-from shoal._actions.field_caps import field_caps
-from shoal._actions.get import Get, get
-from shoal._actions.msearch import msearch
-from shoal._actions.search import search
-from shoal._actions.validate import validate
-from shoal._cluster.patterns import split_list
-from shoal._cluster.state import Json
-from shoal._errors import invalid_request
+from shoal._actions import bodies
+from shoal._actions.documents.get import Get, get
+from shoal._actions.search.contexts import pit, scroll
+from shoal._actions.search.count import count
+from shoal._actions.search.explain import explain
+from shoal._actions.search.field_caps import field_caps
+from shoal._actions.search.msearch import msearch
+from shoal._actions.search.search import search
+from shoal._actions.search.validate import validate
+from shoal._coordinator.coordinator import Coordinator
+from shoal._errors import BadRequest, invalid_request
 from shoal._rest.messages import Request, Response, answer, encode
 from shoal._rest.router import INDICES, route
 from shoal._rest.routes.documents import SOURCE, source_filter
@@ -26,6 +25,8 @@ from shoal._rest.search_params import (
     search_options,
     with_query,
 )
+from shoal._state.cluster_state import Json
+from shoal._state.patterns import split_list
 
 
 class _Scroll(bodies.Body):
@@ -53,9 +54,12 @@ def search_(c: Coordinator, r: Request) -> bytes:
     return search(c, r.index, search_body(r), search_options(r))
 
 
-@route("GET POST", "[/{index}]/_msearch", params=OPTIONS, body=True)
+@route("GET POST", "[/{index}]/_msearch", params=OPTIONS, body="lines")
 def msearch_(c: Coordinator, r: Request) -> bytes:
-    return msearch(c, r.index, r.required_body(), search_options(r))
+    data = r.required_body()
+    if not data.endswith(b"\n") and data.strip():
+        raise BadRequest("a multi-search must end with a newline")
+    return msearch(c, r.index, data.rstrip().split(b"\n"), search_options(r))
 
 
 @route(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from shoal._actions import bodies
-from shoal._actions.coordinator import Coordinator
-from shoal._cluster.state import Json
+from shoal._coordinator.coordinator import Coordinator
 from shoal._errors import BadRequest, invalid_request
 from shoal._rest.messages import Request, Response
 from shoal._rest.router import route
 from shoal._sql import formats
 from shoal._sql.request import SqlRequest
+from shoal._state.cluster_state import Json
 
 _MEDIA = {"txt": "text/plain", "csv": "text/csv", "tsv": "text/tab-separated-values"}
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from shoal._actions import templates
-from shoal._actions.coordinator import Coordinator
-from shoal._cluster.state import Json
+from shoal._actions.indices import templates
+from shoal._coordinator.coordinator import Coordinator
 from shoal._rest.messages import Request, Response, answer
 from shoal._rest.router import MASTER, route
+from shoal._state.cluster_state import Json
 
 _KINDS: dict[str, templates.Kind] = {
     "_index_template": "index",

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-from shoal._actions.coordinator import Coordinator
-from shoal._actions.expressions import index_not_found
-from shoal._cluster.state import Json
+from shoal._actions.resolve.expressions import index_not_found
+from shoal._coordinator.coordinator import Coordinator
 from shoal._errors import BadRequest
 from shoal._rest.messages import Request
 from shoal._rest.router import MASTER, route
+from shoal._state.cluster_state import Json
 
 
 @route(

@@ -1,19 +1,19 @@
 //! `filter`, `filters` and `adjacency_matrix`.
 
 use serde_json::Value;
+use shoal_base::{Options, cancel};
 use shoal_index::SegmentReader;
-use shoal_query::Options;
 use shoal_search::columnar::Filter;
 
-use super::listed::{Listed, ListedCollector, Sorter};
-use super::single::{Rows, Selector, Single, SingleCollector};
+use super::listed::{Classifier, ListedCollector};
+use super::single::{Rows, Selector, SingleCollector};
 use crate::Result;
 use crate::answer::{Object, object};
 use crate::block::{Block, select};
 use crate::collector::{BoxedCollector, Node, Plan, Shard};
 use crate::error::refuse;
-use crate::request::{Parsed, Scope};
-use crate::shape::Spec;
+use crate::scope::{Parsed, Scope};
+use crate::spec::{Listed, Single, Spec};
 
 /// The pairs of an adjacency matrix grow with the square of this.
 const MAX_ADJACENT: usize = 256;
@@ -71,7 +71,7 @@ pub(crate) fn filters(options: &mut Options, scope: &mut Scope) -> Result<Parsed
 }
 
 pub(crate) fn adjacency_matrix(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
-    if options.required("filters")?.as_object().is_none_or(|it| it.len() > MAX_ADJACENT) {
+    if options.required("filters")?.as_object().is_none_or(|named| named.len() > MAX_ADJACENT) {
         refuse!("[adjacency_matrix] needs an object of at most {MAX_ADJACENT} named [filters]");
     }
     let (names, filters) = queries(options, scope)?;
@@ -126,38 +126,42 @@ impl Plan for Filters {
     fn collector<'a>(&'a self, node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
         let filters =
             self.filters.iter().map(|&place| Filter::new(&*shard.filters[place])).collect();
-        let sorter = FilterSorter { filters, rules: &self.rules, rows: Vec::new() };
-        ListedCollector::boxed(sorter, self.rules.len(), node, shard)
+        let classifier = FilterClassifier { filters, rules: &self.rules, rows: Vec::new() };
+        ListedCollector::boxed(classifier, self.rules.len(), node, shard)
     }
 }
 
-struct FilterSorter<'a> {
+struct FilterClassifier<'a> {
     filters: Vec<Filter<'a>>,
     rules: &'a [Rule],
     rows: Vec<u32>,
 }
 
-impl<'a> Sorter<'a> for FilterSorter<'a> {
+impl<'a> Classifier<'a> for FilterClassifier<'a> {
     fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
         Ok(self.filters.iter_mut().try_for_each(|filter| filter.enter(segment))?)
     }
 
-    fn sort(
+    fn classify(
         &mut self,
         block: &Block,
         mut found: impl FnMut(usize, &[u32]) -> Result<()>,
     ) -> Result<()> {
         let Self { filters, rules, rows } = self;
-        filters.iter_mut().for_each(|filter| filter.test(block.docs));
+        for filter in filters.iter_mut() {
+            cancel::check();
+            filter.test(block.docs);
+        }
         for (place, rule) in rules.iter().enumerate() {
             match *rule {
                 Rule::Both(a, b) => {
                     let (a, b) = (&filters[a].matches, &filters[b].matches);
                     select(block.len(), rows, |row| a[row] & b[row]);
                 }
-                Rule::NoneOfThem => {
-                    select(block.len(), rows, |row| !filters.iter().any(|it| it.matches[row]))
-                }
+                Rule::NoneOfThem => select(block.len(), rows, |row| {
+                    cancel::check_for(filters.len());
+                    !filters.iter().any(|filter| filter.matches[row])
+                }),
             }
             found(place, rows)?;
         }

@@ -1,35 +1,23 @@
 //! `histogram` and `date_histogram`.
 
-use serde::{Deserialize, Serialize};
+use shoal_base::Options;
 use shoal_index::SegmentReader;
 use shoal_mapping::encode_i64;
-use shoal_query::Options;
 
 use super::keyed::Keyed;
-use super::keys::{Interval, KeySource};
-use super::order::Order;
+use super::keys::KeySource;
 use crate::Result;
 use crate::answer::{Body, Many, Object};
 use crate::block::{Block, Ordinal};
-use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard};
-use crate::error::refuse;
+use crate::collector::{BoxedCollector, Collector, Collectors, Node, Plan, Shard};
+use crate::error::{finish, refuse};
 use crate::format::Format;
-use crate::part::{Buckets, Key, Part};
-use crate::reduce::{Merged, Reducer, merge_buckets};
-use crate::request::{Parsed, Scope, finish};
-use crate::shape::{Level, Reduce, Spec};
-use crate::source::{Needs, Source, number_code};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Histogram {
-    pub interval: Interval,
-    format: Format,
-    pub order: Order,
-    pub min_count: u64,
-    keyed: bool,
-    /// Keys that the buckets reach to, even if they are empty.
-    extended: [Option<Key>; 2],
-}
+use crate::key::Key;
+use crate::part::Part;
+use crate::reduce::{Merged, Reduce, Reducer, merge_buckets};
+use crate::scope::{Parsed, Scope};
+use crate::source::{Needs, Source};
+use crate::spec::{Histogram, Interval, Level, Order, Spec};
 
 pub(crate) fn histogram(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
     let source = Source::parse(options, scope, Needs::Numbers)?;
@@ -68,11 +56,11 @@ fn parse(
             Interval::Dates(rounding) => Some(encode_i64(
                 rounding.round((bound? as i64).saturating_add(rounding.offset)) - rounding.offset,
             )),
-            Interval::Numbers { offset, .. } => number_code(&Key::double(bound? + offset)),
+            Interval::Numbers { offset, .. } => Some(shoal_mapping::encode_f64(bound? + offset)),
         });
         // The upper bound of dates is exclusive.
         let short = u64::from(matches!(interval, Interval::Dates(_)));
-        keys.bounds = Some((least.unwrap_or(0), greatest.map_or(u64::MAX, |it| it - short)));
+        keys.bounds = Some((least.unwrap_or(0), greatest.map_or(u64::MAX, |code| code - short)));
     }
     let spec = Histogram {
         extended: extended.map(|bound| bound.map(key)),
@@ -93,11 +81,12 @@ fn bounds(
 ) -> Result<[Option<f64>; 2]> {
     let Some(value) = options.get(name) else { return Ok([None, None]) };
     let mut options = Options::new(name, value)?;
-    let mut read = |end| options.get(end).map(|it| format.read(it, scope.context.now)).transpose();
+    let mut read =
+        |end| options.get(end).map(|bound| format.read(bound, scope.context.now)).transpose();
     let (min, max) = (read("min")?, read("max")?);
     finish(&options)?;
     if min.zip(max).is_some_and(|(min, max)| min > max)
-        || min.iter().chain(&max).any(|it| it.is_infinite())
+        || min.iter().chain(&max).any(|bound| bound.is_infinite())
     {
         refuse!("[{name}] needs finite bounds, with [min] no greater than [max]");
     }
@@ -109,10 +98,12 @@ impl Histogram {
     fn fill(&self, mut present: Vec<Merged>, reducer: &Reducer) -> Result<Vec<Merged>> {
         let [low, high] = self.extended.clone();
         if !present.is_empty() || (low.is_some() && high.is_some()) {
-            if let Some(low) = low.filter(|low| present.first().is_none_or(|it| *low < it.key)) {
+            if let Some(low) =
+                low.filter(|low| present.first().is_none_or(|first| *low < first.key))
+            {
                 present.insert(0, Merged::empty(low));
             }
-            let high = high.filter(|high| present.last().is_none_or(|it| *high > it.key));
+            let high = high.filter(|high| present.last().is_none_or(|last| *high > last.key));
             present.extend(high.map(Merged::empty));
         }
         let mut filled: Vec<Merged> = Vec::with_capacity(present.len());
@@ -181,7 +172,11 @@ impl<'a> Collector<'a> for HistogramCollector<'a> {
     }
 
     fn part(&mut self, owner: Ordinal) -> Result<Part> {
-        let buckets = self.0.owned_by(owner).into_iter().map(|bucket| self.0.bucket(bucket));
-        buckets.collect::<Result<_>>().map(Buckets::complete)
+        let buckets = self.0.owned_by(owner);
+        self.0.list(&buckets).map(Part::Buckets)
+    }
+
+    fn below(&mut self, owner: Ordinal, key: &Key) -> Result<(&mut Collectors<'a>, Ordinal)> {
+        self.0.below(owner, key)
     }
 }

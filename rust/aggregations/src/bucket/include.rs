@@ -2,16 +2,17 @@
 
 use foldhash::HashSet;
 use serde_json::Value;
-use shoal_query::Options;
+use shoal_base::Options;
+use shoal_mapping::Encoding;
 use shoal_query::pattern::Automaton;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Result;
-use crate::error::refuse;
+use crate::error::{finish, refuse};
 use crate::format::Format;
-use crate::part::Key;
-use crate::request::{Scope, finish};
-use crate::source::{Kind, Origin, Reader, Source, number_code};
+use crate::key::{Key, Kind};
+use crate::scope::Scope;
+use crate::source::{Origin, Reader, Source};
 
 enum Test {
     Texts(HashSet<Vec<u8>>),
@@ -27,8 +28,9 @@ pub(super) struct Include {
 
 impl Include {
     pub fn parse(options: &mut Options, source: &Source, scope: &Scope) -> Result<Option<Self>> {
-        let mut test =
-            |name| options.get(name).map(|it| Test::parse(name, it, source, scope)).transpose();
+        let mut test = |name| {
+            options.get(name).map(|given| Test::parse(name, given, source, scope)).transpose()
+        };
         Ok(match (test("include")?, test("exclude")?) {
             (None, None) => None,
             (Some(Test::Partition { .. }), Some(_)) | (_, Some(Test::Partition { .. })) => {
@@ -57,11 +59,7 @@ impl Test {
                 let bytes = |key| if let Key::Bytes(bytes) = key { Some(bytes) } else { None };
                 match source.kind {
                     Kind::Bytes => Self::Texts(keys.filter_map(bytes).collect()),
-                    Kind::Double => Self::Codes(keys.filter_map(|key| number_code(&key)).collect()),
-                    Kind::Long => {
-                        let whole = keys.filter(|key| matches!(key, Key::Long(_)));
-                        Self::Codes(whole.filter_map(|key| number_code(&key)).collect())
-                    }
+                    kind => Self::Codes(keys.filter_map(|key| key.code(kind.encoding())).collect()),
                 }
             }
             Value::Object(_) => {
@@ -91,13 +89,22 @@ impl Test {
 
 /// Whether each string is accepted, by its code, so that it is tested once on a shard.
 #[derive(Default)]
-pub(super) struct Verdicts(Vec<bool>);
+pub(super) struct IncludeCache(Vec<bool>);
 
-impl Verdicts {
+impl IncludeCache {
     /// Drops the values last read that are not accepted.
     pub fn apply(&mut self, include: &Include, reader: &mut Reader) {
         if reader.kind() != Kind::Bytes {
-            return reader.values.retain(|_, code| include.accepts(code, &code.to_le_bytes()));
+            // A number is in one partition, whichever type an index gives it.
+            let encoding = reader.kind().encoding();
+            let bytes = |code| {
+                let mut wholes = [Encoding::Signed, Encoding::Unsigned].into_iter();
+                wholes
+                    .find_map(|whole| encoding.convert_exactly(code, whole))
+                    .unwrap_or(code)
+                    .to_le_bytes()
+            };
+            return reader.values.retain(|_, code| include.accepts(code, &bytes(code)));
         }
         let unjudged = self.0.len() as u64..reader.strings.len() as u64;
         self.0.extend(unjudged.map(|code| include.accepts(code, reader.strings.get(code))));

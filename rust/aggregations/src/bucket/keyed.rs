@@ -5,24 +5,26 @@
 
 use std::cmp::Ordering;
 
+use shoal_base::cancel;
 use shoal_index::{DocId, SegmentReader};
-use shoal_search::columnar::{Budget, gather};
+use shoal_search::columnar::gather;
 
 use super::keys::{KeyReader, KeySource};
 use super::table::Table;
 use crate::Result;
-use crate::block::{Block, Ordinal, count_into, select};
+use crate::block::{ABSENT, Block, Ordinal, count_into, select};
 use crate::collector::{Collectors, Node, Shard};
-use crate::part::{Bucket, Key};
+use crate::key::Key;
+use crate::part::{Bucket, Buckets};
 
-/// Marks the owner of a null key, as every code may be a value. The budget keeps ordinals below.
+/// Marks the owner of a null key, as every code may be a value. A table keeps ordinals below.
 const NULL: Ordinal = 1 << 31;
 
 /// One key of each tuple in a block.
 #[derive(Default)]
 struct Member {
     codes: Vec<u64>,
-    /// Empty if none is.
+    /// For each tuple, whether this key is null. The list is empty if no key is null.
     null: Vec<bool>,
 }
 
@@ -31,7 +33,8 @@ pub(super) struct Keyed<'a> {
     tables: Vec<Table>,
     counts: Vec<u64>,
     pub children: Collectors<'a>,
-    budget: &'a Budget,
+    /// Whether other shards' buckets need the keys that a `terms` below has here without matches.
+    with_absent: bool,
     /// The block's row of each tuple, unless `aligned`.
     rows: Vec<u32>,
     aligned: bool,
@@ -46,11 +49,14 @@ pub(super) struct Keyed<'a> {
 impl<'a> Keyed<'a> {
     pub fn new(sources: &'a [KeySource], node: &'a Node, shard: Shard<'a>) -> Result<Self> {
         Ok(Self {
-            readers: sources.iter().map(|it| KeyReader::new(it, shard)).collect::<Result<_>>()?,
+            readers: sources
+                .iter()
+                .map(|source| KeyReader::new(source, shard))
+                .collect::<Result<_>>()?,
             tables: sources.iter().map(|_| Table::default()).collect(),
             counts: Vec::new(),
             children: Collectors::new(&node.children, shard)?,
-            budget: shard.budget,
+            with_absent: !shard.target.is_only_shard && node.named.below.shows_unmatched(),
             rows: Vec::new(),
             aligned: true,
             members: sources.iter().map(|_| Member::default()).collect(),
@@ -62,7 +68,7 @@ impl<'a> Keyed<'a> {
     }
 
     pub fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
-        self.readers.iter_mut().try_for_each(|it| it.reader.enter(segment))?;
+        self.readers.iter_mut().try_for_each(|keys| keys.reader.enter(segment))?;
         self.children.enter(segment)
     }
 
@@ -84,14 +90,14 @@ impl<'a> Keyed<'a> {
                 std::mem::swap(&mut self.rows, &mut values.rows);
                 self.aligned = values.aligned;
             } else {
-                self.join(at, block.len())?;
+                self.join(at, block.len());
             }
         }
         Ok(())
     }
 
     /// Extends each tuple so far with each key that its row has in source `at`.
-    fn join(&mut self, at: usize, length: usize) -> Result<()> {
+    fn join(&mut self, at: usize, length: usize) {
         if self.aligned {
             self.rows.clear();
             self.rows.extend(0..length as u32);
@@ -104,7 +110,7 @@ impl<'a> Keyed<'a> {
             if current.replace(row) != Some(row) {
                 let first_from = |from: usize, row: u32| {
                     (from..values.codes.len())
-                        .find(|&it| values.row(it) >= row as usize)
+                        .find(|&index| values.row(index) >= row as usize)
                         .unwrap_or(values.codes.len())
                 };
                 start = first_from(end, row);
@@ -117,12 +123,12 @@ impl<'a> Keyed<'a> {
             }
             tuples.resize(member.codes.len(), tuple as u32);
             if end - start > 1 {
-                self.budget.allow(tuples.len() * 32 * self.members.len())?;
+                cancel::check();
             }
         }
+        cancel::check_room(tuples.len() * 32 * self.members.len());
         self.pick(at, &tuples);
         self.members[at] = member;
-        Ok(())
     }
 
     /// Replaces the tuples, as far as their first `width` keys, with those at `tuples`.
@@ -174,14 +180,13 @@ impl<'a> Keyed<'a> {
                 (0, false) => gather(block.owners, &self.rows, &mut self.owners),
                 _ => std::mem::swap(&mut self.owners, &mut self.ordinals),
             }
-            for (owner, _) in self.owners.iter_mut().zip(&member.null).filter(|it| *it.1) {
+            for (owner, _) in self.owners.iter_mut().zip(&member.null).filter(|entry| *entry.1) {
                 (*owner, bounds) = (*owner | NULL, None);
             }
             table.assign(
                 (if as_given { block.owners } else { &self.owners }, owner_count),
                 (&member.codes, bounds),
                 &mut self.ordinals,
-                self.budget,
             )?;
             owner_count = table.len();
         }
@@ -202,7 +207,7 @@ impl<'a> Keyed<'a> {
         let docs = if self.aligned { block.docs } else { &self.docs };
         block
             .derive(docs, &self.ordinals, self.counts.len())
-            .try_for_each(|it| self.children.collect(&it))
+            .try_for_each(|rows| self.children.collect(&rows))
     }
 
     pub fn len(&self) -> usize {
@@ -219,7 +224,7 @@ impl<'a> Keyed<'a> {
     fn pair(&self, bucket: Ordinal, at: usize) -> (Ordinal, Option<u64>) {
         let later = self.tables[at + 1..].iter().rev();
         let (owner, code) =
-            self.tables[at].pair(later.fold(bucket, |it, table| table.pair(it).0 & !NULL));
+            self.tables[at].pair(later.fold(bucket, |outer, table| table.pair(outer).0 & !NULL));
         (owner & !NULL, (owner & NULL == 0).then_some(code))
     }
 
@@ -231,18 +236,20 @@ impl<'a> Keyed<'a> {
 
     /// Compares two buckets' keys, one member after another.
     pub fn compare(&self, a: Ordinal, b: Ordinal) -> Ordering {
+        cancel::check();
         let members = self.readers.iter().enumerate();
-        let mut orders = members.map(|(at, it)| it.compare(self.code(a, at), self.code(b, at)));
+        let mut orders = members.map(|(at, keys)| keys.compare(self.code(a, at), self.code(b, at)));
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
 
     pub fn owned_by(&mut self, owner: Ordinal) -> Vec<Ordinal> {
         if self.by_owner.len() != self.len() {
-            self.by_owner = (0..self.len() as Ordinal).map(|it| (self.pair(it, 0).0, it)).collect();
+            self.by_owner =
+                (0..self.len() as Ordinal).map(|bucket| (self.pair(bucket, 0).0, bucket)).collect();
             self.by_owner.sort_unstable();
         }
-        let from = &self.by_owner[self.by_owner.partition_point(|it| it.0 < owner)..];
-        from.iter().take_while(|it| it.0 == owner).map(|it| it.1).collect()
+        let from = &self.by_owner[self.by_owner.partition_point(|entry| entry.0 < owner)..];
+        from.iter().take_while(|entry| entry.0 == owner).map(|entry| entry.1).collect()
     }
 
     /// Whether `owner` has a bucket with the key of `other`, in which nothing is null.
@@ -253,15 +260,44 @@ impl<'a> Keyed<'a> {
             .is_some()
     }
 
-    pub fn bucket(&mut self, bucket: Ordinal) -> Result<Bucket> {
+    /// The bucket of a key, which may be another index's.
+    pub fn find(&mut self, mut owner: Ordinal, key: &Key) -> Result<Option<Ordinal>> {
+        for ((member, keys), table) in key.members().iter().zip(&mut self.readers).zip(&self.tables)
+        {
+            let found = match member {
+                Key::Null => table.find(owner | NULL, 0),
+                Key::Bytes(text) => table.find(owner, keys.reader.strings.intern(text)?),
+                number => number
+                    .code(keys.plan.kind().encoding())
+                    .and_then(|code| table.find(owner, code)),
+            };
+            let Some(found) = found else { return Ok(None) };
+            owner = found;
+        }
+        Ok(Some(owner))
+    }
+
+    /// As [`crate::collector::Collector::below`].
+    pub fn below(&mut self, owner: Ordinal, key: &Key) -> Result<(&mut Collectors<'a>, Ordinal)> {
+        let bucket = self.find(owner, key)?.unwrap_or(ABSENT);
+        Ok((&mut self.children, bucket))
+    }
+
+    pub fn key(&self, bucket: Ordinal) -> Key {
         let mut keys =
-            self.readers.iter().enumerate().map(|(at, it)| it.key(self.code(bucket, at)));
-        let key = if keys.len() == 1 {
-            keys.next().unwrap_or(Key::Null)
-        } else {
-            Key::Tuple(keys.collect())
-        };
-        self.budget.charge(Bucket::size(&key, self.children.0.len()))?;
+            self.readers.iter().enumerate().map(|(at, keys)| keys.key(self.code(bucket, at)));
+        if keys.len() == 1 { keys.next().unwrap_or(Key::Null) } else { Key::Tuple(keys.collect()) }
+    }
+
+    /// The given buckets as a complete list, from which nothing was left out.
+    pub fn list(&mut self, buckets: &[Ordinal]) -> Result<Buckets> {
+        let list = buckets.iter().map(|&bucket| self.bucket(bucket)).collect::<Result<_>>()?;
+        let absent = self.with_absent.then(|| self.children.parts(ABSENT)).transpose()?;
+        Ok(Buckets { list, cutoff: Some(0), absent, ..Buckets::default() })
+    }
+
+    pub fn bucket(&mut self, bucket: Ordinal) -> Result<Bucket> {
+        let key = self.key(bucket);
         Ok(Bucket { key, count: self.count(bucket), parts: self.children.parts(bucket)? })
     }
 }

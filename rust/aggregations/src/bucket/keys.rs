@@ -2,30 +2,26 @@
 
 use std::cmp::Ordering;
 
-use serde::{Deserialize, Serialize};
-use shoal_mapping::{decode_f64, decode_i64, encode_i64};
-use shoal_query::Options;
-use shoal_search::calendar::{Rounder, Rounding, Unit, duration};
+use shoal_base::Options;
+use shoal_base::calendar::{Rounder, Rounding, Unit};
+use shoal_base::units::parse_millis;
+use shoal_mapping::{decode_i64, encode_i64};
 use shoal_search::columnar::double_code;
 
-use super::include::{Include, Verdicts};
+use super::include::{Include, IncludeCache};
 use crate::Result;
 use crate::block::Block;
 use crate::collector::Shard;
 use crate::error::refuse;
-use crate::part::Key;
-use crate::source::{Kind, Reader, Source};
-
-/// The steps of a histogram.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Interval {
-    Numbers { width: f64, offset: f64 },
-    Dates(Rounding),
-}
+use crate::format::Format;
+use crate::key::{Key, Kind};
+use crate::source::{Origin, Reader, Source};
+use crate::spec::Interval;
 
 impl Interval {
     pub fn of_numbers(options: &mut Options) -> Result<Self> {
-        let Some(width) = options.number("interval", "a number above 0", |it| it > 0.0)? else {
+        let Some(width) = options.number("interval", "a number above 0", |width| width > 0.0)?
+        else {
             refuse!("[{}] needs an [interval]", options.owner);
         };
         let offset = options.number("offset", "a number", |_| true)?.unwrap_or(0.0);
@@ -40,15 +36,15 @@ impl Interval {
         }
         let unit = match (options.text("calendar_interval")?, options.text("fixed_interval")?) {
             (Some(unit), None) => Unit::calendar(&unit)?,
-            (None, Some(length)) => match duration(&length)? {
+            (None, Some(length)) => match parse_millis(&length)? {
                 length @ 1.. => Unit::Fixed(length),
                 _ => refuse!("[fixed_interval] must be longer than nothing, not [{length}]"),
             },
             _ => refuse!("[date_histogram] needs either [calendar_interval] or [fixed_interval]"),
         };
         let offset = match options.get("offset").and_then(|millis| millis.as_i64()) {
-            Some(millis) => duration(&format!("{millis}ms"))?,
-            None => options.text("offset")?.map_or(Ok(0), |text| duration(&text))?,
+            Some(millis) => parse_millis(&format!("{millis}ms"))?,
+            None => options.text("offset")?.map_or(Ok(0), |text| parse_millis(&text))?,
         };
         Ok(Self::Dates(Rounding { unit, zone: source.format.zone(), offset }))
     }
@@ -99,6 +95,13 @@ impl KeySource {
         Self { source, interval, bounds: None, include: None, keep_missing: false }
     }
 
+    /// Whether the keys are a field's own numbers, and not dates, booleans or steps of a histogram.
+    pub fn is_number_field(&self) -> bool {
+        self.interval.is_none()
+            && matches!(self.source.origin, Origin::Field(_, Some(_)))
+            && matches!(self.source.format, Format::Raw | Format::Decimal(_))
+    }
+
     pub fn kind(&self) -> Kind {
         match self.interval {
             Some(Interval::Numbers { .. }) => Kind::Double,
@@ -106,27 +109,44 @@ impl KeySource {
             None => self.source.kind,
         }
     }
+
+    pub fn rounder(&self) -> Option<Rounder<'_>> {
+        match &self.interval {
+            Some(Interval::Dates(rounding)) => Some(Rounder::new(rounding)),
+            _ => None,
+        }
+    }
+
+    /// The code of the key for the code of one number, as [`KeyReader::read`] finds it for a block.
+    #[inline]
+    pub fn key_code(&self, code: u64, rounder: Option<&mut Rounder>) -> u64 {
+        let kind = self.source.kind;
+        match (&self.interval, rounder) {
+            (Some(Interval::Numbers { width, offset }), _) => {
+                step(kind.number(code), *width, *offset)
+            }
+            (_, Some(rounder)) if kind == Kind::Long => encode_i64(rounder.round(decode_i64(code))),
+            (_, Some(rounder)) => encode_i64(rounder.round(kind.number(code) as i64)),
+            _ => code,
+        }
+    }
 }
 
 pub(super) struct KeyReader<'a> {
     pub plan: &'a KeySource,
-    /// Holds the codes of the keys that were last read, each once for a row.
+    /// The reader holds the codes of the keys that were last read, each once for a row.
     pub reader: Reader<'a>,
     rounder: Option<Rounder<'a>>,
-    verdicts: Verdicts,
+    include_cache: IncludeCache,
 }
 
 impl<'a> KeyReader<'a> {
     pub fn new(plan: &'a KeySource, shard: Shard<'a>) -> Result<Self> {
-        let rounder = match &plan.interval {
-            Some(Interval::Dates(rounding)) => Some(Rounder::new(rounding)),
-            _ => None,
-        };
         Ok(Self {
             plan,
             reader: Reader::new(&plan.source, shard)?,
-            rounder,
-            verdicts: Verdicts::default(),
+            rounder: plan.rounder(),
+            include_cache: IncludeCache::default(),
         })
     }
 
@@ -139,9 +159,9 @@ impl<'a> KeyReader<'a> {
             (Some(Interval::Numbers { width, offset }), _) => {
                 codes.for_each(|code| *code = step(kind.number(*code), *width, *offset));
             }
-            (_, Some(rounder)) if kind == Kind::Long => rounder.round_codes(&mut values.codes),
+            (_, Some(rounder)) if kind == Kind::Long => round_codes(rounder, &mut values.codes),
             (_, Some(rounder)) => {
-                codes.for_each(|code| *code = encode_i64(rounder.round(decode_f64(*code) as i64)));
+                codes.for_each(|code| *code = encode_i64(rounder.round(kind.number(*code) as i64)));
             }
             _ => {}
         }
@@ -153,7 +173,7 @@ impl<'a> KeyReader<'a> {
             values.retain(|_, code| (least..=greatest).contains(&code));
         }
         if let Some(include) = &self.plan.include {
-            self.verdicts.apply(include, &mut self.reader);
+            self.include_cache.apply(include, &mut self.reader);
         }
         Ok(())
     }
@@ -161,9 +181,8 @@ impl<'a> KeyReader<'a> {
     pub fn key(&self, code: Option<u64>) -> Key {
         match (code, self.plan.kind()) {
             (None, _) => Key::Null,
-            (Some(code), Kind::Long) => Key::Long(decode_i64(code)),
-            (Some(code), Kind::Double) => Key::Double(code),
             (Some(code), Kind::Bytes) => self.reader.key(code),
+            (Some(code), kind) => Key::of_code(kind.encoding(), code),
         }
     }
 
@@ -173,6 +192,25 @@ impl<'a> KeyReader<'a> {
         match (a, b) {
             (Some(a), Some(b)) => self.reader.compare(a, b),
             _ => a.cmp(&b),
+        }
+    }
+}
+
+/// Rounds instants in the mapping's encoding. Events come in order, so most runs of them lie
+/// in the span of the last, which a loop without branches can tell.
+fn round_codes(rounder: &mut Rounder, codes: &mut [u64]) {
+    for codes in codes.chunks_mut(64) {
+        let std::ops::Range { start, end } = rounder.last_span().instants;
+        let (first, last) = (encode_i64(start), encode_i64(end - 1));
+        // The top bit of the result is clear only within the span, which is shorter than 2^62.
+        let outside = |code: &u64| code.wrapping_sub(first) | last.wrapping_sub(*code);
+        if start < end
+            && outside(&codes[0]) >> 63 == 0
+            && codes.iter().fold(0, |any, code| any | outside(code)) >> 63 == 0
+        {
+            codes.fill(encode_i64(rounder.last_span().key));
+        } else {
+            codes.iter_mut().for_each(|code| *code = encode_i64(rounder.round(decode_i64(*code))));
         }
     }
 }

@@ -1,27 +1,18 @@
 //! Aggregations whose buckets are listed in the request, and may overlap.
 
-use serde::{Deserialize, Serialize};
+use shoal_base::cancel;
 use shoal_index::SegmentReader;
-use shoal_search::columnar::Budget;
 
 use super::single::Rows;
 use super::table::Table;
 use crate::Result;
 use crate::answer::{Body, Many, Object};
-use crate::block::{Block, Ordinal, count_into};
+use crate::block::{ABSENT, Block, Ordinal, count_into};
 use crate::collector::{BoxedCollector, Collector, Collectors, Node, Shard};
-use crate::part::{Bucket, Buckets, Key, Part};
-use crate::reduce::{Merged, Reducer, merge_buckets};
-use crate::shape::{Level, Reduce};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Listed {
-    pub(super) type_name: String,
-    /// Each bucket's name, and what is shown of it.
-    pub(super) entries: Vec<(String, Object)>,
-    pub(super) keyed: bool,
-    pub(super) keep_empty: bool,
-}
+use crate::key::Key;
+use crate::part::{Bucket, Buckets, Part};
+use crate::reduce::{Merged, Reduce, Reducer, merge_buckets};
+use crate::spec::{Level, Listed};
 
 impl Reduce for Listed {
     fn type_name(&self) -> &str {
@@ -37,7 +28,8 @@ impl Reduce for Listed {
         let mut merged = merge_buckets(parts)?.into_iter().peekable();
         let mut groups = Vec::new();
         for (key, (label, fields)) in (0..).map(Key::Long).zip(&self.entries) {
-            let bucket = merged.next_if(|it| it.key == key);
+            let bucket = merged.next_if(|bucket| bucket.key == key);
+            let bucket = bucket.filter(|bucket| self.keep_empty || bucket.count > 0);
             let Some(bucket) = bucket.or_else(|| self.keep_empty.then(|| Merged::empty(key)))
             else {
                 continue;
@@ -51,50 +43,55 @@ impl Reduce for Listed {
 }
 
 /// Finds the rows of each listed bucket.
-pub(super) trait Sorter<'a> {
+pub(super) trait Classifier<'a> {
     fn enter(&mut self, segment: &'a SegmentReader) -> Result<()>;
 
     /// Calls `found` with the place of a bucket in the list and its rows, in increasing order.
-    fn sort(&mut self, block: &Block, found: impl FnMut(usize, &[u32]) -> Result<()>)
-    -> Result<()>;
+    fn classify(
+        &mut self,
+        block: &Block,
+        found: impl FnMut(usize, &[u32]) -> Result<()>,
+    ) -> Result<()>;
 }
 
 pub(super) struct ListedCollector<'a, S> {
-    sorter: S,
+    classifier: S,
     length: usize,
+    /// Whether the aggregations below have something to show for an empty bucket.
+    with_empty: bool,
     table: Table,
     counts: Vec<u64>,
     children: Collectors<'a>,
-    budget: &'a Budget,
     /// A block's rows with their buckets, one listed bucket after another.
     found: Vec<(u32, Ordinal)>,
     rows: Rows,
 }
 
-impl<'a, S: Sorter<'a> + 'a> ListedCollector<'a, S> {
+impl<'a, S: Classifier<'a> + 'a> ListedCollector<'a, S> {
     pub fn boxed(
-        sorter: S,
+        classifier: S,
         length: usize,
         node: &'a Node,
         shard: Shard<'a>,
     ) -> Result<BoxedCollector<'a>> {
-        let (children, budget) = (Collectors::new(&node.children, shard)?, shard.budget);
+        let children = Collectors::new(&node.children, shard)?;
         let (table, counts, found, rows) = Default::default();
-        Ok(Box::new(Self { sorter, length, table, counts, children, budget, found, rows }))
+        let with_empty = node.named.below.shows_unmatched();
+        Ok(Box::new(Self { classifier, length, with_empty, table, counts, children, found, rows }))
     }
 }
 
-impl<'a, S: Sorter<'a>> Collector<'a> for ListedCollector<'a, S> {
+impl<'a, S: Classifier<'a>> Collector<'a> for ListedCollector<'a, S> {
     fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
-        self.sorter.enter(segment)?;
+        self.classifier.enter(segment)?;
         self.children.enter(segment)
     }
 
     fn collect(&mut self, block: &Block) -> Result<()> {
-        let Self { sorter, table, counts, children, budget, found, rows, .. } = self;
+        let Self { classifier, table, counts, children, found, rows, .. } = self;
         let (mut codes, mut ordinals) = (Vec::new(), Vec::new());
         found.clear();
-        sorter.sort(block, |place, matches| {
+        classifier.classify(block, |place, matches| {
             let place = place as u64;
             rows.pick(block, matches);
             codes.clear();
@@ -103,14 +100,14 @@ impl<'a, S: Sorter<'a>> Collector<'a> for ListedCollector<'a, S> {
                 (&rows.owners, block.owner_count),
                 (&codes, Some((place, place))),
                 &mut ordinals,
-                budget,
             )?;
             counts.resize(table.len(), 0);
             count_into(counts, &ordinals);
             if !children.0.is_empty() {
                 found.extend(matches.iter().copied().zip(ordinals.iter().copied()));
             }
-            Ok(budget.allow(found.len() * 16)?)
+            cancel::check();
+            Ok(())
         })?;
         if found.is_empty() {
             return Ok(());
@@ -134,11 +131,19 @@ impl<'a, S: Sorter<'a>> Collector<'a> for ListedCollector<'a, S> {
     fn part(&mut self, owner: Ordinal) -> Result<Part> {
         let mut list = Vec::new();
         for place in 0..self.length {
-            let Some(bucket) = self.table.find(owner, place as u64) else { continue };
-            let (key, count) = (Key::Long(place as i64), self.counts[bucket as usize]);
-            self.budget.charge(Bucket::size(&key, self.children.0.len()))?;
+            let (bucket, count) = match self.table.find(owner, place as u64) {
+                Some(bucket) => (bucket, self.counts[bucket as usize]),
+                None if self.with_empty => (ABSENT, 0),
+                None => continue,
+            };
+            let key = Key::Long(place as i64);
             list.push(Bucket { key, count, parts: self.children.parts(bucket)? });
         }
         Ok(Buckets::complete(list))
+    }
+
+    fn below(&mut self, owner: Ordinal, key: &Key) -> Result<(&mut Collectors<'a>, Ordinal)> {
+        let bucket = key.number().and_then(|place| self.table.find(owner, place as u64));
+        Ok((&mut self.children, bucket.unwrap_or(ABSENT)))
     }
 }

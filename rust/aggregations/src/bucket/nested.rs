@@ -2,17 +2,17 @@
 //!
 //! A row's nested rows come just before it, so both are short walks along a set of rows.
 
+use shoal_base::{Options, cancel};
 use shoal_index::{BitSet, DocId, END, SegmentReader};
 use shoal_mapping::NESTED_PATH;
-use shoal_query::Options;
-use shoal_search::columnar::Budget;
 
-use super::single::{Rows, Selector, Single, SingleCollector};
+use super::single::{Rows, Selector, SingleCollector};
 use crate::Result;
-use crate::block::Block;
+use crate::block::{Block, grow};
 use crate::collector::{BoxedCollector, Node, Plan, Shard};
 use crate::error::refuse;
-use crate::request::{Parsed, Scope};
+use crate::scope::{Parsed, Scope};
+use crate::spec::Single;
 
 pub(crate) fn nested(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
     let path = options.required_text("path")?.into_owned();
@@ -61,7 +61,7 @@ fn rows_of(segment: &SegmentReader, path: Option<&str>) -> Result<BitSet> {
     let Some(path) = path else {
         let mut documents = BitSet::full(max_doc);
         if let Some(nested) =
-            segment.segment().nested_rows().map(|it| it.present()).transpose()?.flatten()
+            segment.segment().nested_rows().map(|rows| rows.present()).transpose()?.flatten()
         {
             documents
                 .words_mut()
@@ -88,11 +88,7 @@ struct Down {
 impl Plan for Down {
     fn collector<'a>(&'a self, node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
         let (stops, rows) = (BitSet::empty(0), BitSet::empty(0));
-        SingleCollector::boxed(
-            Children { plan: self, stops, rows, budget: shard.budget },
-            node,
-            shard,
-        )
+        SingleCollector::boxed(Children { plan: self, stops, rows }, node, shard)
     }
 }
 
@@ -101,7 +97,6 @@ struct Children<'a> {
     /// The rows at the parents' level, one of which ends the rows of the one before.
     stops: BitSet,
     rows: BitSet,
-    budget: &'a Budget,
 }
 
 impl<'a> Selector<'a> for Children<'a> {
@@ -116,11 +111,11 @@ impl<'a> Selector<'a> for Children<'a> {
         for same in block.docs.chunk_by(|a, b| a == b) {
             let (parent, (here, rest)) = (same[0], owners.split_at(same.len()));
             let start =
-                (0..parent).rev().find(|&row| self.stops.contains(row)).map_or(0, |it| it + 1);
+                (0..parent).rev().find(|&row| self.stops.contains(row)).map_or(0, |stop| stop + 1);
             for child in (start..parent).filter(|&row| self.rows.contains(row)) {
                 here.iter().for_each(|&owner| out.push(child, owner));
             }
-            self.budget.allow(out.docs.len() * 16)?;
+            cancel::check();
             owners = rest;
         }
         Ok(())
@@ -131,12 +126,7 @@ struct Up(Option<String>);
 
 impl Plan for Up {
     fn collector<'a>(&'a self, node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
-        let parents = Parents {
-            path: self.0.as_deref(),
-            rows: BitSet::empty(0),
-            last: Vec::new(),
-            budget: shard.budget,
-        };
+        let parents = Parents { path: self.0.as_deref(), rows: BitSet::empty(0), last: Vec::new() };
         SingleCollector::boxed(parents, node, shard)
     }
 }
@@ -146,7 +136,6 @@ struct Parents<'a> {
     rows: BitSet,
     /// The parent that each owner was last given.
     last: Vec<DocId>,
-    budget: &'a Budget,
 }
 
 impl<'a> Selector<'a> for Parents<'a> {
@@ -157,7 +146,7 @@ impl<'a> Selector<'a> for Parents<'a> {
     }
 
     fn select(&mut self, block: &Block, out: &mut Rows) -> Result<()> {
-        self.budget.grow(&mut self.last, block.owner_count, &END)?;
+        grow(&mut self.last, block.owner_count, &END);
         for (&doc, &owner) in block.docs.iter().zip(block.owners) {
             let Some(parent) = self.rows.next(doc) else { continue };
             if std::mem::replace(&mut self.last[owner as usize], parent) != parent {

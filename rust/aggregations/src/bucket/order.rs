@@ -2,28 +2,27 @@
 
 use std::cmp::Ordering;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use shoal_query::{Options, one_or_many};
+use shoal_base::{Options, one_or_many};
 
 use crate::Result;
+use crate::direction::{compare_numbers, directed, is_descending};
 use crate::error::refuse;
-use crate::part::{Part, directed, parts_of};
+use crate::part::{Bucket, Part, parts_of};
 use crate::path::Path;
 use crate::reduce::Merged;
-use crate::shape::{Level, Spec};
+use crate::spec::{By, Level, Order, Spec};
+use crate::statistic::Statistic;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum By {
-    Count,
+/// How the first criterion of an order combines over the shards.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Leading {
     Key,
-    /// With the place of each step among its siblings.
-    Path(Path, Vec<usize>),
+    /// A count or a sum.
+    Additive,
+    /// The greatest maximum or the least minimum, with nothing but the key to break ties.
+    Extreme,
+    Other,
 }
-
-/// Criteria, each descending or not. Buckets that tie on all are in the order of their keys.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Order(Vec<(By, bool)>);
 
 /// What an order needs to know of some buckets, which are numbered from 0.
 pub(super) trait Candidates {
@@ -55,7 +54,7 @@ impl Order {
         let Some(order) = options.get("order") else { return Ok(None) };
         let mut criteria = Vec::new();
         for criterion in one_or_many(order) {
-            let Some(entries) = criterion.as_object().filter(|it| !it.is_empty()) else {
+            let Some(entries) = criterion.as_object().filter(|entries| !entries.is_empty()) else {
                 refuse!("[order] takes objects such as {{\"_count\": \"desc\"}}, not {criterion}");
             };
             for (name, direction) in entries {
@@ -67,7 +66,7 @@ impl Order {
                 criteria.push((by, is_descending(direction)?));
             }
         }
-        Ok(Some(Self(criteria)).filter(|it| !it.0.is_empty()))
+        Ok(Some(Self(criteria)).filter(|order| !order.0.is_empty()))
     }
 
     /// Finds the aggregations that the paths name.
@@ -77,12 +76,12 @@ impl Order {
             let mut level = below;
             for (at, step) in steps.iter().enumerate() {
                 let (name, key, last) = (&step.name, step.key.as_deref(), at + 1 == steps.len());
-                let Some((place, shape)) = level.find(name) else {
+                let Some((place, named)) = level.find(name) else {
                     refuse!(
                         "cannot order by [{text}]: no metric or bucket aggregation there is called [{name}]"
                     );
                 };
-                match &shape.spec {
+                match &named.spec {
                     Spec::Single(_) if matches!(key, None | Some("doc_count")) => {}
                     spec if last && spec.as_reduce().has_number(key) => {}
                     _ => refuse!(
@@ -90,7 +89,7 @@ impl Order {
                     ),
                 }
                 places.push(place);
-                level = &shape.below;
+                level = &named.below;
             }
         }
         Ok(())
@@ -104,6 +103,79 @@ impl Order {
         matches!(self.0[0], (By::Count, true))
     }
 
+    pub(super) fn breaks_ties_by_key(&self) -> bool {
+        matches!(self.0.get(1), None | Some((By::Key, _)))
+    }
+
+    pub fn leading(&self, below: &Level) -> Leading {
+        let (path, places, descending) = match &self.0[0] {
+            (By::Key, _) => return Leading::Key,
+            (By::Count, _) => return Leading::Additive,
+            (By::Path(path, places), descending) => (path, places, *descending),
+        };
+        let first = &below.specs[places[0]];
+        let last = places[1..].iter().fold(first, |named, &place| &named.below.specs[place]);
+        let stats = match &last.spec {
+            Spec::Single(_) => return Leading::Additive,
+            Spec::Stats(stats) => stats,
+            _ => return Leading::Other,
+        };
+        let name = match stats.statistic {
+            Statistic::Basic | Statistic::Extended(_) => number_name(path),
+            _ => Some(last.spec.as_reduce().type_name()),
+        };
+        match (name, descending) {
+            (Some("count" | "value_count" | "sum"), _) => Leading::Additive,
+            (Some("max"), true) | (Some("min"), false) if self.breaks_ties_by_key() => {
+                Leading::Extreme
+            }
+            _ => Leading::Other,
+        }
+    }
+
+    /// Whether the order reads the aggregation at this place below.
+    pub fn reads(&self, child: usize) -> bool {
+        self.0.iter().any(|(by, _)| matches!(by, By::Path(_, places) if places[0] == child))
+    }
+
+    /// A copy of a bucket with just the parts that the order reads.
+    pub fn strip(&self, bucket: &Bucket) -> Bucket {
+        let parts = bucket.parts.iter().enumerate();
+        let parts =
+            parts.map(|(at, part)| if self.reads(at) { part.clone() } else { Part::Skipped });
+        Bucket { key: bucket.key.clone(), count: bucket.count, parts: parts.collect() }
+    }
+
+    /// The first criterion of an additive order, negated if it ascends.
+    pub fn score(&self, bucket: &Bucket, below: &Level) -> f64 {
+        self.signed(match &self.0[0].0 {
+            By::Path(path, places) => {
+                follow(below, places, number_name(path), &[&bucket.parts[places[0]]])
+            }
+            By::Count | By::Key => bucket.count as f64,
+        })
+    }
+
+    /// The [`Self::score`] of each candidate.
+    pub(super) fn scores(
+        &self,
+        candidates: &mut impl Candidates,
+        below: &Level,
+    ) -> Result<Vec<f64>> {
+        let length = candidates.len();
+        let score = |at| match &self.0[0].0 {
+            By::Path(path, places) => candidates.with_parts(at, places[0], |parts| {
+                self.signed(follow(below, places, number_name(path), parts))
+            }),
+            By::Count | By::Key => Ok(self.signed(candidates.count(at) as f64)),
+        };
+        (0..length).map(score).collect()
+    }
+
+    fn signed(&self, number: f64) -> f64 {
+        if self.0[0].1 { number } else { -number }
+    }
+
     /// The numbers of the first `size` candidates, in order.
     pub(super) fn top(
         &self,
@@ -114,7 +186,7 @@ impl Order {
         let mut numbers = vec![Vec::new(); self.0.len()];
         for ((by, _), numbers) in self.0.iter().zip(&mut numbers) {
             let By::Path(path, places) = by else { continue };
-            let name = path.steps.last().and_then(|step| step.key.as_deref());
+            let name = number_name(path);
             for at in 0..candidates.len() {
                 numbers.push(
                     candidates
@@ -143,7 +215,7 @@ impl Order {
     }
 
     /// The first `size` of `buckets`, which come sorted by key.
-    pub(super) fn arrange(
+    pub fn arrange(
         &self,
         mut buckets: Vec<Merged>,
         size: usize,
@@ -178,29 +250,22 @@ impl Candidates for Vec<Merged> {
     }
 }
 
+/// Which of a metric's numbers a path ends in, if it names one.
+fn number_name(path: &Path) -> Option<&str> {
+    path.steps.last().and_then(|step| step.key.as_deref())
+}
+
 /// The number at the end of a path, given the parts of its first step.
 fn follow(level: &Level, places: &[usize], name: Option<&str>, parts: &[&Part]) -> f64 {
-    let shape = &level.shapes[places[0]];
-    let buckets = parts_of!(parts.iter().copied(), Part::Buckets(it) => &it.list).flatten();
-    match (&shape.spec, places.get(1)) {
+    let named = &level.specs[places[0]];
+    let buckets =
+        parts_of!(parts.iter().copied(), Part::Buckets(buckets) => &buckets.list).flatten();
+    match (&named.spec, places.get(1)) {
         (Spec::Single(_), None) => buckets.map(|bucket| bucket.count).sum::<u64>() as f64,
         (_, Some(&next)) => {
             let parts: Vec<_> = buckets.map(|bucket| &bucket.parts[next]).collect();
-            follow(&shape.below, &places[1..], name, &parts)
+            follow(&named.below, &places[1..], name, &parts)
         }
         (spec, None) => spec.as_reduce().number(parts, name),
-    }
-}
-
-/// NaN, which stands for no value, comes last in either direction.
-pub(crate) fn compare_numbers(a: f64, b: f64, descending: bool) -> Ordering {
-    a.partial_cmp(&b).map_or_else(|| a.is_nan().cmp(&b.is_nan()), |it| directed(it, descending))
-}
-
-pub(crate) fn is_descending(direction: &Value) -> Result<bool> {
-    match direction.as_str().map(str::to_ascii_lowercase).as_deref() {
-        Some("asc") => Ok(false),
-        Some("desc") => Ok(true),
-        _ => refuse!("an [order] is [asc] or [desc], not {direction}"),
     }
 }

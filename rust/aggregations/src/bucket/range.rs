@@ -1,19 +1,20 @@
 //! `range` and `date_range`.
 
 use serde_json::Value;
+use shoal_base::{Options, cancel, scalar_text};
 use shoal_index::SegmentReader;
-use shoal_query::Options;
+use shoal_mapping::{Encoding, encode_f64};
 use shoal_search::expression::float;
 
-use super::listed::{Listed, ListedCollector, Sorter};
+use super::listed::{Classifier, ListedCollector};
 use crate::Result;
 use crate::answer::Object;
 use crate::block::{Block, select};
 use crate::collector::{BoxedCollector, Node, Plan, Shard};
-use crate::error::refuse;
-use crate::request::{Parsed, Scope, finish};
-use crate::shape::Spec;
+use crate::error::{finish, refuse};
+use crate::scope::{Parsed, Scope};
 use crate::source::{Needs, Reader, Source};
+use crate::spec::{Listed, Spec};
 
 pub(crate) fn range(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
     let type_name = options.owner;
@@ -25,6 +26,7 @@ pub(crate) fn range(options: &mut Options, scope: &mut Scope) -> Result<Parsed> 
     let keyed = options.flag("keyed")?.unwrap_or(false);
     let mut ranges = Vec::new();
     for range in options.required("ranges")?.as_array().into_iter().flatten() {
+        cancel::check();
         let mut options = Options::new("ranges", range)?;
         let mut bound = |name, open| {
             let Some(value) = options.get(name) else { return Ok(open) };
@@ -35,11 +37,11 @@ pub(crate) fn range(options: &mut Options, scope: &mut Scope) -> Result<Parsed> 
                 None => read(value),
             }
         };
-        ranges.push((
-            bound("from", f64::NEG_INFINITY)?,
-            bound("to", f64::INFINITY)?,
-            options.text("key")?,
-        ));
+        let (from, to) = (bound("from", f64::NEG_INFINITY)?, bound("to", f64::INFINITY)?);
+        let first = codes_below(&source, options.get("from"), from);
+        let past = codes_below(&source, options.get("to"), to);
+        let codes = (first < past).then(|| (first as u64, (past - 1) as u64));
+        ranges.push((from, to, options.text("key")?, codes));
         finish(&options)?;
     }
     if ranges.is_empty() {
@@ -51,7 +53,8 @@ pub(crate) fn range(options: &mut Options, scope: &mut Scope) -> Result<Parsed> 
         true => source.format.show(bound).unwrap_or_else(|| float(bound)),
         false => "*".into(),
     };
-    let entries = ranges.iter().map(|(from, to, key)| {
+    let entries = ranges.iter().map(|(from, to, key, _)| {
+        cancel::check();
         let label =
             key.as_deref().map_or_else(|| format!("{}-{}", show(*from), show(*to)), Into::into);
         let mut fields = Object::new();
@@ -59,7 +62,7 @@ pub(crate) fn range(options: &mut Options, scope: &mut Scope) -> Result<Parsed> 
             fields.insert("key".into(), label.clone().into());
         }
         for (name, bound) in
-            [("from", *from), ("to", *to)].into_iter().filter(|it| it.1.is_finite())
+            [("from", *from), ("to", *to)].into_iter().filter(|bound| bound.1.is_finite())
         {
             source.format.put(&mut fields, name, bound);
         }
@@ -67,54 +70,63 @@ pub(crate) fn range(options: &mut Options, scope: &mut Scope) -> Result<Parsed> 
     });
     let spec =
         Listed { type_name: type_name.into(), entries: entries.collect(), keyed, keep_empty: true };
-    // A float field holds 0.1 as the nearest float, which a bound of 0.1 has to meet.
-    let stored = |bound: f64| if source.single_precision { f64::from(bound as f32) } else { bound };
-    let bounds = ranges.iter().map(|(from, to, _)| (stored(*from), stored(*to))).collect();
+    let bounds = ranges.iter().map(|(.., codes)| *codes).collect();
     Ok((Spec::Listed(spec), Box::new(Ranges { source, bounds })))
+}
+
+/// How many of the source's codes stand for a number below `bound`, which was read from `given`.
+fn codes_below(source: &Source, given: Option<&Value>, bound: f64) -> u128 {
+    let encoding = source.kind.encoding();
+    if encoding == Encoding::Float {
+        // A float field holds 0.1 as the nearest float, which a bound of 0.1 has to meet.
+        let stored = if source.single_precision { f64::from(bound as f32) } else { bound };
+        return encode_f64(if stored == 0.0 { -0.0 } else { stored }).into();
+    }
+    // As a double, a whole number past 2^53 would stand for its neighbours too.
+    let exact = given.and_then(scalar_text).and_then(|text| source.format.whole(&text));
+    let whole = exact.unwrap_or(bound.ceil() as i128);
+    whole.saturating_sub(encoding.to_whole(0)).clamp(0, 1 << 64) as u128
 }
 
 struct Ranges {
     source: Source,
-    /// From, inclusive, and to, exclusive.
-    bounds: Vec<(f64, f64)>,
+    /// The least and greatest code of each range, if it has any.
+    bounds: Vec<Option<(u64, u64)>>,
 }
 
 impl Plan for Ranges {
     fn collector<'a>(&'a self, node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
         let reader = Reader::new(&self.source, shard)?;
-        let sorter =
-            RangeSorter { bounds: &self.bounds, reader, numbers: Vec::new(), rows: Vec::new() };
-        ListedCollector::boxed(sorter, self.bounds.len(), node, shard)
+        let classifier = RangeClassifier { bounds: &self.bounds, reader, rows: Vec::new() };
+        ListedCollector::boxed(classifier, self.bounds.len(), node, shard)
     }
 }
 
-struct RangeSorter<'a> {
-    bounds: &'a [(f64, f64)],
+struct RangeClassifier<'a> {
+    bounds: &'a [Option<(u64, u64)>],
     reader: Reader<'a>,
-    numbers: Vec<f64>,
     rows: Vec<u32>,
 }
 
-impl<'a> Sorter<'a> for RangeSorter<'a> {
+impl<'a> Classifier<'a> for RangeClassifier<'a> {
     fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
         self.reader.enter(segment)
     }
 
-    fn sort(
+    fn classify(
         &mut self,
         block: &Block,
         mut found: impl FnMut(usize, &[u32]) -> Result<()>,
     ) -> Result<()> {
-        self.reader.read_numbers(block, &mut self.numbers)?;
-        let (values, numbers) = (&self.reader.values, self.numbers.as_slice());
-        let known = values
-            .bounds
-            .map(|(min, max)| (self.reader.kind().number(min), self.reader.kind().number(max)));
-        for (place, &(from, to)) in self.bounds.iter().enumerate() {
-            if known.is_some_and(|(min, max)| max < from || min >= to) {
+        self.reader.read(block)?;
+        let (values, codes) = (&self.reader.values, self.reader.values.codes.as_slice());
+        for (place, bounds) in self.bounds.iter().enumerate() {
+            let Some((first, last)) = *bounds else { continue };
+            if values.bounds.is_some_and(|(min, max)| max < first || min > last) {
                 continue;
             }
-            select(numbers.len(), &mut self.rows, |at| (from <= numbers[at]) & (numbers[at] < to));
+            cancel::check_for(codes.len());
+            select(codes.len(), &mut self.rows, |at| codes[at].wrapping_sub(first) <= last - first);
             if !values.aligned {
                 self.rows.iter_mut().for_each(|at| *at = values.rows[*at as usize]);
                 self.rows.dedup();

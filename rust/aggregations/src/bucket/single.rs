@@ -1,25 +1,20 @@
 //! Aggregations with one bucket, which has the ordinal of its owner; and `global` and `missing`.
 
-use serde::{Deserialize, Serialize};
+use shoal_base::Options;
 use shoal_index::{DocId, SegmentReader};
-use shoal_query::Options;
-use shoal_search::columnar::{Budget, gather};
+use shoal_search::columnar::gather;
 
 use crate::Result;
 use crate::answer::{Body, Object};
-use crate::block::{Block, Ordinal, count_into};
+use crate::block::{Block, Ordinal, count_into, grow};
 use crate::collector::{BoxedCollector, Collector, Collectors, Node, Plan, Shard};
 use crate::error::refuse;
-use crate::part::{Bucket, Buckets, Key, Part};
-use crate::reduce::{Merged, Reducer, merge_buckets};
-use crate::request::{Parsed, Scope};
-use crate::shape::{Level, Reduce, Spec};
+use crate::key::Key;
+use crate::part::{Bucket, Buckets, Part};
+use crate::reduce::{Merged, Reduce, Reducer, merge_buckets};
+use crate::scope::{Parsed, Scope};
 use crate::source::{Needs, Reader, Source};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Single {
-    type_name: String,
-}
+use crate::spec::{Level, Single, Spec};
 
 impl Single {
     pub(super) fn parsed(type_name: &str, plan: impl Plan + 'static) -> Result<Parsed> {
@@ -55,7 +50,7 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    /// Becomes these rows of `block`.
+    /// Replaces the contents with the given rows of `block`.
     pub fn pick(&mut self, block: &Block, rows: &[u32]) {
         gather(block.docs, rows, &mut self.docs);
         gather(block.owners, rows, &mut self.owners);
@@ -80,19 +75,12 @@ pub(super) struct SingleCollector<'a, S> {
     rows: Rows,
     counts: Vec<u64>,
     children: Collectors<'a>,
-    budget: &'a Budget,
 }
 
 impl<'a, S: Selector<'a> + 'a> SingleCollector<'a, S> {
     pub fn boxed(selector: S, node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
         let children = Collectors::new(&node.children, shard)?;
-        Ok(Box::new(Self {
-            selector,
-            rows: Rows::default(),
-            counts: Vec::new(),
-            children,
-            budget: shard.budget,
-        }))
+        Ok(Box::new(Self { selector, rows: Rows::default(), counts: Vec::new(), children }))
     }
 }
 
@@ -106,20 +94,23 @@ impl<'a, S: Selector<'a>> Collector<'a> for SingleCollector<'a, S> {
         self.rows.docs.clear();
         self.rows.owners.clear();
         self.selector.select(block, &mut self.rows)?;
-        self.budget.grow(&mut self.counts, block.owner_count, &0)?;
+        grow(&mut self.counts, block.owner_count, &0);
         count_into(&mut self.counts, &self.rows.owners);
         let mut blocks = block.derive(&self.rows.docs, &self.rows.owners, block.owner_count);
         blocks.try_for_each(|block| self.children.collect(&block))
     }
 
     fn part(&mut self, owner: Ordinal) -> Result<Part> {
-        self.budget.charge(Bucket::size(&Key::Null, self.children.0.len()))?;
         let count = self.counts.get(owner as usize).copied().unwrap_or(0);
         Ok(Buckets::complete(vec![Bucket {
             key: Key::Null,
             count,
             parts: self.children.parts(owner)?,
         }]))
+    }
+
+    fn below(&mut self, owner: Ordinal, _key: &Key) -> Result<(&mut Collectors<'a>, Ordinal)> {
+        Ok((&mut self.children, owner))
     }
 }
 

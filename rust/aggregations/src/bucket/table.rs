@@ -4,15 +4,15 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use shoal_search::columnar::Budget;
+use shoal_base::cancel;
 
-use crate::Result;
 use crate::block::Ordinal;
+use crate::{Error, Result};
 
 const UNKNOWN: Ordinal = Ordinal::MAX;
 
-/// About what a pair takes, with the slack of the table and of the arrays that it indexes.
-const PAIR_SIZE: usize = 64;
+/// The top bit of an ordinal is kept free, to mark null keys.
+const MOST_PAIRS: usize = 1 << 31;
 
 /// Past this many slots an array misses the cache as often as a hash table does.
 const MOST_SLOTS: u64 = 1 << 22;
@@ -23,7 +23,7 @@ const SLOTS_A_ROW: u64 = 32;
 #[derive(Default)]
 pub(super) struct Table {
     pairs: Vec<(Ordinal, u64)>,
-    /// Those of the pairs that have no slot.
+    /// The ordinals of the pairs that have no slot.
     hashed: HashTable<Ordinal>,
     hasher: RandomState,
     /// The ordinals of owner 0, by code from `first_code` on. The range never shrinks.
@@ -53,10 +53,10 @@ impl Table {
     #[inline]
     pub fn find(&self, owner: Ordinal, code: u64) -> Option<Ordinal> {
         if let Some(at) = self.slot(owner, code) {
-            return Some(self.slots[at]).filter(|&it| it != UNKNOWN);
+            return Some(self.slots[at]).filter(|&ordinal| ordinal != UNKNOWN);
         }
         let hash = self.hasher.hash_one((owner, code));
-        self.hashed.find(hash, |&it| self.pair(it) == (owner, code)).copied()
+        self.hashed.find(hash, |&ordinal| self.pair(ordinal) == (owner, code)).copied()
     }
 
     #[inline]
@@ -69,7 +69,7 @@ impl Table {
         let (new, slot) = (self.len() as Ordinal, self.slot(owner, code));
         let Self { pairs, hashed, hasher, slots, .. } = self;
         pairs.push((owner, code));
-        let hash = |&it: &Ordinal| hasher.hash_one(pairs[it as usize]);
+        let hash = |&ordinal: &Ordinal| hasher.hash_one(pairs[ordinal as usize]);
         match slot {
             Some(at) => slots[at] = new,
             None => _ = hashed.insert_unique(hash(&new), new, hash),
@@ -84,9 +84,10 @@ impl Table {
         (owners, owner_count): (&[Ordinal], usize),
         (codes, bounds): (&[u64], Option<(u64, u64)>),
         out: &mut Vec<Ordinal>,
-        budget: &Budget,
     ) -> Result<()> {
-        let before = (self.len(), self.slots.len());
+        if self.len() + codes.len() >= MOST_PAIRS {
+            return Err(Error::TooManyBuckets(MOST_PAIRS));
+        }
         self.rows_seen += codes.len() as u64;
         out.resize(codes.len(), 0);
         match bounds {
@@ -94,8 +95,7 @@ impl Table {
             Some(bounds) if self.by_grid(owners, codes, bounds, out) => {}
             _ => self.by_hash(owners, codes, out),
         }
-        let slots = (self.slots.len() - before.1) * size_of::<Ordinal>();
-        Ok(budget.charge((self.len() - before.0) * PAIR_SIZE + slots)?)
+        Ok(())
     }
 
     /// Makes slots for a range of codes, if the rows so far are worth it.
@@ -144,8 +144,9 @@ impl Table {
         (least, greatest): (u64, u64),
         out: &mut [Ordinal],
     ) -> bool {
-        let (low, high) =
-            owners.iter().fold((UNKNOWN, 0), |(low, high), &it| (it.min(low), it.max(high)));
+        let (low, high) = owners
+            .iter()
+            .fold((UNKNOWN, 0), |(low, high), &owner| (owner.min(low), owner.max(high)));
         let width = (greatest - least).saturating_add(1);
         let cells = width.saturating_mul(u64::from(high.saturating_sub(low)) + 1);
         if cells > codes.len() as u64 {
@@ -171,9 +172,10 @@ impl Table {
         let mut last = (UNKNOWN, 0, 0);
         let rows = owners.chunks(STRIDE).zip(codes.chunks(STRIDE));
         for (out, (owners, codes)) in out.chunks_mut(STRIDE).zip(rows) {
+            cancel::check();
             if codes[0] == last.1
-                && codes.iter().fold(0, |any, it| any | (it ^ last.1)) == 0
-                && owners.iter().fold(0, |any, it| any | (it ^ last.0)) == 0
+                && codes.iter().fold(0, |any, code| any | (code ^ last.1)) == 0
+                && owners.iter().fold(0, |any, owner| any | (owner ^ last.0)) == 0
             {
                 out.fill(last.2);
                 continue;
@@ -213,14 +215,18 @@ mod tests {
                 let owners: Vec<_> = (0..length).map(|_| rng.u32(..owner_count)).collect();
                 let codes: Vec<_> = (0..length).map(|_| rng.u64(least..=greatest)).collect();
                 let bounds = rng.bool().then_some((least, greatest));
-                let (by, budget) = ((&owners[..], owner_count as usize), &Budget::default());
-                table.assign(by, (&codes, bounds), &mut out, budget).unwrap();
+                let by = (&owners[..], owner_count as usize);
+                table.assign(by, (&codes, bounds), &mut out).unwrap();
                 for (pair, &ordinal) in owners.into_iter().zip(codes).zip(&out) {
                     let next = known.len() as Ordinal;
                     assert_eq!(ordinal, *known.entry(pair).or_insert(next), "seed {seed}");
                 }
             }
-            assert!(known.iter().all(|(&(owner, code), &it)| table.find(owner, code) == Some(it)));
+            assert!(
+                known
+                    .iter()
+                    .all(|(&(owner, code), &ordinal)| table.find(owner, code) == Some(ordinal))
+            );
         }
     }
 }

@@ -1,39 +1,28 @@
 //! `terms` and `multi_terms`: the request, and the merging of the shards' best buckets.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use shoal_query::Options;
+use shoal_base::Options;
 
 use super::include::Include;
 use super::keys::KeySource;
-use super::order::Order;
 use super::top_terms::TopTerms;
 use crate::Result;
 use crate::answer::{Body, Many, Object, object};
-use crate::error::refuse;
+use crate::error::{finish, refuse};
 use crate::format::Format;
-use crate::part::{Key, Part, parts_of};
-use crate::reduce::{Reducer, merge_buckets};
-use crate::request::{Parsed, Scope, finish};
-use crate::shape::{Level, Reduce, Spec};
-use crate::source::{Kind, Needs, Source};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Terms {
-    type_name: String,
-    formats: Vec<Format>,
-    pub order: Order,
-    size: usize,
-    pub min_count: u64,
-    show_error: bool,
-}
+use crate::key::{Key, Kind};
+use crate::part::{Part, parts_of};
+use crate::reduce::{Reduce, Reducer, merge_buckets};
+use crate::scope::{Parsed, Scope};
+use crate::source::{Needs, Source};
+use crate::spec::{Level, Order, Spec, Terms};
 
 pub(crate) fn terms(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
     let mut keys = KeySource::new(Source::parse(options, scope, Needs::Keys)?, None);
     keys.include = Include::parse(options, &keys.source, scope)?;
     options.choice("execution_hint", &[("map", ()), ("global_ordinals", ())])?;
     let type_name = match keys.kind() {
-        Kind::Long => "lterms",
+        Kind::Long | Kind::Unsigned => "lterms",
         Kind::Double => "dterms",
         Kind::Bytes => "sterms",
     };
@@ -41,7 +30,7 @@ pub(crate) fn terms(options: &mut Options, scope: &mut Scope) -> Result<Parsed> 
 }
 
 pub(crate) fn multi_terms(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
-    let Some(terms) = options.required("terms")?.as_array().filter(|it| it.len() > 1) else {
+    let Some(terms) = options.required("terms")?.as_array().filter(|terms| terms.len() > 1) else {
         refuse!("[multi_terms] needs a list of two or more [terms]; for one field use [terms]");
     };
     let mut sources = Vec::new();
@@ -60,17 +49,17 @@ fn parse(options: &mut Options, type_name: &str, sources: Vec<KeySource>) -> Res
     let size = options.count("size", 1)?.unwrap_or(10) as usize;
     let spec = Terms {
         type_name: type_name.into(),
-        formats: sources.iter().map(|it| it.source.format.clone()).collect(),
+        formats: sources.iter().map(|keys| keys.source.format.clone()).collect(),
         order: Order::parse(options)?.unwrap_or_else(Order::by_count),
         size,
         min_count: options.count("min_doc_count", 0)?.unwrap_or(1).into(),
         show_error: options.flag("show_term_doc_count_error")?.unwrap_or(false),
     };
+    let shard_size = options.count("shard_size", 1)?;
     let plan = TopTerms {
         sources,
-        size: options
-            .count("shard_size", 1)?
-            .map_or(size + size / 2 + 10, |it| size.max(it as usize)),
+        size: shard_size.map_or(size + size / 2 + 10, |given| size.max(given as usize)),
+        exact: shard_size.is_none(),
         min_count: spec.min_count.min(options.count("shard_min_doc_count", 0)?.unwrap_or(0).into()),
         with_unmatched: spec.min_count == 0,
     };
@@ -85,7 +74,9 @@ impl Terms {
             _ => format.formatted(key),
         });
         let shown: Vec<Value> = shown.collect();
-        let texts = shown.iter().map(|it| it.as_str().map_or_else(|| it.to_string(), Into::into));
+        let texts = shown
+            .iter()
+            .map(|member| member.as_str().map_or_else(|| member.to_string(), Into::into));
         let text = texts.collect::<Vec<_>>().join("|");
         object([("key", shown.into()), ("key_as_string", text.into())])
     }
@@ -102,9 +93,9 @@ impl Reduce for Terms {
         below: &'s Level,
         reducer: &Reducer,
     ) -> Result<Body<'s>> {
-        let shards = || parts_of!(&parts, Part::Buckets(it) => it);
-        let mut other: u64 = shards().map(|it| it.other).sum();
-        let cutoffs: Option<u64> = shards().map(|it| it.cutoff).sum();
+        let shards = || parts_of!(&parts, Part::Buckets(buckets) => buckets);
+        let mut other: u64 = shards().map(|buckets| buckets.other).sum();
+        let cutoffs: Option<u64> = shards().map(|buckets| buckets.cutoff).sum();
         let alone = parts.len() == 1;
         let error = |covered: u64| match cutoffs {
             Some(_) if alone => 0,

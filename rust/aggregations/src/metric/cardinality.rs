@@ -1,22 +1,22 @@
 //! `cardinality`.
 
-use serde::{Deserialize, Serialize};
+use shoal_base::Options;
 use shoal_index::SegmentReader;
-use shoal_mapping::{decode_i64, encode_i64};
-use shoal_query::Options;
-use shoal_search::columnar::Budget;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::distinct_count::DistinctCountPlan;
 use crate::Result;
 use crate::answer::{Body, object};
-use crate::block::{Block, Ordinal};
+use crate::block::{Block, Ordinal, grow};
 use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard};
-use crate::part::{Part, parts_of};
-use crate::reduce::Reducer;
-use crate::request::{Parsed, Scope};
-use crate::shape::{Level, Reduce, Spec};
+use crate::error::refuse;
+use crate::key::Kind;
+use crate::part::{DistinctValues, Part, parts_of};
+use crate::reduce::{Reduce, Reducer};
+use crate::scope::{Parsed, Scope};
 use crate::sketch::Distinct;
-use crate::source::{Kind, Needs, Reader, Source};
+use crate::source::{Needs, Reader, Source};
+use crate::spec::{Cardinality, Level, Spec};
 
 const MAX_THRESHOLD: u32 = 40_000;
 const HINTS: [&str; 5] = [
@@ -27,28 +27,38 @@ const HINTS: [&str; 5] = [
     "save_memory_heuristic",
 ];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Cardinality {
-    threshold: usize,
-}
-
 pub(crate) fn cardinality(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
     let source = Source::parse(options, scope, Needs::Presence)?;
     options.choice("execution_hint", &HINTS.map(|hint| (hint, ())))?;
-    let threshold = options.count("precision_threshold", 0)?.unwrap_or(3000);
+    let threshold = options.count("precision_threshold", 0)?;
+    if options.flag("exact")? == Some(true) {
+        if threshold.is_some() {
+            refuse!("[cardinality] takes no [precision_threshold] with [exact]");
+        }
+        let spec = Cardinality { threshold: None };
+        return Ok((Spec::Cardinality(spec), Box::new(DistinctCountPlan(source))));
+    }
     // A small threshold would save little, and make small counts wrong.
-    let threshold = threshold.clamp(100, MAX_THRESHOLD) as usize;
-    Ok((Spec::Cardinality(Cardinality { threshold }), Box::new(DistinctPlan { source, threshold })))
+    let threshold = threshold.unwrap_or(3000).clamp(100, MAX_THRESHOLD) as usize;
+    Ok((
+        Spec::Cardinality(Cardinality { threshold: Some(threshold) }),
+        Box::new(DistinctPlan { source, threshold }),
+    ))
 }
 
 impl Cardinality {
     fn count(&self, parts: &[&Part]) -> u64 {
+        let Some(threshold) = self.threshold else {
+            let shards =
+                parts_of!(parts.iter().copied(), Part::DistinctValues(values) => &**values);
+            return DistinctValues::count(shards);
+        };
         if let [Part::Distinct(only)] = parts {
             return only.count();
         }
         let mut all = Distinct::default();
-        parts_of!(parts.iter().copied(), Part::Distinct(it) => it)
-            .for_each(|it| all.merge(it, self.threshold));
+        parts_of!(parts.iter().copied(), Part::Distinct(sketch) => sketch)
+            .for_each(|sketch| all.merge(sketch, threshold));
         all.count()
     }
 }
@@ -83,18 +93,16 @@ struct DistinctPlan {
 
 impl Plan for DistinctPlan {
     fn collector<'a>(&'a self, _node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
-        let (reader, threshold, budget) =
-            (Reader::new(&self.source, shard)?, self.threshold, shard.budget);
+        let (reader, threshold) = (Reader::new(&self.source, shard)?, self.threshold);
         let (hashes, owners, sketches) = Default::default();
-        Ok(Box::new(DistinctCollector { reader, threshold, budget, hashes, owners, sketches }))
+        Ok(Box::new(DistinctCollector { reader, threshold, hashes, owners, sketches }))
     }
 }
 
 struct DistinctCollector<'a> {
     reader: Reader<'a>,
     threshold: usize,
-    budget: &'a Budget,
-    /// Of the strings, by code.
+    /// The hash of each string, by its code.
     hashes: Vec<u64>,
     owners: Vec<Ordinal>,
     sketches: Vec<Distinct>,
@@ -103,11 +111,15 @@ struct DistinctCollector<'a> {
 /// Hashes a whole number alike whether an index holds it as one or as a fraction.
 #[inline]
 fn hash_number(kind: Kind, code: u64) -> u64 {
-    let (number, whole) = (kind.number(code), kind.number(code) as i64);
-    match kind {
-        Kind::Long => xxh3_64(&decode_i64(code).to_le_bytes()),
-        _ if whole as f64 == number => hash_number(Kind::Long, encode_i64(whole)),
-        _ => !xxh3_64(&code.to_le_bytes()),
+    if kind == Kind::Double && kind.number(code).fract() != 0.0 {
+        return !xxh3_64(&code.to_le_bytes());
+    }
+    match i64::try_from(kind.encoding().to_whole(code)) {
+        Ok(whole) => xxh3_64(&whole.to_le_bytes()),
+        Err(_) if kind == Kind::Double && kind.number(code).abs() >= 2f64.powi(64) => {
+            !xxh3_64(&code.to_le_bytes())
+        }
+        Err(_) => xxh3_64(&kind.encoding().to_whole(code).to_le_bytes()),
     }
 }
 
@@ -117,20 +129,20 @@ impl<'a> Collector<'a> for DistinctCollector<'a> {
     }
 
     fn collect(&mut self, block: &Block) -> Result<()> {
-        let Self { reader, threshold, budget, hashes, owners, sketches } = self;
+        let Self { reader, threshold, hashes, owners, sketches } = self;
         reader.read(block)?;
-        budget.grow(sketches, block.owner_count, &Distinct::default())?;
+        grow(sketches, block.owner_count, &Distinct::default());
         let unhashed = hashes.len() as u64..reader.strings.len() as u64;
         hashes.extend(unhashed.map(|code| xxh3_64(reader.strings.get(code))));
-        let (kind, mut grown) = (reader.kind(), 0);
+        let kind = reader.kind();
         for (&owner, &code) in
-            reader.values.spread(block.owners, owners).iter().zip(&reader.values.codes)
+            reader.values.per_code(block.owners, owners).iter().zip(&reader.values.codes)
         {
             let hash =
                 if kind == Kind::Bytes { hashes[code as usize] } else { hash_number(kind, code) };
-            grown += sketches[owner as usize].insert(hash, *threshold);
+            sketches[owner as usize].insert(hash, *threshold);
         }
-        Ok(budget.charge(grown)?)
+        Ok(())
     }
 
     fn part(&mut self, owner: Ordinal) -> Result<Part> {

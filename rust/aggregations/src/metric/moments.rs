@@ -1,82 +1,12 @@
 //! The count, sum, extremes and sum of squares of each bucket's values, or as many as are needed.
 
-use serde::{Deserialize, Serialize};
 use shoal_index::SegmentReader;
-use shoal_mapping::decode_i64;
-use shoal_search::columnar::Budget;
 
-use super::Sum;
 use crate::Result;
-use crate::block::{Block, Ordinal, count_into, for_each_run};
+use crate::block::{Block, Ordinal, count_into, for_each_run, grow};
 use crate::collector::{Collector, Shard};
-use crate::part::{Part, bits};
+use crate::part::{Moments, Part, RunningDeviations, Sum, Whole};
 use crate::source::{Reader, Source};
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Moments {
-    pub count: u64,
-    pub sum: Sum,
-    pub squares: Sum,
-    #[serde(with = "bits")]
-    pub min: f64,
-    #[serde(with = "bits")]
-    pub max: f64,
-    /// Kept if it was asked for and every value is a whole number.
-    pub whole: Option<Whole>,
-}
-
-/// What doubles would round past 2^53.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Whole {
-    pub sum: i128,
-    pub min: i64,
-    pub max: i64,
-}
-
-impl Whole {
-    const NONE: Self = Self { sum: 0, min: i64::MAX, max: i64::MIN };
-
-    #[inline]
-    fn merged(self, other: Self) -> Self {
-        Self {
-            sum: self.sum + other.sum,
-            min: self.min.min(other.min),
-            max: self.max.max(other.max),
-        }
-    }
-}
-
-impl Default for Moments {
-    fn default() -> Self {
-        let (sum, squares) = Default::default();
-        Self {
-            count: 0,
-            sum,
-            squares,
-            min: f64::INFINITY,
-            max: f64::NEG_INFINITY,
-            whole: Some(Whole::NONE),
-        }
-    }
-}
-
-impl Moments {
-    pub fn add(&mut self, value: f64) {
-        self.count += 1;
-        self.sum.add(value);
-        self.squares.add(value * value);
-        (self.min, self.max) = (self.min.min(value), self.max.max(value));
-    }
-
-    #[must_use]
-    pub fn merged(mut self, other: &Self) -> Self {
-        self.count += other.count;
-        self.sum.merge(other.sum);
-        self.squares.merge(other.squares);
-        self.whole = self.whole.zip(other.whole).map(|(ours, theirs)| ours.merged(theirs));
-        Self { min: self.min.min(other.min), max: self.max.max(other.max), ..self }
-    }
-}
 
 /// Which of the moments to keep.
 #[derive(Clone, Copy, Default)]
@@ -93,12 +23,12 @@ pub(super) struct Wanted {
 pub(super) struct MomentsCollector<'a> {
     wanted: Wanted,
     reader: Reader<'a>,
-    budget: &'a Budget,
     numbers: Vec<f64>,
     owners: Vec<Ordinal>,
     counts: Vec<u64>,
     sums: Vec<Sum>,
     squares: Vec<Sum>,
+    deviations: Vec<RunningDeviations>,
     mins: Vec<f64>,
     maxes: Vec<f64>,
     wholes: Vec<Whole>,
@@ -106,17 +36,18 @@ pub(super) struct MomentsCollector<'a> {
 
 impl<'a> MomentsCollector<'a> {
     pub fn new(wanted: Wanted, source: &'a Source, shard: Shard<'a>) -> Result<Self> {
-        let (numbers, owners, counts, sums, squares, mins, maxes, wholes) = Default::default();
-        let (reader, budget) = (Reader::new(source, shard)?, shard.budget);
+        let (numbers, owners, counts, sums, squares, deviations, mins, maxes, wholes) =
+            Default::default();
+        let reader = Reader::new(source, shard)?;
         Ok(Self {
             wanted,
             reader,
-            budget,
             numbers,
             owners,
             counts,
             sums,
             squares,
+            deviations,
             mins,
             maxes,
             wholes,
@@ -135,35 +66,39 @@ impl<'a> Collector<'a> for MomentsCollector<'a> {
             true => self.reader.read_numbers(block, &mut self.numbers)?,
             false => self.reader.read_rows(block)?,
         }
-        let owners = self.reader.values.spread(block.owners, &mut self.owners);
-        let (numbers, budget, length, none) =
-            (&self.numbers, self.budget, block.owner_count, Moments::default());
+        let owners = self.reader.values.per_code(block.owners, &mut self.owners);
+        let (numbers, length, none) = (&self.numbers, block.owner_count, Moments::default());
         if count {
-            budget.grow(&mut self.counts, length, &0)?;
+            grow(&mut self.counts, length, &0);
             count_into(&mut self.counts, owners);
         }
         if sum {
-            budget.grow(&mut self.sums, length, &none.sum)?;
+            grow(&mut self.sums, length, &none.sum);
             add_up(&mut self.sums, owners, numbers);
         }
         if min {
-            budget.grow(&mut self.mins, length, &none.min)?;
+            grow(&mut self.mins, length, &none.min);
             keep_best(&mut self.mins, owners, numbers, |a, b| a < b);
         }
         if max {
-            budget.grow(&mut self.maxes, length, &none.max)?;
+            grow(&mut self.maxes, length, &none.max);
             keep_best(&mut self.maxes, owners, numbers, |a, b| a > b);
         }
         if squares {
-            budget.grow(&mut self.squares, length, &none.sum)?;
+            grow(&mut self.deviations, length, &RunningDeviations::default());
+            for (&owner, &number) in owners.iter().zip(numbers) {
+                self.deviations[owner as usize].add(number);
+            }
+            grow(&mut self.squares, length, &none.sum);
             self.numbers.iter_mut().for_each(|value| *value *= *value);
             add_up(&mut self.squares, owners, &self.numbers);
         }
         if whole {
-            budget.grow(&mut self.wholes, length, &Whole::NONE)?;
+            grow(&mut self.wholes, length, &Whole::NONE);
+            let encoding = self.reader.kind().encoding();
             for (&owner, &code) in owners.iter().zip(&self.reader.values.codes) {
-                let (all, value) = (&mut self.wholes[owner as usize], decode_i64(code));
-                *all = all.merged(Whole { sum: value.into(), min: value, max: value });
+                let (all, value) = (&mut self.wholes[owner as usize], encoding.to_whole(code));
+                *all = all.merged(Whole { sum: value, min: value, max: value });
             }
         }
         Ok(())
@@ -175,6 +110,7 @@ impl<'a> Collector<'a> for MomentsCollector<'a> {
             count: *self.counts.get(at).unwrap_or(&0),
             sum: *self.sums.get(at).unwrap_or(&none.sum),
             squares: *self.squares.get(at).unwrap_or(&none.sum),
+            deviations: self.deviations.get(at).map_or(none.deviations, RunningDeviations::finish),
             min: *self.mins.get(at).unwrap_or(&none.min),
             max: *self.maxes.get(at).unwrap_or(&none.max),
             whole: self.wanted.whole.then(|| *self.wholes.get(at).unwrap_or(&Whole::NONE)),
@@ -187,7 +123,9 @@ fn add_up(sums: &mut [Sum], owners: &[Ordinal], numbers: &[f64]) {
         let (owners, numbers) = (&owners[range.clone()], &numbers[range]);
         match equal {
             true => sums[owners[0] as usize].merge(Sum::of(numbers)),
-            false => owners.iter().zip(numbers).for_each(|(&at, &it)| sums[at as usize].add(it)),
+            false => {
+                owners.iter().zip(numbers).for_each(|(&at, &number)| sums[at as usize].add(number))
+            }
         }
     });
 }

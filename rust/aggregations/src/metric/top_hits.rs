@@ -1,39 +1,24 @@
 //! `top_hits`.
 //!
-//! Each bucket piles up its rows of the current segment, and is cut back to the best now and then.
+//! Each bucket buffers its rows of the current segment, and keeps the best when the buffer is full.
 //! Only the buckets that a shard returns have their hits fetched.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use shoal_base::{Options, cancel};
+use shoal_fetch::{FetchOptions, Fetcher};
 use shoal_index::{DocId, SegmentReader, WINDOW};
-use shoal_query::Options;
 use shoal_search::Binder;
-use shoal_search::fetch::{FetchOptions, Fetcher, shortest};
-use shoal_search::sort::{Hit, Sort, Sorter};
+use shoal_search::sort::{Hit, Sort, Sorter, shortest};
 
 use crate::Result;
 use crate::answer::{Body, object};
-use crate::block::{Block, Ordinal};
+use crate::block::{Block, Ordinal, grow};
 use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard};
 use crate::error::refuse;
-use crate::part::{Part, parts_of};
-use crate::reduce::Reducer;
-use crate::request::{Parsed, Scope};
-use crate::shape::{Level, Reduce, Spec};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct TopHits {
-    from: usize,
-    size: usize,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Hits {
-    total: u64,
-    max_score: Option<f32>,
-    /// Each hit's sort key and its JSON, best first.
-    best: Vec<(Vec<u8>, String)>,
-}
+use crate::part::{Hits, Part, parts_of};
+use crate::reduce::{Reduce, Reducer};
+use crate::scope::{Parsed, Scope};
+use crate::spec::{Level, Spec, TopHits};
 
 pub(crate) fn top_hits(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
     let from = options.count("from", 0)?.unwrap_or(0) as usize;
@@ -68,15 +53,16 @@ impl Reduce for TopHits {
         reducer: &Reducer,
     ) -> Result<Body<'s>> {
         let mut all = Hits::default();
-        for mut hits in parts_of!(parts, Part::Hits(it) => it) {
+        for mut hits in parts_of!(parts, Part::Hits(hits) => hits) {
             all.total += hits.total;
             all.max_score = all.max_score.into_iter().chain(hits.max_score).reduce(f32::max);
             all.best.append(&mut hits.best);
         }
         all.best.sort_by(|a, b| a.0.cmp(&b.0));
         let page = all.best.iter().skip(self.from).take(self.size);
-        let Ok(hits) =
-            page.map(|(_, hit)| serde_json::from_str(hit)).collect::<Result<Vec<Value>, _>>()
+        let Ok(hits) = page
+            .map(|(_, hit)| shoal_mapping::read_json(hit.as_bytes()))
+            .collect::<Result<Vec<Value>, _>>()
         else {
             refuse!("a source is nested too deeply for [top_hits] to show");
         };
@@ -95,7 +81,7 @@ impl Reduce for TopHits {
 
 struct HitsPlan {
     wanted: usize,
-    /// Its place among the request's.
+    /// The place of the sort among the request's sorts.
     sort: usize,
     track_scores: bool,
     fetch: FetchOptions,
@@ -113,7 +99,7 @@ impl Plan for HitsPlan {
             fetcher: Fetcher::new(&self.fetch, shard.target.asked, &shard.target.context, binder)?,
             segment: 0,
             buckets: Vec::new(),
-            piled: Vec::new(),
+            with_buffer: Vec::new(),
         }))
     }
 }
@@ -122,10 +108,10 @@ impl Plan for HitsPlan {
 struct Best {
     total: u64,
     max_score: f32,
-    /// With their scores, best first.
+    /// The best hits so far with their scores, best first.
     hits: Vec<(Hit, f32)>,
     /// Rows of the current segment that are yet to be compared, in order.
-    pile: Vec<(DocId, f32)>,
+    buffer: Vec<(DocId, f32)>,
 }
 
 struct HitsCollector<'a> {
@@ -136,26 +122,28 @@ struct HitsCollector<'a> {
     fetcher: Fetcher<'a>,
     segment: u32,
     buckets: Vec<Best>,
-    /// The buckets that may have a pile.
-    piled: Vec<Ordinal>,
+    /// The buckets that may have buffered rows.
+    with_buffer: Vec<Ordinal>,
 }
 
 impl HitsCollector<'_> {
-    const PILE: usize = 512;
+    const BUFFER_ROWS: usize = 512;
 
-    fn cut(&mut self, owner: Ordinal) -> Result<()> {
-        let Some(best) = self.buckets.get_mut(owner as usize).filter(|it| !it.pile.is_empty())
+    fn keep_best(&mut self, owner: Ordinal) -> Result<()> {
+        let Some(best) =
+            self.buckets.get_mut(owner as usize).filter(|best| !best.buffer.is_empty())
         else {
             return Ok(());
         };
-        let (pile, before) = (std::mem::take(&mut best.pile), best.hits.len());
-        for hit in self.sorter.order(self.segment, &pile, self.plan.wanted)? {
-            let score = pile[pile.partition_point(|row| row.0 < hit.at.doc)].1;
+        cancel::check();
+        let buffer = std::mem::take(&mut best.buffer);
+        for hit in self.sorter.order(self.segment, &buffer, self.plan.wanted)? {
+            let score = buffer[buffer.partition_point(|row| row.0 < hit.at.doc)].1;
             best.hits.push((hit, score));
         }
         best.hits.sort_by(|a, b| a.0.at.cmp(&b.0.at));
         best.hits.truncate(self.plan.wanted);
-        Ok(self.shard.budget.charge((best.hits.len() - before) * 2 * size_of::<Hit>())?)
+        Ok(())
     }
 
     /// The document that a row is, or is nested in.
@@ -180,21 +168,22 @@ impl HitsCollector<'_> {
         }
         let mut json = Vec::new();
         fetched.write(&mut json, false, false);
-        self.shard.budget.charge(json.len())?;
         Ok(String::from_utf8_lossy(&json).into_owned())
     }
 }
 
 impl<'a> Collector<'a> for HitsCollector<'a> {
     fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
-        std::mem::take(&mut self.piled).into_iter().try_for_each(|owner| self.cut(owner))?;
-        let place = self.shard.segments.iter().position(|it| std::ptr::eq(&**it, segment));
+        std::mem::take(&mut self.with_buffer)
+            .into_iter()
+            .try_for_each(|owner| self.keep_best(owner))?;
+        let place = self.shard.segments.iter().position(|other| std::ptr::eq(&**other, segment));
         self.segment = place.expect("a segment of the shard") as u32;
         Ok(())
     }
 
     fn collect(&mut self, block: &Block) -> Result<()> {
-        self.shard.budget.grow(&mut self.buckets, block.owner_count, &Best::default())?;
+        grow(&mut self.buckets, block.owner_count, &Best::default());
         let mut document = None;
         for (&doc, &owner) in block.docs.iter().zip(block.owners) {
             // A nested row has the score of its document.
@@ -206,19 +195,19 @@ impl<'a> Collector<'a> for HitsCollector<'a> {
             let (best, score) =
                 (&mut self.buckets[owner as usize], block.scores[scored as usize % WINDOW]);
             (best.total, best.max_score) = (best.total + 1, best.max_score.max(score));
-            if best.pile.is_empty() {
-                self.piled.push(owner);
+            if best.buffer.is_empty() {
+                self.with_buffer.push(owner);
             }
-            best.pile.push((doc, score));
-            if best.pile.len() == Self::PILE {
-                self.cut(owner)?;
+            best.buffer.push((doc, score));
+            if best.buffer.len() == Self::BUFFER_ROWS {
+                self.keep_best(owner)?;
             }
         }
         Ok(())
     }
 
     fn part(&mut self, owner: Ordinal) -> Result<Part> {
-        self.cut(owner)?;
+        self.keep_best(owner)?;
         let Best { total, max_score, hits, .. } =
             self.buckets.get(owner as usize).cloned().unwrap_or_default();
         let best =

@@ -1,36 +1,30 @@
 //! `weighted_avg`.
 
-use serde::{Deserialize, Serialize};
+use shoal_base::Options;
 use shoal_index::SegmentReader;
-use shoal_query::Options;
-use shoal_search::columnar::Budget;
 
-use super::Sum;
 use crate::Result;
 use crate::answer::{Body, Object};
-use crate::block::{Block, Ordinal};
+use crate::block::{Block, Ordinal, grow};
 use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard};
-use crate::error::refuse;
+use crate::error::{finish, refuse};
 use crate::format::Format;
-use crate::part::{Part, parts_of};
-use crate::reduce::Reducer;
-use crate::request::{Parsed, Scope, finish};
-use crate::shape::{Level, Reduce, Spec};
+use crate::part::{Part, Sum, parts_of};
+use crate::reduce::{Reduce, Reducer};
+use crate::scope::{Parsed, Scope};
 use crate::source::{Needs, Reader, Source};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct WeightedAvg(Format);
+use crate::spec::{Level, Spec, WeightedAvg};
 
 pub(crate) fn weighted_avg(options: &mut Options, scope: &mut Scope) -> Result<Parsed> {
     let mut source = |name| -> Result<Source> {
         let mut options = Options::new(name, options.required(name)?)?;
-        let source = Source::parse(&mut options, scope, Needs::Numbers)?;
+        let source = Source::parse(&mut options, scope, Needs::Doubles)?;
         finish(&options).map(|()| source)
     };
     let plan = Sources { value: source("value")?, weight: source("weight")? };
     options.choice(
         "value_type",
-        &["double", "float", "long", "integer", "number", "numeric"].map(|it| (it, ())),
+        &["double", "float", "long", "integer", "number", "numeric"].map(|name| (name, ())),
     )?;
     Ok((Spec::WeightedAvg(WeightedAvg(Format::of_numbers(options)?)), Box::new(plan)))
 }
@@ -74,7 +68,7 @@ impl Plan for Sources {
     fn collector<'a>(&'a self, _node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
         let (values, weights) =
             (Reader::new(&self.value, shard)?, Reader::new(&self.weight, shard)?);
-        Ok(Box::new(WeightedCollector { values, weights, sums: Vec::new(), budget: shard.budget }))
+        Ok(Box::new(WeightedCollector { values, weights, sums: Vec::new() }))
     }
 }
 
@@ -82,7 +76,6 @@ struct WeightedCollector<'a> {
     values: Reader<'a>,
     weights: Reader<'a>,
     sums: Vec<(Sum, Sum)>,
-    budget: &'a Budget,
 }
 
 impl<'a> Collector<'a> for WeightedCollector<'a> {
@@ -92,7 +85,7 @@ impl<'a> Collector<'a> for WeightedCollector<'a> {
     }
 
     fn collect(&mut self, block: &Block) -> Result<()> {
-        self.budget.grow(&mut self.sums, block.owner_count, &Default::default())?;
+        grow(&mut self.sums, block.owner_count, &Default::default());
         let (mut numbers, mut weights) = (Vec::new(), vec![None; block.len()]);
         self.weights.read_numbers(block, &mut numbers)?;
         for (at, &weight) in numbers.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! The number that a pipeline reads from each bucket.
 
 use serde::{Deserialize, Serialize};
-use shoal_query::{Options, one_or_many};
+use shoal_base::{Options, cancel, one_or_many};
 
 use crate::Result;
 use crate::answer::{Body, Group};
@@ -10,7 +10,7 @@ use crate::path::{Path, Step};
 
 /// What becomes of a bucket that is empty, or lacks the number.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Gaps {
+pub(crate) enum Gaps {
     Skip,
     InsertZeros,
     /// Skips only if the number is lacking.
@@ -29,7 +29,7 @@ impl Gaps {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Input {
+pub(crate) struct Input {
     pub path: Path,
     pub gaps: Gaps,
 }
@@ -44,6 +44,7 @@ impl Input {
 
     /// The number that the path, from step `from` on, leads to in a bucket; `None` to skip it.
     pub fn read(&self, group: &Group, from: usize) -> Option<f64> {
+        cancel::check();
         let steps = &self.path.steps[from..];
         let number = Some(follow(group, steps)).filter(|number| number.is_finite());
         let empty = group.count == 0 && steps.first().is_some_and(|step| step.name != "_count");
@@ -59,15 +60,19 @@ fn follow(group: &Group, steps: &[Step]) -> f64 {
     let Some((step, rest)) = steps.split_first().filter(|(step, _)| step.name != "_count") else {
         return group.count as f64;
     };
+    cancel::check_for(group.answers.len());
     let Some(answer) = group.answers.iter().find(|answer| answer.name == step.name) else {
         return group.key.number().filter(|_| step.name == "_key").unwrap_or(f64::NAN);
     };
     match (&answer.body, step.bucket()) {
         (Body::Metric(_), _) => answer.number(step.key.as_deref()),
         (Body::Single(inner), _) => follow(inner, rest),
-        (Body::Many(many), Some(key)) => {
-            many.groups.iter().find(|it| it.name() == key).map_or(f64::NAN, |it| follow(it, rest))
-        }
+        (Body::Many(many), Some(key)) => many
+            .groups
+            .iter()
+            .inspect(|_| cancel::check())
+            .find(|inner| inner.name() == key)
+            .map_or(f64::NAN, |inner| follow(inner, rest)),
         (Body::Many(many), None) => many.groups.len() as f64,
     }
 }

@@ -3,34 +3,33 @@
 //! A parent pipeline runs over the buckets of the aggregation that it is in (`series`, `sort`).
 //! A sibling pipeline sums up the buckets of one beside it (`summary`).
 
-mod arrange;
 mod input;
 mod series;
 mod sort;
 mod summary;
 
-pub(crate) use arrange::arrange;
 use input::{Gaps, Input};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use series::Series;
-use shoal_query::Options;
+use shoal_base::Options;
 use sort::BucketSort;
 use summary::Summary;
 
 use crate::Result;
 use crate::answer::{Answer, Body, Group, Object};
-use crate::metric::Statistic;
+use crate::statistic::Statistic;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pipeline {
-    name: String,
+    pub name: String,
+    #[serde(with = "shoal_base::json_text")]
     meta: Option<Value>,
-    operation: Operation,
+    pub operation: Operation,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum Operation {
+pub(crate) enum Operation {
     Series(Series),
     Sort(BucketSort),
     Summary(Summary),
@@ -80,7 +79,7 @@ impl Pipeline {
         Answer { name: &self.name, type_name, meta: self.meta.as_ref(), body: Body::Metric(fields) }
     }
 
-    fn inputs(&self) -> Vec<&Input> {
+    pub fn inputs(&self) -> Vec<&Input> {
         match &self.operation {
             Operation::Series(series) => vec![&series.input],
             Operation::Sort(sort) => sort.keys.iter().map(|(input, _)| input).collect(),
@@ -88,8 +87,8 @@ impl Pipeline {
         }
     }
 
-    /// Whether its result has a number of this name; `None` asks for its only one.
-    fn has_number(&self, name: Option<&str>) -> bool {
+    /// Whether the pipeline's result has a number called `name`. `None` asks for its only number.
+    pub fn has_number(&self, name: Option<&str>) -> bool {
         match &self.operation {
             Operation::Series(_) => matches!(name, None | Some("value" | "normalized_value")),
             Operation::Sort(_) => false,

@@ -1,17 +1,17 @@
 //! `cumulative_sum`, `derivative` and `serial_diff`: a value for each bucket of a histogram.
 
 use serde::{Deserialize, Serialize};
-use shoal_query::Options;
-use shoal_search::calendar::{Unit, duration};
+use shoal_base::calendar::Unit;
+use shoal_base::units::parse_millis;
+use shoal_base::{Options, cancel};
 
 use super::{Gaps, Input};
 use crate::Result;
 use crate::answer::{Group, Object};
-use crate::bucket::Histogram;
 use crate::format::Format;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Series {
+pub(crate) struct Series {
     pub input: Input,
     step: Step,
     format: Format,
@@ -20,7 +20,8 @@ pub(super) struct Series {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Step {
     Accumulate,
-    /// With the milliseconds to give the change for, besides that between buckets.
+    /// Subtracts the value of the bucket before. With a `unit` in milliseconds, it also gives the
+    /// change for each unit.
     Derive(Option<i64>),
     /// Subtracts the value of this many buckets before.
     Lag(usize),
@@ -31,24 +32,17 @@ impl Series {
         let (step, gaps) = match options.owner {
             "cumulative_sum" => (Step::Accumulate, Gaps::InsertZeros),
             "derivative" => {
-                let length =
-                    |text: &str| Unit::calendar(text).map(Unit::length).or_else(|_| duration(text));
+                let length = |text: &str| {
+                    Unit::calendar(text).map(Unit::length).or_else(|_| parse_millis(text))
+                };
                 (
-                    Step::Derive(options.text("unit")?.map(|it| length(&it)).transpose()?),
+                    Step::Derive(options.text("unit")?.map(|unit| length(&unit)).transpose()?),
                     Gaps::parse(options)?,
                 )
             }
             _ => (Step::Lag(options.count("lag", 1)?.unwrap_or(1) as usize), Gaps::parse(options)?),
         };
         Ok(Self { input: Input::parse(options, gaps)?, step, format: Format::of_numbers(options)? })
-    }
-
-    pub fn check(&self, histogram: &Histogram) -> Result<(), &'static str> {
-        if histogram.min_count > 0 {
-            Err("needs a histogram whose [min_doc_count] is 0")
-        } else {
-            Ok(())
-        }
     }
 
     pub fn type_name(&self) -> &str {
@@ -58,18 +52,18 @@ impl Series {
     /// The result for each bucket that has one.
     pub fn run(&self, groups: &[Group]) -> Vec<Option<Object>> {
         let numbers: Vec<f64> =
-            groups.iter().map(|it| self.input.read(it, 0).unwrap_or(f64::NAN)).collect();
+            groups.iter().map(|group| self.input.read(group, 0).unwrap_or(f64::NAN)).collect();
         let mut total = 0.0;
         let results = (0..groups.len()).map(|at| {
+            cancel::check();
             let value = match self.step {
                 Step::Accumulate => {
                     total += numbers[at];
                     total
                 }
                 Step::Derive(_) => numbers[at] - numbers[at.checked_sub(1)?],
-                Step::Lag(lag) => {
-                    Some(numbers[at] - numbers[at.checked_sub(lag)?]).filter(|it| !it.is_nan())?
-                }
+                Step::Lag(lag) => Some(numbers[at] - numbers[at.checked_sub(lag)?])
+                    .filter(|change| !change.is_nan())?,
             };
             let mut fields = Object::new();
             self.format.put(&mut fields, "value", value);

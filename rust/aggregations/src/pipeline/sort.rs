@@ -4,20 +4,18 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use shoal_query::{Options, one_or_many};
+use shoal_base::{Options, cancel, one_or_many};
 
 use super::{Gaps, Input};
 use crate::Result;
 use crate::answer::Group;
-use crate::bucket::{compare_numbers, is_descending};
-use crate::error::refuse;
-use crate::part::directed;
+use crate::direction::{compare_numbers, directed, is_descending};
+use crate::error::{finish, refuse};
 use crate::path::Path;
-use crate::request::finish;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct BucketSort {
-    /// Each descending or not.
+pub(crate) struct BucketSort {
+    /// The sort keys, each with whether it descends.
     pub keys: Vec<(Input, bool)>,
     from: usize,
     size: Option<u32>,
@@ -27,6 +25,7 @@ impl BucketSort {
     pub fn parse(options: &mut Options) -> Result<Self> {
         let (gaps, mut keys) = (Gaps::parse(options)?, Vec::new());
         for key in options.get("sort").map_or(&[][..], one_or_many) {
+            cancel::check();
             let (path, descending) = match key {
                 Value::String(path) => (path.as_str(), false),
                 _ => match Options::new("sort", key)?.field()? {
@@ -59,11 +58,13 @@ impl BucketSort {
             // A bucket is skipped only if it has a gap for every key.
             let kept = numbers.is_empty() || numbers.iter().any(Option::is_some);
             kept.then(|| {
-                (numbers.iter().map(|it| it.unwrap_or(f64::NAN)).collect::<Vec<_>>(), group)
+                (numbers.iter().map(|number| number.unwrap_or(f64::NAN)).collect::<Vec<_>>(), group)
             })
         });
         let mut numbered: Vec<_> = numbered.collect();
         numbered.sort_by(|a, b| {
+            cancel::check();
+            cancel::check_for(self.keys.len());
             let mut orders =
                 self.keys.iter().enumerate().map(|(at, (input, descending))| match by_key(input) {
                     true => directed(a.1.key.cmp(&b.1.key), *descending),

@@ -1,17 +1,17 @@
 //! `min_bucket`, `max_bucket`, `sum_bucket`, `avg_bucket`, `stats_bucket` and `extended_stats_bucket`.
 
 use serde::{Deserialize, Serialize};
-use shoal_query::Options;
+use shoal_base::{Options, cancel};
 
 use super::{Gaps, Input};
 use crate::Result;
 use crate::answer::{Answer, Body, Group, Object};
 use crate::format::Format;
-use crate::metric::{Moments, Statistic, Stats};
-use crate::shape::Reduce;
+use crate::part::Moments;
+use crate::statistic::{Statistic, Stats};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Summary {
+pub(crate) struct Summary {
     pub input: Input,
     stats: Stats,
 }
@@ -32,7 +32,7 @@ impl Summary {
     }
 
     pub fn has_number(&self, name: Option<&str>) -> bool {
-        self.stats.has_number(name)
+        self.stats.shows(name)
     }
 
     pub fn run(&self, answers: &[Answer]) -> Object {
@@ -49,7 +49,7 @@ impl Summary {
         };
         fields.insert(
             "keys".into(),
-            numbers().filter(|it| it.1 == extreme).map(|it| it.0.name()).collect(),
+            numbers().filter(|entry| entry.1 == extreme).map(|entry| entry.0.name()).collect(),
         );
         fields
     }
@@ -57,10 +57,15 @@ impl Summary {
     /// The buckets that the path passes through, and the step at which it goes on inside them.
     fn buckets<'a, 's>(&self, mut answers: &'a [Answer<'s>]) -> Option<(&'a [Group<'s>], usize)> {
         for (at, step) in self.input.path.steps.iter().enumerate() {
-            answers = match (&answers.iter().find(|it| it.name == step.name)?.body, step.bucket()) {
+            cancel::check_for(answers.len());
+            answers = match (
+                &answers.iter().find(|answer| answer.name == step.name)?.body,
+                step.bucket(),
+            ) {
                 (Body::Many(many), None) => return Some((&many.groups, at + 1)),
                 (Body::Many(many), Some(key)) => {
-                    &many.groups.iter().find(|it| it.name() == key)?.answers
+                    cancel::check_for(many.groups.len());
+                    &many.groups.iter().find(|group| group.name() == key)?.answers
                 }
                 (Body::Single(group), _) => &group.answers,
                 (Body::Metric(_), _) => return None,

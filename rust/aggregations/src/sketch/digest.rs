@@ -5,6 +5,7 @@
 //! function k1. Or else, as in Tene's HdrHistogram, values are cut to some leading bits.
 
 use serde::{Deserialize, Serialize};
+use shoal_base::cancel;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Precision {
@@ -23,7 +24,7 @@ struct Point {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Digest {
-    /// Sorted. The first and the last are exact.
+    /// The points are sorted, and the first and the last are exact.
     points: Vec<Point>,
     unsorted: Vec<f64>,
 }
@@ -39,19 +40,13 @@ impl Precision {
 }
 
 impl Digest {
-    /// Takes a finite value, and returns about how many bytes it grew by.
+    /// Takes a finite value.
     #[inline]
-    pub fn add(&mut self, value: f64, precision: Precision) -> usize {
-        let before = self.heap_size();
+    pub fn add(&mut self, value: f64, precision: Precision) {
         self.unsorted.push(value);
         if self.unsorted.len() >= (2 * precision.capacity()).max(self.points.len()) {
             self.settle(precision);
         }
-        self.heap_size().saturating_sub(before)
-    }
-
-    fn heap_size(&self) -> usize {
-        self.points.capacity() * size_of::<Point>() + self.unsorted.capacity() * size_of::<f64>()
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -61,6 +56,7 @@ impl Digest {
 
     /// Sorts, and shrinks if it has to. Due after `merge` and before any question.
     pub fn settle(&mut self, precision: Precision) {
+        cancel::check_for(self.points.len() + self.unsorted.len());
         self.unsorted.sort_unstable_by(f64::total_cmp);
         self.points.extend(self.unsorted.drain(..).map(|mean| Point {
             mean,
@@ -117,6 +113,11 @@ impl Digest {
         self.points.truncate(kept + 1);
     }
 
+    /// How many points a question may have to read.
+    pub fn point_count(&self) -> usize {
+        self.points.len()
+    }
+
     fn count(&self) -> u64 {
         self.points.iter().map(|point| point.weight).sum()
     }
@@ -167,11 +168,14 @@ impl Digest {
     /// The share of the values below `value`, smoothly. Half of those that equal it count.
     pub fn rank(&self, value: f64) -> f64 {
         let count = self.count() as f64;
-        let below = self.corners().take_while(|it| it.1 < value).last();
-        let mut rest = self.corners().skip_while(|it| it.1 < value).peekable();
+        let below = self.corners().take_while(|corner| corner.1 < value).last();
+        let mut rest = self.corners().skip_while(|corner| corner.1 < value).peekable();
         match (below, rest.peek().copied()) {
             (_, Some((first, next))) if next == value => {
-                let last = rest.take_while(|it| it.1 == value).last().map_or(first, |it| it.0);
+                let last = rest
+                    .take_while(|corner| corner.1 == value)
+                    .last()
+                    .map_or(first, |corner| corner.0);
                 ((first + last) / 2.0 + 0.5) / count
             }
             (Some((low, from)), Some((high, to))) => {

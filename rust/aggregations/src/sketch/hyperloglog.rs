@@ -27,21 +27,16 @@ fn raise(registers: &mut [u8], hash: u64) {
 }
 
 impl Distinct {
-    /// Returns about how many bytes it grew by.
     #[inline]
-    pub fn insert(&mut self, hash: u64, threshold: usize) -> usize {
+    pub fn insert(&mut self, hash: u64, threshold: usize) {
         match self {
             Self::Registers(registers) => raise(registers, hash),
             Self::Exact(hashes) => {
-                if hashes.insert(hash) {
-                    if hashes.len() > threshold {
-                        self.estimate_from_now(threshold);
-                    }
-                    return 16;
+                if hashes.insert(hash) && hashes.len() > threshold {
+                    self.estimate_from_now(threshold);
                 }
             }
         }
-        0
     }
 
     /// The default threshold of 3,000 gives 2^14 registers, for a standard error of 0.8%.
@@ -56,7 +51,7 @@ impl Distinct {
 
     pub fn merge(&mut self, other: &Self, threshold: usize) {
         match other {
-            Self::Exact(hashes) => hashes.iter().for_each(|&hash| _ = self.insert(hash, threshold)),
+            Self::Exact(hashes) => hashes.iter().for_each(|&hash| self.insert(hash, threshold)),
             Self::Registers(theirs) => {
                 self.estimate_from_now(threshold);
                 if let Self::Registers(ours) = self {

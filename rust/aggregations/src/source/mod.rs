@@ -9,33 +9,17 @@ use std::sync::Arc;
 
 pub(crate) use reader::Reader;
 use serde_json::Value;
-use shoal_mapping::{FieldType, decode_f64, decode_i64, encode_i64, parse_ip};
+use shoal_base::calendar::Zone;
+use shoal_base::{Options, scalar_text};
+use shoal_mapping::{Encoding, Storage, ValueKind, exact_big_integer, parse_ip};
 use shoal_query::expression::Tree;
-use shoal_query::{Options, scalar_text};
-use shoal_search::calendar::Zone;
 use shoal_search::expression::{Expression, Type};
 
 use crate::Result;
 use crate::error::refuse;
 use crate::format::Format;
-use crate::part::Key;
-use crate::request::Scope;
-
-/// How a code is to be read.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
-    Long,
-    Double,
-    Bytes,
-}
-
-impl Kind {
-    /// The number that a code stands for.
-    #[inline]
-    pub fn number(self, code: u64) -> f64 {
-        if self == Self::Long { decode_i64(code) as f64 } else { decode_f64(code) }
-    }
-}
+use crate::key::{Key, Kind};
+use crate::scope::Scope;
 
 /// What an aggregation can work on.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,14 +28,19 @@ pub(crate) enum Needs {
     Presence,
     Keys,
     Numbers,
+    /// Numbers for a metric, whose result is a double, so that greater ones may be rounded.
+    Doubles,
     /// Numbers, shown as dates unless they are something else already.
     Dates,
 }
 
 pub(crate) enum Origin {
     Unmapped,
-    /// With whether its whole numbers are to be read as fractions.
-    Field(Arc<str>, bool),
+    /// A field's name, and the mapping's encoding if the field holds numbers. Those are converted
+    /// to the source's kind.
+    Field(Arc<str>, Option<Encoding>),
+    /// A `big_integer` field whose values are read as the nearest doubles.
+    RoundedBigInteger(Arc<str>),
     Expression(Expression),
 }
 
@@ -93,7 +82,7 @@ impl Source {
             (source.kind, source.format) = match (needs, hint, missing) {
                 (Needs::Dates, ..) => (Kind::Long, Format::date()),
                 (_, Some(hint), _) => hint,
-                (Needs::Numbers, ..) => (Kind::Double, Format::Raw),
+                (Needs::Numbers | Needs::Doubles, ..) => (Kind::Double, Format::Raw),
                 (_, _, Some(Value::Number(number))) if number.is_i64() => (Kind::Long, Format::Raw),
                 (_, _, Some(Value::Number(_))) => (Kind::Double, Format::Raw),
                 _ => (Kind::Bytes, Format::Raw),
@@ -103,7 +92,9 @@ impl Source {
         {
             refuse!("the [value_type] of [{owner}] is not that of its field");
         }
-        if matches!(needs, Needs::Numbers | Needs::Dates) && source.kind == Kind::Bytes {
+        if matches!(needs, Needs::Numbers | Needs::Doubles | Needs::Dates)
+            && source.kind == Kind::Bytes
+        {
             refuse!("[{owner}] needs numbers or dates, but was given text");
         }
         if needs == Needs::Dates && matches!(source.format, Format::Raw) {
@@ -129,39 +120,40 @@ impl Source {
             scope.mapped = false;
             return Ok(Self::new(Origin::Unmapped, Kind::Bytes, Format::Raw));
         };
-        let (kind, format) = match &field.kind {
-            FieldType::Text if !field.doc_values => refuse!(
+        let (kind, format) = match field.kind.value_kind() {
+            _ if !field.doc_values && field.kind.storage() == Storage::Tokens => refuse!(
                 "[{owner}] cannot read the text field [{name}], which has no column: use a keyword field, such as [{name}.keyword]"
             ),
             _ if !field.doc_values => {
                 refuse!("[{owner}] cannot read [{name}], whose [doc_values] are off")
             }
-            FieldType::GeoPoint if needs != Needs::Presence => {
-                refuse!("[{owner}] cannot read [{name}], which is of type [geo_point]")
+            ValueKind::Point if needs != Needs::Presence => {
+                refuse!("[{owner}] cannot read [{name}], which is of type [{}]", field.kind.name())
             }
-            FieldType::Text | FieldType::Keyword | FieldType::Wildcard => {
-                (Kind::Bytes, Format::Raw)
+            ValueKind::String => (Kind::Bytes, Format::Raw),
+            ValueKind::Binary => (Kind::Bytes, Format::Binary),
+            ValueKind::Ip => (Kind::Bytes, Format::Ip),
+            ValueKind::BigInteger if needs == Needs::Doubles => {
+                let origin = Origin::RoundedBigInteger(field.name.clone());
+                return Ok(Self::new(origin, Kind::Double, Format::Raw));
             }
-            FieldType::Binary => (Kind::Bytes, Format::Binary),
-            FieldType::Ip => (Kind::Bytes, Format::Ip),
-            FieldType::Boolean => (Kind::Long, Format::Boolean),
-            FieldType::Date(format) => (Kind::Long, Format::date_as(format.clone())),
-            FieldType::Double
-            | FieldType::Float
-            | FieldType::HalfFloat
-            | FieldType::ScaledFloat(_) => (Kind::Double, Format::Raw),
-            _ => (Kind::Long, Format::Raw),
+            ValueKind::BigInteger => (Kind::Bytes, Format::BigInteger),
+            ValueKind::Signed { .. } => (Kind::Long, Format::Raw),
+            ValueKind::Unsigned | ValueKind::Point => (Kind::Unsigned, Format::Raw),
+            ValueKind::Float { .. } => (Kind::Double, Format::Raw),
+            ValueKind::Boolean => (Kind::Long, Format::Boolean),
+            ValueKind::Date(format) => (Kind::Long, Format::date_as(format.clone())),
         };
-        if kind == Kind::Bytes && matches!(needs, Needs::Numbers | Needs::Dates) {
+        if kind == Kind::Bytes && matches!(needs, Needs::Numbers | Needs::Doubles | Needs::Dates) {
             refuse!(
-                "[{owner}] needs numbers or dates, but [{name}] is of type [{}]",
+                "[{owner}] needs numbers of up to 64 bits or dates, but [{name}] is of type [{}]",
                 field.kind.name()
             );
         }
-        let single_precision = matches!(field.kind, FieldType::Float);
+        let single_precision = field.kind.value_kind() == ValueKind::Float { bits: 32 };
         Ok(Self {
             single_precision,
-            ..Self::new(Origin::Field(field.name.clone(), false), kind, format)
+            ..Self::new(Origin::Field(field.name.clone(), field.kind.encoding()), kind, format)
         })
     }
 
@@ -171,6 +163,7 @@ impl Source {
             Type::Null => return Ok(Self::new(Origin::Unmapped, Kind::Bytes, Format::Raw)),
             Type::Boolean => (Kind::Long, Format::Boolean),
             Type::Long => (Kind::Long, Format::Raw),
+            Type::Unsigned => (Kind::Unsigned, Format::Raw),
             Type::Double => (Kind::Double, Format::Raw),
             Type::Date => (Kind::Long, Format::date()),
             Type::Text => (Kind::Bytes, Format::Raw),
@@ -183,13 +176,21 @@ impl Source {
         matches!(self.origin, Origin::Unmapped) && self.missing.is_none()
     }
 
+    /// Makes a field of whole numbers give doubles, so that its values compare with a fraction.
+    pub fn read_as_doubles(&mut self) {
+        self.kind = Kind::Double;
+        self.missing = self.missing.as_ref().and_then(Key::number).map(Key::double);
+    }
+
     fn set_missing(&mut self, missing: &Value, now: i64) -> Result<()> {
         let key = self.key(missing, now)?;
-        if self.kind == Kind::Long && matches!(key, Key::Double(_)) {
-            let Origin::Field(_, convert) = &mut self.origin else {
-                refuse!("[missing] must be a whole number here, not [{missing}]");
-            };
-            (*convert, self.kind) = (true, Kind::Double);
+        if self.kind.is_whole() && key.code(self.kind.encoding()).is_none() {
+            if !matches!((&self.origin, &key), (Origin::Field(..), Key::Double(_))) {
+                refuse!(
+                    "[missing] must be a whole number in the range of its type, not [{missing}]"
+                );
+            }
+            self.read_as_doubles();
         }
         self.missing = Some(key);
         Ok(())
@@ -204,13 +205,16 @@ impl Source {
                 Some(address) => Key::Bytes(address.into()),
                 None => refuse!("[{text}] is not an IP address"),
             },
+            (Format::BigInteger, _) => match exact_big_integer(&text) {
+                Some(term) => Key::Bytes(term),
+                None => refuse!("[{text}] is not a whole number"),
+            },
             (_, Kind::Bytes) => Key::Bytes(text.as_bytes().into()),
-            (format, kind) => match (value.as_i64().or_else(|| format.whole(&text)), kind) {
-                (Some(whole), Kind::Long) => Key::Long(whole),
-                _ => match format.read(value, now)? {
-                    number if kind == Kind::Long && number.fract() == 0.0 => {
-                        Key::Long(number as i64)
-                    }
+            (format, Kind::Double) => Key::double(format.read(value, now)?),
+            (format, _) => match value.as_i64().map(i128::from).or_else(|| format.whole(&text)) {
+                Some(whole) => whole_key(whole),
+                None => match format.read(value, now)? {
+                    number if number.fract() == 0.0 => whole_key(number as i128),
                     number => Key::double(number),
                 },
             },
@@ -218,13 +222,9 @@ impl Source {
     }
 }
 
-/// The code of a key that is a number.
-pub(crate) fn number_code(key: &Key) -> Option<u64> {
-    match *key {
-        Key::Long(value) => Some(encode_i64(value)),
-        Key::Double(code) => Some(code),
-        _ => None,
-    }
+fn whole_key(whole: i128) -> Key {
+    let fitting = whole.try_into().map(Key::Long).or_else(|_| whole.try_into().map(Key::Unsigned));
+    fitting.unwrap_or(Key::double(whole as f64))
 }
 
 fn value_type(options: &mut Options) -> Result<Option<(Kind, Format)>> {
@@ -233,6 +233,7 @@ fn value_type(options: &mut Options) -> Result<Option<(Kind, Format)>> {
         "string" => (Kind::Bytes, Format::Raw),
         "ip" => (Kind::Bytes, Format::Ip),
         "long" | "integer" | "short" | "byte" => (Kind::Long, Format::Raw),
+        "unsigned_long" => (Kind::Unsigned, Format::Raw),
         "double" | "float" | "number" | "numeric" => (Kind::Double, Format::Raw),
         "boolean" => (Kind::Long, Format::Boolean),
         "date" => (Kind::Long, Format::date()),

@@ -3,19 +3,19 @@
 use std::cmp::Ordering;
 
 use shoal_index::SegmentReader;
-use shoal_mapping::{decode_f64, decode_i64, encode_f64};
+use shoal_mapping::{Encoding, decode_f64, decode_i64, encode_f64, format_big_integer};
 use shoal_search::columnar::{ColumnReader, Strings, Values};
 use shoal_search::expression::Evaluator;
 
-use super::{Kind, Origin, Source, number_code};
+use super::{Origin, Source};
 use crate::Result;
 use crate::block::Block;
 use crate::collector::Shard;
-use crate::part::Key;
+use crate::key::{Key, Kind};
 
 enum Input<'a> {
     Nothing,
-    Column(&'a str, Box<ColumnReader<'a>>),
+    Column(&'a str, Option<Encoding>, Box<ColumnReader<'a>>),
     Expression(Box<Evaluator<'a>>),
 }
 
@@ -24,23 +24,24 @@ pub(crate) struct Reader<'a> {
     input: Input<'a>,
     missing: Option<u64>,
     pub strings: Strings,
-    /// What was last read.
+    /// The values of the block that was read last.
     pub values: Values,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(source: &'a Source, shard: Shard<'a>) -> Result<Self> {
-        let mut strings = Strings::new(shard.budget.clone());
+        let mut strings = Strings::default();
         let input = match &source.origin {
             Origin::Unmapped => Input::Nothing,
-            Origin::Field(name, _) => Input::Column(name, Box::default()),
+            Origin::Field(name, mapped) => Input::Column(name, *mapped, Box::default()),
+            Origin::RoundedBigInteger(name) => Input::Column(name, None, Box::default()),
             Origin::Expression(expression) => {
                 Input::Expression(Evaluator::new(expression, shard.filters).into())
             }
         };
         let missing = match &source.missing {
             Some(Key::Bytes(text)) => Some(strings.intern(text)?),
-            other => other.as_ref().and_then(number_code),
+            other => other.as_ref().and_then(|key| key.code(source.kind.encoding())),
         };
         Ok(Self { source, input, missing, strings, values: Values::default() })
     }
@@ -52,7 +53,10 @@ impl<'a> Reader<'a> {
     pub fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
         match &mut self.input {
             Input::Nothing => Ok(()),
-            Input::Column(name, column) => Ok(column.enter(segment, name)?),
+            Input::Column(name, mapped, column) => {
+                let encodings = mapped.map(|mapped| (mapped, self.source.kind.encoding()));
+                Ok(column.enter(segment, name, encodings)?)
+            }
             Input::Expression(evaluator) => Ok(evaluator.enter(segment)?),
         }
     }
@@ -74,7 +78,8 @@ impl<'a> Reader<'a> {
         let codes = self.values.codes.iter();
         match self.source.kind {
             Kind::Long => out.extend(codes.map(|&code| decode_i64(code) as f64)),
-            _ => out.extend(codes.map(|&code| decode_f64(code))),
+            Kind::Unsigned | Kind::Bytes => out.extend(codes.map(|&code| code as f64)),
+            Kind::Double => out.extend(codes.map(|&code| decode_f64(code))),
         }
         Ok(())
     }
@@ -86,13 +91,17 @@ impl<'a> Reader<'a> {
             Input::Expression(evaluator) => {
                 evaluator.read(block.rows(), &mut self.strings, values)?
             }
-            Input::Column(_, column) => {
+            Input::Column(_, _, column) => {
                 column.read(block.rows(), values);
-                if decode && self.source.kind == Kind::Bytes {
+                let rounds = matches!(self.source.origin, Origin::RoundedBigInteger(_));
+                if decode && (rounds || self.source.kind == Kind::Bytes) {
                     column.intern(values, &mut self.strings)?;
-                } else if let Origin::Field(_, true) = self.source.origin {
-                    values.codes.iter_mut().for_each(|it| *it = encode_f64(decode_i64(*it) as f64));
-                    values.bounds = None;
+                }
+                if decode && rounds {
+                    for code in &mut values.codes {
+                        let digits = format_big_integer(self.strings.get(*code));
+                        *code = encode_f64(digits.parse().unwrap_or(f64::NAN));
+                    }
                 }
             }
         }
@@ -104,9 +113,8 @@ impl<'a> Reader<'a> {
 
     pub fn key(&self, code: u64) -> Key {
         match self.source.kind {
-            Kind::Long => Key::Long(decode_i64(code)),
-            Kind::Double => Key::Double(code),
             Kind::Bytes => Key::Bytes(self.strings.get(code).into()),
+            kind => Key::of_code(kind.encoding(), code),
         }
     }
 

@@ -7,7 +7,7 @@ use memchr::{memchr2, memmem};
 
 use super::CharFilter;
 use crate::error::Result;
-use crate::options::Options;
+use crate::options::PartOptions;
 
 /// Tags that may sit inside a word. Any other becomes a line break.
 const INLINE: &str = "a abbr acronym b basefont bdo big cite code dfn em font i img input kbd \
@@ -18,11 +18,13 @@ const QUOTE_FAILURES: usize = 64;
 
 pub struct HtmlStrip {
     escaped_tags: Vec<String>,
+    joins_surrogates: bool,
 }
 
 impl HtmlStrip {
-    pub fn new(options: &mut Options) -> Result<Self> {
-        Ok(Self { escaped_tags: options.list("escaped_tags")?.unwrap_or_default() })
+    pub fn new(options: &mut PartOptions) -> Result<Self> {
+        let escaped_tags = options.list("escaped_tags")?.unwrap_or_default();
+        Ok(Self { escaped_tags, joins_surrogates: options.version > 1 })
     }
 
     /// The length of the markup that starts `text`, and what replaces it, if anything does.
@@ -70,7 +72,9 @@ impl CharFilter for HtmlStrip {
             let (length, replacement) = if rest.starts_with('<') {
                 self.markup(rest, &mut tries)
             } else {
-                reference(rest).map_or((1, None), |(length, decoded)| (length, Some(decoded)))
+                let pair = surrogate_pair(rest).filter(|_| self.joins_surrogates);
+                pair.or_else(|| reference(rest))
+                    .map_or((1, None), |(length, decoded)| (length, Some(decoded)))
             };
             if let Some(replacement) = replacement {
                 replace(at..at + length, &replacement);
@@ -112,16 +116,35 @@ fn tag<'t>(text: &'t str, tries: &mut usize) -> Option<Tag<'t>> {
     }
 }
 
+/// The length and meaning of two references that start `text`, as in `&#xD842;&#xDFB7;`.
+fn surrogate_pair(text: &str) -> Option<(usize, Cow<'static, str>)> {
+    let unit = |text: &str| {
+        let (length, body) = body_of(text).filter(|_| text.starts_with('&'))?;
+        Some((length, u16::try_from(code_of(body.strip_prefix('#')?)?).ok()?))
+    };
+    let (first, high) = unit(text).filter(|(_, unit)| (0xD800..0xDC00).contains(unit))?;
+    let (second, low) = unit(&text[first..])?;
+    let joined = char::decode_utf16([high, low]).next()?.ok()?;
+    Some((first + second, joined.to_string().into()))
+}
+
+/// The length of the reference that starts `text`, and what stands between its `&` and its `;`.
+fn body_of(text: &str) -> Option<(usize, &str)> {
+    let rest = text.get(1..)?.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '#');
+    let body = &text[1..text.len() - rest.len()];
+    (rest.is_empty() || rest.starts_with(';')).then_some((text.len().min(body.len() + 2), body))
+}
+
+fn code_of(number: &str) -> Option<u32> {
+    let (digits, radix) = number.strip_prefix(['x', 'X']).map_or((number, 10), |hex| (hex, 16));
+    u32::from_str_radix(digits, radix).ok().filter(|&code| code <= 0x10_FFFF)
+}
+
 /// The length and meaning of the `&name;` or `&#number;` that starts `text`.
 fn reference(text: &str) -> Option<(usize, Cow<'static, str>)> {
-    let rest = text[1..].trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '#');
-    let body = &text[1..text.len() - rest.len()];
-    if !rest.is_empty() && !rest.starts_with(';') {
-        return None;
-    }
+    let (length, body) = body_of(text)?;
     let decoded = if let Some(number) = body.strip_prefix('#') {
-        let (digits, radix) = number.strip_prefix(['x', 'X']).map_or((number, 10), |hex| (hex, 16));
-        let code = u32::from_str_radix(digits, radix).ok().filter(|&code| code <= 0x10_FFFF)?;
+        let code = code_of(number)?;
         char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER).to_string().into()
     } else if body == "nbsp" {
         " ".into()
@@ -129,5 +152,5 @@ fn reference(text: &str) -> Option<(usize, Cow<'static, str>)> {
         let entities = &html_escape::NAMED_ENTITIES;
         entities[entities.binary_search_by_key(&body.as_bytes(), |entity| entity.0).ok()?].1.into()
     };
-    Some((text.len().min(body.len() + 2), decoded))
+    Some((length, decoded))
 }

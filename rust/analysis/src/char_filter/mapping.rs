@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::CharFilter;
 use crate::error::Result;
-use crate::options::{Options, split_rule};
+use crate::options::{PartOptions, split_rule};
 
 pub struct Mapping {
     rules: HashMap<String, String>,
@@ -16,7 +16,7 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub fn new(options: &mut Options) -> Result<Self> {
+    pub fn new(options: &mut PartOptions) -> Result<Self> {
         let mut mapping = Self { rules: HashMap::default(), lengths: HashMap::default() };
         for rule in options.list("mappings")?.ok_or_else(|| options.missing("mappings"))? {
             let malformed = || options.invalid(format!("[{rule}] is not of the form [a => b]"));

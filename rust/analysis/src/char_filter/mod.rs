@@ -7,19 +7,26 @@ mod pattern_replace;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::analyzer::Named;
+use shoal_base::cancel;
+
 use crate::error::Result;
-use crate::options::Options;
-use crate::pattern::Replacement;
+use crate::named::Named;
+use crate::options::PartOptions;
+use crate::pattern::{Pattern, Replacement};
 
 pub trait CharFilter: Send + Sync {
     /// Calls `replace` for each part of `text` that changes, from left to right without overlap,
     /// until it returns false.
     fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str) -> bool);
 
-    /// Whether it also applies to normalizers and to the patterns of multi-term queries.
+    /// Whether the filter also applies to normalizers and to the patterns of multi-term queries.
     fn normalizes(&self) -> bool {
         true
+    }
+
+    /// The pattern that it runs over the whole text.
+    fn pattern(&self) -> Option<&Pattern> {
+        None
     }
 
     /// See [`crate::budget`].
@@ -28,7 +35,7 @@ pub trait CharFilter: Send + Sync {
     }
 }
 
-pub fn build(kind: &str, options: &mut Options) -> Result<Option<Arc<dyn CharFilter>>> {
+pub fn build(kind: &str, options: &mut PartOptions) -> Result<Option<Arc<dyn CharFilter>>> {
     Ok(Some(match kind {
         "mapping" => Arc::new(mapping::Mapping::new(options)?),
         "html_strip" => Arc::new(html_strip::HtmlStrip::new(options)?),
@@ -50,7 +57,8 @@ struct Pass {
 }
 
 impl Pass {
-    /// Takes its weight out of `room`, and replaces nothing more once that is used up.
+    /// Runs a filter, and subtracts the weight of its output from `room`. Nothing more is replaced
+    /// once that is used up.
     fn new(input: &str, filter: &dyn CharFilter, room: &mut usize) -> Option<Self> {
         let (mut text, mut edits, mut copied) = (String::new(), Vec::new(), 0);
         filter.edit(input, &mut |old, replacement| {
@@ -101,6 +109,7 @@ impl<'a> Rewritten<'a> {
     ) -> Self {
         let mut rewritten = Self { original: text, passes: Vec::new(), room };
         for filter in filters {
+            cancel::check();
             let mut room = rewritten.room;
             let pass = Pass::new(rewritten.text(), &*filter.part, &mut room);
             rewritten.room = room;

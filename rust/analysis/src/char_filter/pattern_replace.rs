@@ -3,11 +3,15 @@
 use std::ops::Range;
 
 use super::CharFilter;
-use crate::pattern::Replacement;
+use crate::pattern::{Pattern, Replacement};
 
 impl CharFilter for Replacement {
     fn growth(&self) -> f64 {
         self.growth
+    }
+
+    fn pattern(&self) -> Option<&Pattern> {
+        Some(&self.pattern)
     }
 
     fn edit(&self, text: &str, replace: &mut dyn FnMut(Range<usize>, &str) -> bool) {

@@ -8,7 +8,8 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::{StreamFilter, TermFilter};
-use crate::token::{Stream, Token};
+use crate::stream::Stream;
+use crate::token::Token;
 
 /// Where a decomposition into ASCII counts: Latin letters, raised and lowered signs, enclosed
 /// letters and numbers, ligatures and full-width forms.

@@ -2,7 +2,7 @@
 
 use super::TermFilter;
 use crate::error::Result;
-use crate::options::Options;
+use crate::options::PartOptions;
 use crate::token::Token;
 use crate::unicode::{lowercase, make_lowercase, map_chars};
 
@@ -14,7 +14,7 @@ pub enum Lowercase {
 }
 
 impl Lowercase {
-    pub fn new(options: &mut Options) -> Result<Self> {
+    pub fn new(options: &mut PartOptions) -> Result<Self> {
         match options.string("language")?.map(|name| name.to_lowercase()).as_deref() {
             None => Ok(Self::Plain),
             Some("greek") => Ok(Self::Greek),
@@ -48,6 +48,10 @@ impl TermFilter for Lowercase {
 
     fn normalizes(&self) -> bool {
         true
+    }
+
+    fn may_rewrite_to(&self, _: &str) -> bool {
+        matches!(self, Self::Greek)
     }
 
     fn is_plain_lowercase(&self) -> bool {

@@ -6,8 +6,9 @@ use unicode_normalization::char::compose;
 use super::{StreamFilter, TermFilter};
 use crate::budget::TOKEN;
 use crate::error::Result;
-use crate::options::Options;
-use crate::token::{Stream, Token, TokenKind};
+use crate::options::PartOptions;
+use crate::stream::Stream;
+use crate::token::{Token, TokenKind};
 use crate::unicode::narrow;
 
 pub struct Width;
@@ -45,7 +46,7 @@ pub struct Bigrams {
 }
 
 impl Bigrams {
-    pub fn new(options: &mut Options) -> Result<Self> {
+    pub fn new(options: &mut PartOptions) -> Result<Self> {
         let mut scripts = vec![
             ("han", TokenKind::Ideographic),
             ("hiragana", TokenKind::Hiragana),

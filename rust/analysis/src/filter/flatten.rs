@@ -3,11 +3,15 @@
 use foldhash::HashMap;
 
 use super::StreamFilter;
-use crate::token::Stream;
+use crate::stream::Stream;
 
 pub struct FlattenGraph;
 
 impl StreamFilter for FlattenGraph {
+    fn may_rewrite_to(&self, _: &str) -> bool {
+        false
+    }
+
     fn apply(&self, stream: &mut Stream, _: &str) {
         flatten(stream);
         // Tokens that now share a node get the narrowest offsets there, which keeps them in order.

@@ -19,32 +19,44 @@ use std::sync::Arc;
 
 pub use flatten::flatten;
 
-use crate::analyzer::Analyzer;
 use crate::budget::weight;
 use crate::error::Result;
 use crate::grams::Grams;
-use crate::options::Options;
-use crate::parts::Limits;
-use crate::pattern::Replacement;
-use crate::token::{Stream, Token};
+use crate::options::PartOptions;
+use crate::pattern::{Pattern, Replacement};
+use crate::settings::Limits;
+use crate::stream::Stream;
+use crate::token::Token;
+use crate::unicode::HAN;
 
 /// A filter that sees one token at a time, and so needs no list of them.
 pub trait TermFilter: Send + Sync {
     /// Changes `token` in place, or returns false to remove it and leave its position empty.
     fn keeps(&self, token: &mut Token) -> bool;
 
-    /// Whether it also applies to normalizers and to the patterns of multi-term queries.
+    /// Whether the filter also applies to normalizers and to the patterns of multi-term queries.
     fn normalizes(&self) -> bool {
         false
     }
 
-    /// Whether it sets or heeds [`Token::keyword`].
+    /// Whether the filter sets or heeds [`Token::keyword`].
     fn uses_keywords(&self) -> bool {
         false
     }
 
     fn is_plain_lowercase(&self) -> bool {
         false
+    }
+
+    /// Whether the filter may give `term` for a word that is spelled otherwise. Most filters change
+    /// only alphabetic scripts.
+    fn may_rewrite_to(&self, term: &str) -> bool {
+        !term.chars().all(|c| HAN.contains(c))
+    }
+
+    /// The pattern that it runs over each token, and the most matches that it looks for.
+    fn pattern(&self) -> Option<(&Pattern, usize)> {
+        None
     }
 
     /// See [`crate::budget`].
@@ -69,12 +81,22 @@ pub trait StreamFilter: Send + Sync {
         true
     }
 
-    /// Whether it may add nodes that only some paths through the tokens pass.
+    /// Whether the filter may add nodes that only some paths through the tokens pass.
     fn makes_graphs(&self) -> bool {
         false
     }
 
-    /// Whether its options may change on a live index.
+    /// Whether the filter may give `term` for a word that is spelled otherwise.
+    fn may_rewrite_to(&self, term: &str) -> bool {
+        self.normalizer().is_none_or(|filter| filter.may_rewrite_to(term))
+    }
+
+    /// The bytes of its synonym rules, which depend on the parts before it.
+    fn synonyms_size(&self) -> usize {
+        0
+    }
+
+    /// Whether the filter's options may change on a live index.
     fn is_updateable(&self) -> bool {
         false
     }
@@ -91,12 +113,14 @@ pub enum Filter {
     Stream(Arc<dyn StreamFilter>),
 }
 
-/// `before` is the chain up to this filter.
+/// Runs a phrase of a synonym rule through the parts that come before the synonym filter.
+pub type AnalyzePhrase<'a> = &'a dyn Fn(&str) -> Result<Vec<Token>>;
+
 pub fn build(
     kind: &str,
-    options: &mut Options,
+    options: &mut PartOptions,
     limits: Limits,
-    before: &Analyzer,
+    before: AnalyzePhrase,
 ) -> Result<Option<Filter>> {
     Ok(Some(match kind {
         "lowercase" => Filter::term(case::Lowercase::new(options)?),
@@ -129,7 +153,7 @@ pub fn build(
         }),
         "pattern_replace" => Filter::term(simple::PatternReplace {
             replacement: Replacement::new(options)?,
-            all: options.flag("all", true)?,
+            count: if options.flag("all", true)? { usize::MAX } else { 1 },
         }),
         "flatten_graph" => Filter::stream(flatten::FlattenGraph),
         _ => return Ok(None),
@@ -189,12 +213,37 @@ impl Filter {
         }
     }
 
+    pub fn may_rewrite_to(&self, term: &str) -> bool {
+        match self {
+            Self::Term(filter) => filter.may_rewrite_to(term),
+            Self::Stream(filter) => filter.may_rewrite_to(term),
+        }
+    }
+
+    pub fn pattern(&self) -> Option<(&Pattern, usize)> {
+        match self {
+            Self::Term(filter) => filter.pattern(),
+            Self::Stream(_) => None,
+        }
+    }
+
     pub fn uses_keywords(&self) -> bool {
         matches!(self, Self::Term(filter) if filter.uses_keywords())
     }
 
     pub fn is_plain_lowercase(&self) -> bool {
         matches!(self, Self::Term(filter) if filter.is_plain_lowercase())
+    }
+
+    pub fn applies_to_synonym_rules(&self) -> bool {
+        !matches!(self, Self::Stream(filter) if !filter.applies_to_synonym_rules())
+    }
+
+    pub fn synonyms_size(&self) -> usize {
+        match self {
+            Self::Term(_) => 0,
+            Self::Stream(filter) => filter.synonyms_size(),
+        }
     }
 
     pub fn makes_graphs(&self) -> bool {

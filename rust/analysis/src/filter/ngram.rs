@@ -3,8 +3,9 @@
 use super::StreamFilter;
 use crate::error::Result;
 use crate::grams::Grams;
-use crate::options::Options;
-use crate::token::{Stream, Token};
+use crate::options::PartOptions;
+use crate::stream::Stream;
+use crate::token::Token;
 
 pub struct NgramFilter {
     grams: Grams,
@@ -13,7 +14,7 @@ pub struct NgramFilter {
 }
 
 impl NgramFilter {
-    pub fn new(kind: &str, grams: Grams, options: &mut Options) -> Result<Self> {
+    pub fn new(kind: &str, grams: Grams, options: &mut PartOptions) -> Result<Self> {
         let side = if kind == "edge_ngram" { options.string("side")? } else { None };
         let from_back = match side.as_deref() {
             None | Some("front") => false,

@@ -110,7 +110,7 @@ fn measure(stem: &str) -> usize {
     vowels(stem).filter(|&vowel| std::mem::replace(&mut before, vowel) && !vowel).count()
 }
 
-/// Whether it ends in a consonant, a vowel and a consonant other than `w`, `x` and `y`.
+/// Whether `stem` ends in a consonant, a vowel and a consonant other than `w`, `x` and `y`.
 fn ends_short(stem: &str) -> bool {
     let last_three = vowels(stem).fold([true; 3], |[_, b, c], vowel| [b, c, vowel]);
     last_three == [false, true, false] && !stem.ends_with(['w', 'x', 'y'])

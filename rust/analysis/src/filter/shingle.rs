@@ -2,12 +2,13 @@
 
 use super::StreamFilter;
 use crate::error::Result;
-use crate::options::Options;
-use crate::parts::Limits;
-use crate::token::{Stream, Token, TokenKind};
+use crate::options::PartOptions;
+use crate::settings::Limits;
+use crate::stream::Stream;
+use crate::token::{Token, TokenKind};
 
 const MAX_SIZE: usize = 64;
-/// Of `token_separator` and `filler_token`.
+/// The longest `token_separator` and `filler_token`.
 const MAX_JOINER_BYTES: usize = 64;
 
 pub struct Shingles {
@@ -20,7 +21,7 @@ pub struct Shingles {
 }
 
 impl Shingles {
-    pub fn new(options: &mut Options, limits: Limits) -> Result<Self> {
+    pub fn new(options: &mut PartOptions, limits: Limits) -> Result<Self> {
         let min = options.number("min_shingle_size", 2, 2)?;
         let max = options.number("max_shingle_size", 2, 2)?;
         let unigrams = options.flag("output_unigrams", true)?;

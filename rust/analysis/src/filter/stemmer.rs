@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{TermFilter, porter};
 use crate::error::Result;
-use crate::options::Options;
+use crate::options::PartOptions;
 use crate::token::Token;
 
 /// The languages for which Elasticsearch's `stemmer` is the Snowball algorithm of that name.
@@ -20,7 +20,7 @@ pub enum Stemmer {
 }
 
 impl Stemmer {
-    pub fn by_language(options: &mut Options) -> Result<Self> {
+    pub fn by_language(options: &mut PartOptions) -> Result<Self> {
         let language = language(options)?;
         match language.as_str() {
             "english" | "porter" => Ok(Self::Porter),
@@ -39,11 +39,11 @@ impl Stemmer {
         }
     }
 
-    pub fn snowball(options: &mut Options) -> Result<Self> {
+    pub fn snowball(options: &mut PartOptions) -> Result<Self> {
         Self::algorithm(&language(options)?, options)
     }
 
-    fn algorithm(language: &str, options: &Options) -> Result<Self> {
+    fn algorithm(language: &str, options: &PartOptions) -> Result<Self> {
         // Snowball 3 renamed these, and merged the two German ones.
         let name = match language {
             "dutch" => "dutch_porter",
@@ -57,7 +57,7 @@ impl Stemmer {
     }
 }
 
-fn language(options: &mut Options) -> Result<String> {
+fn language(options: &mut PartOptions) -> Result<String> {
     match (options.string("language")?, options.string("name")?) {
         (Some(_), Some(_)) => Err(options.invalid("give [language] or [name], not both")),
         (language, name) => Ok(language.or(name).map_or("english".into(), |l| l.to_lowercase())),

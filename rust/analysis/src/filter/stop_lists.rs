@@ -39,7 +39,7 @@ pub fn find(name: &str) -> Option<Vec<&'static str>> {
     Some(kept.chain(added.split_whitespace()).collect())
 }
 
-/// For an error message.
+/// The names of the stop lists, for an error message.
 pub fn names() -> String {
     let names = ["none", "english", "cjk"].into_iter().chain(SNOWBALL.map(|list| list.0));
     names.map(|name| format!("_{name}_")).collect::<Vec<_>>().join(", ")

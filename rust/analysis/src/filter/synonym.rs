@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use super::synonym_rules::{Rule, Rules};
-use super::{Filter, StreamFilter};
-use crate::analyzer::Analyzer;
+use super::{AnalyzePhrase, StreamFilter};
 use crate::error::Result;
-use crate::options::Options;
-use crate::token::{Stream, Token, TokenKind};
+use crate::options::PartOptions;
+use crate::stream::Stream;
+use crate::token::{Token, TokenKind};
 
 pub struct Synonyms {
     rules: Rules,
@@ -16,15 +16,10 @@ pub struct Synonyms {
 }
 
 impl Synonyms {
-    pub fn new(graph: bool, options: &mut Options, before: &Analyzer) -> Result<Self> {
+    pub fn new(graph: bool, options: &mut PartOptions, before: AnalyzePhrase) -> Result<Self> {
         let updateable = options.flag("updateable", false)?;
         let lenient = options.flag("lenient", updateable)?;
-        let mut before = before.clone();
-        before.filters.retain(|filter| {
-            !matches!(&filter.part, Filter::Stream(filter) if !filter.applies_to_synonym_rules())
-        });
-        before.bound();
-        Ok(Self { rules: Rules::new(options, &before, lenient)?, graph, updateable })
+        Ok(Self { rules: Rules::new(options, before, lenient)?, graph, updateable })
     }
 
     fn longest(&self, tokens: &[(u32, Token)]) -> Option<(usize, &Rule)> {
@@ -108,7 +103,11 @@ impl Synonyms {
 
 impl StreamFilter for Synonyms {
     fn growth(&self) -> f64 {
-        self.rules.growth()
+        self.rules.growth
+    }
+
+    fn synonyms_size(&self) -> usize {
+        self.rules.size
     }
 
     fn apply(&self, stream: &mut Stream, _: &str) {
@@ -120,6 +119,10 @@ impl StreamFilter for Synonyms {
 
     fn applies_to_synonym_rules(&self) -> bool {
         false
+    }
+
+    fn may_rewrite_to(&self, term: &str) -> bool {
+        self.rules.gives(term)
     }
 
     fn makes_graphs(&self) -> bool {

@@ -1,13 +1,13 @@
 //! Synonym rules in Solr's and WordNet's formats, as a trie of words.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
-use crate::analyzer::Analyzer;
+use super::AnalyzePhrase;
 use crate::budget::{BUDGET, TOKEN};
 use crate::error::Result;
-use crate::options::Options;
+use crate::options::PartOptions;
 use crate::token::Token;
 
 type Phrase = Arc<[String]>;
@@ -26,11 +26,17 @@ pub struct Rule {
 pub struct Rules {
     /// The root comes first. Each node has its children by word, and the rule that ends there.
     nodes: Vec<(HashMap<String, usize>, Option<Rule>)>,
+    /// The words of all outputs. Few analyzers ask for them.
+    given: OnceLock<HashSet<String>>,
+    /// See [`crate::budget`].
+    pub growth: f64,
+    /// The weight of the phrases, and the bytes of their pairs.
+    pub size: usize,
 }
 
 impl Rules {
     /// Each phrase goes through `before`, as the text that it must match will have.
-    pub fn new(options: &mut Options, before: &Analyzer, lenient: bool) -> Result<Self> {
+    pub fn new(options: &mut PartOptions, before: AnalyzePhrase, lenient: bool) -> Result<Self> {
         if options.value("synonyms_set").is_some() {
             return Err(options.invalid("[synonyms_set] is not supported: give [synonyms] inline"));
         }
@@ -52,8 +58,7 @@ impl Rules {
             |texts: &[String]| -> Result<Vec<Phrase>> {
                 let mut phrases = Vec::new();
                 for text in texts {
-                    before.check(text)?;
-                    let tokens = before.tokens(text.trim());
+                    let tokens = before(text)?;
                     weight += tokens.iter().map(crate::budget::weight).sum::<usize>();
                     if tokens.len() > MAX_PHRASE_WORDS {
                         return Err(options
@@ -81,22 +86,25 @@ impl Rules {
             Some(outputs) => inputs.len() * outputs.len(),
             None => inputs.len() * if expand { inputs.len() } else { 1 },
         };
-        if groups.iter().map(pairs).sum::<usize>() > MAX_PAIRS {
+        let pairs: usize = groups.iter().map(pairs).sum();
+        if pairs > MAX_PAIRS {
             return Err(
                 options.invalid(format!("the rules make more than {MAX_PAIRS} pairs of synonyms"))
             );
         }
-        let mut rules = Self { nodes: vec![Default::default()] };
+        let mut rules =
+            Self { nodes: vec![Default::default()], given: OnceLock::new(), growth: 1.0, size: 0 };
         for Group { inputs, outputs } in groups {
             let inputs = analyze(&inputs)?;
             let replacements = outputs.as_deref().map(&mut analyze).transpose()?;
             for (index, input) in inputs.iter().enumerate() {
                 match &replacements {
-                    Some(outputs) => outputs.iter().for_each(|to| rules.add(input, to, false)),
-                    None if expand => (inputs.iter().enumerate())
-                        .filter(|&(other, _)| other != index)
-                        .for_each(|(_, to)| rules.add(input, to, true)),
-                    None => rules.add(input, &inputs[0], false),
+                    Some(outputs) => rules.add(input, outputs, false),
+                    None if expand => {
+                        rules.add(input, &inputs[..index], true);
+                        rules.add(input, &inputs[index + 1..], true);
+                    }
+                    None => rules.add(input, &inputs[..1], false),
                 }
             }
         }
@@ -104,11 +112,11 @@ impl Rules {
             let mut seen = HashSet::default();
             rule.outputs.retain(|output| seen.insert(output.clone()));
         }
+        (rules.growth, rules.size) = (rules.most_growth(), weight + pairs * size_of::<Phrase>());
         Ok(rules)
     }
 
-    /// See [`crate::budget`].
-    pub fn growth(&self) -> f64 {
+    fn most_growth(&self) -> f64 {
         let rules = self.nodes.iter().filter_map(|node| node.1.as_ref());
         let weight = |rule: &Rule| {
             rule.outputs
@@ -120,7 +128,20 @@ impl Rules {
         1.0 + rules.map(weight).max().unwrap_or(0) as f64 / TOKEN as f64
     }
 
-    fn add(&mut self, input: &Phrase, output: &Phrase, keeps_original: bool) {
+    /// Whether any rule turns a phrase into one that has `word`.
+    pub fn gives(&self, word: &str) -> bool {
+        let collect = || {
+            let rules = self.nodes.iter().filter_map(|node| node.1.as_ref());
+            let words = rules.flat_map(|rule| &rule.outputs).flat_map(|phrase| &**phrase);
+            words.collect::<HashSet<_>>().into_iter().cloned().collect()
+        };
+        self.given.get_or_init(collect).contains(word)
+    }
+
+    fn add(&mut self, input: &Phrase, outputs: &[Phrase], keeps_original: bool) {
+        if outputs.is_empty() {
+            return;
+        }
         let mut node = 0;
         for word in &**input {
             let new = self.nodes.len();
@@ -131,7 +152,7 @@ impl Rules {
         }
         let rule = self.nodes[node].1.get_or_insert_default();
         rule.keeps_original |= keeps_original;
-        rule.outputs.push(output.clone());
+        rule.outputs.extend_from_slice(outputs);
     }
 
     /// The longest rule that `words` start with, and how many of them it takes.

@@ -9,8 +9,9 @@ use foldhash::{HashMap, HashSet};
 use super::StreamFilter;
 use crate::budget::TOKEN;
 use crate::error::Result;
-use crate::options::{Options, split_rule};
-use crate::token::{Stream, Token};
+use crate::options::{PartOptions, split_rule};
+use crate::stream::Stream;
+use crate::token::Token;
 use crate::unicode::char_sets;
 
 const DELIMITER: u8 = 0;
@@ -48,7 +49,7 @@ struct Edge {
 }
 
 impl WordDelimiter {
-    pub fn new(options: &mut Options) -> Result<Self> {
+    pub fn new(options: &mut PartOptions) -> Result<Self> {
         let mut classes = HashMap::default();
         for rule in options.list("type_table")?.unwrap_or_default() {
             let (c, class) = class_rule(&rule).ok_or_else(|| {

@@ -4,9 +4,10 @@ use foldhash::HashSet;
 
 use super::{Filter, StreamFilter, TermFilter, stop_lists};
 use crate::error::Result;
-use crate::options::Options;
+use crate::options::PartOptions;
 use crate::pattern::Pattern;
-use crate::token::{Stream, Token};
+use crate::stream::Stream;
+use crate::token::Token;
 use crate::unicode::make_lowercase;
 
 struct Words {
@@ -15,7 +16,7 @@ struct Words {
 }
 
 impl Words {
-    fn new(mut words: Vec<String>, options: &mut Options) -> Result<Self> {
+    fn new(mut words: Vec<String>, options: &mut PartOptions) -> Result<Self> {
         let ignore_case = options.flag("ignore_case", false)?;
         if ignore_case {
             words.iter_mut().for_each(make_lowercase);
@@ -33,7 +34,7 @@ impl Words {
     }
 }
 
-pub fn stop(options: &mut Options) -> Result<Filter> {
+pub fn stop(options: &mut PartOptions) -> Result<Filter> {
     let mut words = Vec::new();
     for word in options.list("stopwords")?.unwrap_or_else(|| vec!["_english_".into()]) {
         match word.strip_prefix('_').and_then(|name| name.strip_suffix('_')) {
@@ -62,12 +63,20 @@ struct Stop {
 }
 
 impl TermFilter for Stop {
+    fn may_rewrite_to(&self, _: &str) -> bool {
+        false
+    }
+
     fn keeps(&self, token: &mut Token) -> bool {
         !self.words.contains(&token.text)
     }
 }
 
 impl StreamFilter for Stop {
+    fn may_rewrite_to(&self, _: &str) -> bool {
+        false
+    }
+
     fn apply(&self, stream: &mut Stream, source: &str) {
         // A word that ends the text may be the start of a longer one that is still being typed.
         let unfinished =
@@ -90,14 +99,13 @@ pub struct KeywordMarker {
 }
 
 impl KeywordMarker {
-    pub fn new(options: &mut Options) -> Result<Self> {
+    pub fn new(options: &mut PartOptions) -> Result<Self> {
         let (words, pattern) =
             match (options.list("keywords")?, options.string("keywords_pattern")?) {
                 (Some(words), None) => (words, None),
-                (None, Some(pattern)) => (
-                    Vec::new(),
-                    Some(Pattern::compile(&format!(r"\A(?:{pattern})\z"), false, options)?),
-                ),
+                (None, Some(pattern)) => {
+                    (Vec::new(), Some(Pattern::compile(&format!(r"\A(?:{pattern})\z"), options)?))
+                }
                 _ => return Err(options.invalid("give either [keywords] or [keywords_pattern]")),
             };
         Ok(Self { words: Words::new(words, options)?, pattern })
@@ -105,6 +113,14 @@ impl KeywordMarker {
 }
 
 impl TermFilter for KeywordMarker {
+    fn may_rewrite_to(&self, _: &str) -> bool {
+        false
+    }
+
+    fn pattern(&self) -> Option<(&Pattern, usize)> {
+        self.pattern.as_ref().map(|pattern| (pattern, 1))
+    }
+
     fn uses_keywords(&self) -> bool {
         true
     }

@@ -1,7 +1,6 @@
 //! Tokenizers split a text into tokens.
 
-mod chinese;
-mod dictionary;
+pub mod chinese;
 mod ngram;
 mod path_hierarchy;
 mod pattern;
@@ -15,11 +14,12 @@ use std::sync::Arc;
 pub use standard::Standard;
 
 use crate::budget::TOKEN;
-use crate::error::Result;
+use crate::error::{Limit, Result};
 use crate::grams::Grams;
-use crate::options::Options;
-use crate::parts::Limits;
+use crate::options::PartOptions;
+use crate::settings::Limits;
 use crate::token::{Token, TokenKind};
+use chinese::Chinese;
 use runs::Runs;
 
 pub trait Tokenizer: Send + Sync {
@@ -29,13 +29,28 @@ pub trait Tokenizer: Send + Sync {
     /// Folds a term as this tokenizer folds its tokens.
     fn normalize(&self, _term: &mut String) {}
 
-    /// Whether its options may change on a live index.
+    /// Whether the tokenizer's options may change on a live index.
     fn is_updateable(&self) -> bool {
         false
     }
 
     fn as_standard(&self) -> Option<Standard> {
         None
+    }
+
+    /// See [`crate::Analyzer::substrings`].
+    fn with_substrings(&self) -> Option<&Chinese> {
+        None
+    }
+
+    /// Whether [`Self::check`] can fail.
+    fn has_limit(&self) -> bool {
+        false
+    }
+
+    /// The limit that would leave the tokens of `text` incomplete.
+    fn check(&self, _text: &str) -> Result<(), Limit> {
+        Ok(())
     }
 
     /// See [`crate::budget`].
@@ -46,7 +61,7 @@ pub trait Tokenizer: Send + Sync {
 
 pub fn build(
     kind: &str,
-    options: &mut Options,
+    options: &mut PartOptions,
     limits: Limits,
 ) -> Result<Option<Arc<dyn Tokenizer>>> {
     Ok(Some(match kind {
@@ -55,7 +70,7 @@ pub fn build(
         "letter" => Arc::new(Runs::of_letters(false)),
         "lowercase" => Arc::new(Runs::of_letters(true)),
         "keyword" => {
-            // Only a hint for allocation, in Elasticsearch too.
+            // `buffer_size` is only a hint for allocation, in Elasticsearch too.
             options.optional_number("buffer_size", 1)?;
             Arc::new(Keyword)
         }
@@ -66,19 +81,23 @@ pub fn build(
         "path_hierarchy" | "PathHierarchy" => {
             Arc::new(path_hierarchy::PathHierarchy::new(options)?)
         }
-        "jieba" | "ik_smart" => Arc::new(chinese::Chinese::new(false, options)?),
-        "jieba_search" | "ik_max_word" => Arc::new(chinese::Chinese::new(true, options)?),
+        "jieba" | "ik_smart" => Arc::new(chinese::build(false, options)?),
+        "jieba_search" | "ik_max_word" => Arc::new(chinese::build(true, options)?),
         _ => return Ok(None),
     }))
+}
+
+pub fn keyword() -> Arc<dyn Tokenizer> {
+    Arc::new(Keyword)
 }
 
 pub fn whitespace() -> Arc<dyn Tokenizer> {
     Arc::new(Runs::between_spaces(DEFAULT_MAX_TOKEN_LENGTH))
 }
 
-const DEFAULT_MAX_TOKEN_LENGTH: usize = 255;
+pub const DEFAULT_MAX_TOKEN_LENGTH: usize = 255;
 
-fn max_token_length(options: &mut Options) -> Result<usize> {
+fn max_token_length(options: &mut PartOptions) -> Result<usize> {
     match options.number("max_token_length", 1, DEFAULT_MAX_TOKEN_LENGTH)? {
         length @ ..=0x10_0000 => Ok(length),
         _ => Err(options.invalid("[max_token_length] is at most 1048576")),
@@ -111,7 +130,7 @@ impl<'a> Sink<'a> {
         self.positions
     }
 
-    /// Whether it takes no more tokens.
+    /// Whether the sink has reached its limit, and takes no more tokens.
     pub fn is_full(&self) -> bool {
         self.room == 0
     }
@@ -121,7 +140,7 @@ impl<'a> Sink<'a> {
         self.put(&self.text[span.clone()], span, kind, self.positions);
     }
 
-    /// Any term at any position.
+    /// Adds a token with any term at any position.
     pub fn put(&mut self, term: &str, span: Range<usize>, kind: TokenKind, position: u32) {
         if self.is_full() {
             return;

@@ -4,7 +4,7 @@ use super::{Sink, Tokenizer};
 use crate::budget::BYTE;
 use crate::error::Result;
 use crate::grams::Grams;
-use crate::options::Options;
+use crate::options::PartOptions;
 use crate::token::TokenKind;
 use crate::unicode::{LETTER, char_sets, is_space};
 
@@ -22,7 +22,7 @@ pub struct NgramTokenizer {
 }
 
 impl NgramTokenizer {
-    pub fn new(grams: Grams, options: &mut Options) -> Result<Self> {
+    pub fn new(grams: Grams, options: &mut PartOptions) -> Result<Self> {
         let given = options.string("custom_token_chars")?.filter(|chars| !chars.is_empty());
         let (mut classes, mut custom) = (Vec::<fn(char) -> bool>::new(), String::new());
         for name in options.list("token_chars")?.unwrap_or_default() {

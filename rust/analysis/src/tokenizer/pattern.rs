@@ -1,8 +1,8 @@
 //! The `pattern` tokenizer: what lies between matches, or one group of each match.
 
 use super::{Sink, Tokenizer};
-use crate::error::Result;
-use crate::options::Options;
+use crate::error::{Limit, Result};
+use crate::options::PartOptions;
 use crate::pattern::Pattern;
 use crate::token::TokenKind;
 
@@ -12,7 +12,7 @@ pub struct PatternTokenizer {
 }
 
 impl PatternTokenizer {
-    pub fn new(options: &mut Options) -> Result<Self> {
+    pub fn new(options: &mut PartOptions) -> Result<Self> {
         let source = options.string("pattern")?;
         let pattern = Pattern::with_flags(source.as_deref().unwrap_or(r"\W+"), options)?;
         let group = match options.string("group")?.filter(|group| group != "-1") {
@@ -29,6 +29,14 @@ impl PatternTokenizer {
 impl Tokenizer for PatternTokenizer {
     fn growth(&self) -> f64 {
         if self.group.is_some() && self.pattern.may_look_around() { f64::INFINITY } else { 1.0 }
+    }
+
+    fn has_limit(&self) -> bool {
+        self.pattern.has_limit
+    }
+
+    fn check(&self, text: &str) -> Result<(), Limit> {
+        self.pattern.check(text, usize::MAX)
     }
 
     fn split(&self, text: &str, sink: &mut Sink) {

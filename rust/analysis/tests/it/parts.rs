@@ -89,9 +89,11 @@ fn tokenizers() {
 }
 
 #[test]
-fn a_very_deep_path_keeps_its_top_levels_and_itself() {
-    let path = "/a".repeat(5000);
-    let tokens = analyzer(json!({"tokenizer": "path_hierarchy"})).tokens(&path);
+fn a_very_deep_path_is_refused_but_keeps_its_top_levels_and_itself_in_a_replay() {
+    let (path, analyzer) = ("/a".repeat(1025), analyzer(json!({"tokenizer": "path_hierarchy"})));
+    assert!(analyzer.check(&path[2..]).is_ok());
+    assert!(analyzer.check(&path).unwrap_err().to_string().contains("1025 levels"));
+    let tokens = analyzer.tokens(&path);
     assert_eq!((tokens.len(), &*tokens[0].text, &tokens[1023].text), (1024, "/a", &path));
 }
 

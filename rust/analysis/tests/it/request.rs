@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use shoal_analysis::{Analyzers, Result};
+use shoal_base::ApiError;
 
 fn analyze(body: Value) -> Result<Value> {
     let settings = json!({

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use shoal_analysis::Analyzers;
+use shoal_base::ApiError;
 
 use crate::{analyzer, terms};
 
@@ -99,6 +100,26 @@ fn limits_and_the_version_are_index_settings() {
     let wide = json!({"tokenizer": {"x": {"type": "ngram", "max_gram": 3}}});
     let settings = json!({"analysis": wide, "max_ngram_diff": "2", "version": {"analysis": "1"}});
     assert!(Analyzers::from_settings(&settings).is_ok());
-    let error = Analyzers::from_settings(&json!({"version": {"analysis": "2"}})).unwrap_err();
-    assert!(error.to_string().contains("analysis version 2"));
+    let error = Analyzers::from_settings(&json!({"version": {"analysis": "3"}})).unwrap_err();
+    assert!(error.to_string().contains("analysis version 3"));
+}
+
+#[test]
+fn an_index_of_version_1_keeps_its_terms() {
+    let lines = json!({"type": "pattern", "pattern": "^.+$", "flags": "MULTILINE", "group": 0});
+    let rows = json!([
+        [{"tokenizer": lines}, "a\r\nb", "a\r|b", "a|b"],
+        [{"tokenizer": "keyword", "char_filter": "html_strip"}, "&#xD842;&#57271;&#xD842;é", "���é", "𠮷�é"],
+        [{"type": "ik_max_word"}, "中国人民银行", "中国人民银行|中国|国人|人民|银行", "中国人民银行|中国|国人|人民银行|人民|银行"],
+        [{"type": "ik_max_word"}, "v2.0a", "v2.0a|v2|0a", "v2.0a|v2.0|v2|v|2.0a|2.0|2|0a|0|a"],
+        [{"type": "ik_max_word", "user_words": ["A股"]}, "买A股", "买|a股|a|股", "买|a股|a"],
+    ]);
+    for row in rows.as_array().unwrap() {
+        for version in [1, 2] {
+            let settings = json!({"analysis": {"analyzer": {"own": row[0]}}, "version": {"analysis": version}});
+            let analyzer = Analyzers::from_settings(&settings).unwrap().named("own").unwrap();
+            assert_eq!(terms(&analyzer, row[1].as_str().unwrap()), row[1 + version]);
+            assert!(version > 1 || analyzer.substrings().is_none());
+        }
+    }
 }

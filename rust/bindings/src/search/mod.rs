@@ -1,14 +1,15 @@
 //! `shoal._core.search`.
 
+mod distributed;
 mod mode;
 mod ranked;
 mod searcher;
-mod spread;
 
 use pyo3::prelude::*;
+use shoal_base::memory::Reservation;
 use shoal_query::{Context, Settings};
 
-use crate::errors::detached;
+use crate::cancel::stoppable;
 use crate::failure_from;
 use crate::mapping::PyMapping;
 
@@ -27,10 +28,10 @@ fn check_query(
     settings: &[u8],
     query: &[u8],
 ) -> PyResult<()> {
-    detached(py, || {
+    stoppable(py, &Reservation::default(), || {
         let settings = &Settings::from_json(&serde_json::from_slice(settings)?)?;
         let context = Context { mapping: &mapping.0, settings, index, now: now() };
-        Ok(shoal_query::parse(&serde_json::from_slice(query)?, &context).map(drop)?)
+        Ok(shoal_query::parse(&shoal_mapping::read_json(query)?, &context).map(drop)?)
     })
 }
 
@@ -38,7 +39,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<mode::Mode>()?;
     module.add_class::<ranked::Ranked>()?;
     module.add_class::<searcher::Searcher>()?;
-    module.add_class::<spread::Gathering>()?;
-    module.add_class::<spread::Unfetched>()?;
+    module.add_class::<distributed::SearchReducer>()?;
+    module.add_class::<distributed::NodeSearches>()?;
     module.add_function(wrap_pyfunction!(check_query, module)?)
 }

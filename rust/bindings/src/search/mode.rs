@@ -1,25 +1,32 @@
 //! The options of a search that are not in its body.
 
+use std::time::Duration;
+
 use pyo3::prelude::*;
-use shoal_phases::{Run, Shape};
+use shoal_phases::{Api, ResponseOptions, Run};
+
+use crate::errors::Failure;
 
 #[pyclass(module = "shoal._core.search", frozen)]
 pub struct Mode {
     pub run: Run,
-    pub shape: Shape,
+    pub response: ResponseOptions,
 }
 
 #[pymethods]
 impl Mode {
     #[new]
     #[pyo3(signature = (
-        *, dfs, allow_partial, total_as_int, typed_keys, named_query_scores, pre_filter_shard_size,
-        max_buckets, scroll_id, pit_id,
+        *, api, dfs, allow_partial, allow_timed_out, default_timeout, total_as_int, typed_keys,
+        named_query_scores, pre_filter_shard_size, max_buckets, scroll_id, pit_id,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
+        api: &str,
         dfs: bool,
         allow_partial: bool,
+        allow_timed_out: bool,
+        default_timeout: Option<f64>,
         total_as_int: bool,
         typed_keys: bool,
         named_query_scores: bool,
@@ -27,16 +34,27 @@ impl Mode {
         max_buckets: usize,
         scroll_id: Option<String>,
         pit_id: Option<String>,
-    ) -> Self {
+    ) -> PyResult<Self> {
+        let api = match api {
+            "search" => Api::Search,
+            "msearch" => Api::MultiSearch,
+            "count" => Api::Count,
+            _ => return Err(Failure::illegal_argument(format!("there is no API [{api}]")).into()),
+        };
         let run = Run {
             global_statistics: dfs,
             allow_partial,
+            // A count has no place to say that it timed out. A scroll would skip hits for good.
+            allow_timed_out: allow_timed_out && api != Api::Count && scroll_id.is_none(),
+            default_timeout: default_timeout
+                .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
             exact_total: total_as_int,
             point_in_time: pit_id.is_some(),
             scroll: scroll_id.is_some(),
             ..Run::default()
         };
-        let shape = Shape {
+        let response = ResponseOptions {
+            api,
             total_as_int,
             typed_keys,
             named_query_scores,
@@ -45,6 +63,6 @@ impl Mode {
             scroll_id,
             pit_id,
         };
-        Self { run, shape }
+        Ok(Self { run, response })
     }
 }

@@ -1,27 +1,31 @@
-//! The shards of one node that a name leads to.
+//! A searcher over the local shards of an index expression.
 
 use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyString};
+use shoal_base::locks::Mutex;
+use shoal_base::memory::Reservation;
 use shoal_phases::{
-    Error, IndexScope, IndexSettings, Position, Request, Run, Scope, Search, ShardScope, spread,
+    Error, IndexScope, IndexSettings, Position, Request, Run, Scope, Search, ShardScope,
+    distributed,
 };
-use shoal_pool::locks::Mutex;
 
+use super::distributed::{NodeSearches, SearchReducer};
 use super::mode::Mode;
 use super::now;
 use super::ranked::{Ranked, brief};
-use super::spread::{Gathering, Unfetched};
-use crate::errors::{Failure, detached, guarded};
+use crate::cancel::stoppable;
+use crate::errors::{Failure, guarded};
 use crate::mapping::PyMapping;
+use crate::record::{Record, record};
 use crate::shard::{PyRuntime, PyShard};
 
 #[pyclass(module = "shoal._core.search", frozen)]
 pub struct Searcher {
     runtime: Py<PyRuntime>,
-    /// Of the indices, made once so that hits can share them.
+    /// The names of the indices, made once so that hits can share them.
     pub(super) names: Vec<Py<PyString>>,
     view: View,
 }
@@ -33,24 +37,22 @@ enum View {
     Frozen { scope: Scope, since: i64, position: Mutex<Position> },
 }
 
+/// Read by attribute from the record of the same name.
 #[derive(FromPyObject)]
-struct IndexArgument(
-    Py<PyString>,
-    Vec<String>,
-    Py<PyMapping>,
-    PyBackedBytes,
-    Option<PyBackedBytes>,
-    Vec<(u32, CopyArgument)>,
-);
+struct IndexShards {
+    name: Py<PyString>,
+    aliases: Vec<String>,
+    mapping: Py<PyMapping>,
+    settings: PyBackedBytes,
+    filter: Option<PyBackedBytes>,
+    shards: Vec<(u32, CopyArgument)>,
+}
 
 #[derive(FromPyObject)]
 enum CopyArgument {
     Open(Py<PyShard>),
     Failed(String),
 }
-
-/// The ids and scores of several searches, end to end, and the number of hits of each.
-type Flat = (Vec<String>, Vec<f64>, Vec<usize>);
 
 #[pymethods]
 impl Searcher {
@@ -59,14 +61,14 @@ impl Searcher {
         py: Python<'_>,
         runtime: Py<PyRuntime>,
         node: &str,
-        indices: Vec<IndexArgument>,
+        indices: Vec<IndexShards>,
     ) -> PyResult<Self> {
         let mut scope = Scope { node: node.into(), ..Scope::default() };
         let (mut names, mut copies) = (Vec::new(), Vec::new());
-        for IndexArgument(name, aliases, mapping, settings, filter, shards) in indices {
+        for IndexShards { name, aliases, mapping, settings, filter, shards } in indices {
             let text = name.to_str(py)?;
             let settings = guarded(|| {
-                let filter = filter.map(|filter| serde_json::from_slice(&filter)).transpose()?;
+                let filter = filter.map(|filter| shoal_mapping::read_json(&filter)).transpose()?;
                 Ok(IndexSettings::new(text, aliases, &serde_json::from_slice(&settings)?, filter)?)
             })?;
             for (number, copy) in shards {
@@ -102,9 +104,9 @@ impl Searcher {
     }
 
     fn query(this: Py<Self>, py: Python<'_>, body: &[u8], mode: Py<Mode>) -> PyResult<Ranked> {
-        let searcher = this.get();
-        let search = detached(py, || searcher.search(body, mode.get()))?;
-        Ok(Ranked { searcher: this, mode, search })
+        let (searcher, memory) = (this.get(), Reservation::default());
+        let search = stoppable(py, &memory, || searcher.search(body, mode.get()))?;
+        Ok(Ranked { searcher: this, mode, search, memory })
     }
 
     fn answer<'py>(
@@ -117,64 +119,71 @@ impl Searcher {
             let search = self.search(body, mode)?;
             self.finish(&search, &search.merge(), mode)
         };
-        Ok(PyBytes::new(py, &detached(py, both_phases)?))
+        let memory = Reservation::default();
+        Ok(PyBytes::new(py, &stoppable(py, &memory, both_phases)?))
     }
 
-    fn brief<'py>(
-        &self,
-        py: Python<'py>,
-        body: &[u8],
-        mode: &Mode,
-    ) -> PyResult<Bound<'py, PyTuple>> {
-        let search = detached(py, || self.search(body, mode))?;
+    fn brief<'py>(&self, py: Python<'py>, body: &[u8], mode: &Mode) -> PyResult<Record<'py>> {
+        let search = stoppable(py, &Reservation::default(), || self.search(body, mode))?;
         brief(py, self, || search.brief(&search.merge()))
     }
 
-    fn many(&self, py: Python<'_>, bodies: Vec<PyBackedBytes>, mode: &Mode) -> PyResult<Flat> {
+    fn many<'py>(
+        &self,
+        py: Python<'py>,
+        bodies: Vec<PyBackedBytes>,
+        mode: &Mode,
+    ) -> PyResult<Record<'py>> {
         let one = |body: &[u8]| -> Result<Vec<(String, f64)>, Failure> {
             let search = self.search(body, mode)?;
             let hits = search.brief(&search.merge())?.hits.into_iter();
             Ok(hits.map(|(id, score, _)| (id.into(), score.unwrap_or(f64::NAN))).collect())
         };
-        detached(py, || {
-            let found = self.each(&bodies, one)?;
-            let lengths = found.iter().map(Vec::len).collect();
-            let (ids, scores) = found.into_iter().flatten().unzip();
-            Ok((ids, scores, lengths))
-        })
+        let found = stoppable(py, &Reservation::default(), || self.each(&bodies, one))?;
+        let lengths: Vec<_> = found.iter().map(Vec::len).collect();
+        let (ids, scores): (Vec<_>, Vec<_>) = found.into_iter().flatten().unzip();
+        record!(py, search::FlatHits { ids, scores, lengths })
     }
 
-    fn gather(
+    #[pyo3(signature = (body, mode, *, ids_only))]
+    fn reducer(
         this: Py<Self>,
         py: Python<'_>,
         body: &[u8],
         mode: Py<Mode>,
         ids_only: bool,
-    ) -> PyResult<Gathering> {
+    ) -> PyResult<SearchReducer> {
         let (searcher, run) = (this.get(), this.get().run(mode.get()));
-        let inner =
-            detached(py, || Ok(spread::Gathering::new(body, searcher.scope()?, run, ids_only)?))?;
-        Ok(Gathering { searcher: this, mode, inner })
+        let memory = Reservation::default();
+        let inner = stoppable(py, &memory, || {
+            Ok(distributed::SearchReducer::new(body, searcher.scope()?, run, ids_only)?)
+        })?;
+        Ok(SearchReducer { searcher: this, mode, inner, memory })
     }
 
     fn statistics(&self, py: Python<'_>, tasks: Vec<PyBackedBytes>) -> PyResult<Vec<Vec<u8>>> {
-        detached(py, || self.each(&tasks, |task| Ok(spread::statistics(task, self.scope()?)?)))
+        stoppable(py, &Reservation::default(), || {
+            self.each(&tasks, |task| Ok(distributed::statistics(task, self.scope()?)?))
+        })
     }
 
-    fn rank(
-        &self,
-        py: Python<'_>,
-        tasks: Vec<PyBackedBytes>,
-    ) -> PyResult<(Vec<Vec<u8>>, Option<Unfetched>)> {
-        let rank = |task: &[u8]| Ok(spread::Share::rank(task, self.scope()?)?);
-        let ranked = detached(py, || self.each(&tasks, rank))?;
-        let (results, shares): (_, Vec<_>) = ranked.into_iter().unzip();
-        let waits = shares.iter().any(Option::is_some);
-        Ok((results, waits.then_some(Unfetched { shares })))
+    fn rank<'py>(&self, py: Python<'py>, tasks: Vec<PyBackedBytes>) -> PyResult<Record<'py>> {
+        let rank = |task: &[u8]| Ok(distributed::NodeSearch::rank(task, self.scope()?)?);
+        let memory = Reservation::default();
+        let ranked = stoppable(py, &memory, || self.each(&tasks, rank))?;
+        let (results, searches): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
+        let waits = searches.iter().any(Option::is_some);
+        record!(
+            py,
+            search::QueryResults {
+                results,
+                unfetched: waits.then_some(NodeSearches { searches, memory })
+            }
+        )
     }
 
     fn values(&self, py: Python<'_>, field: &str, body: &[u8]) -> PyResult<Vec<u8>> {
-        detached(py, || {
+        stoppable(py, &Reservation::default(), || {
             let values = shoal_phases::integer_values(body, field, &self.scope()?, now())?;
             let mut bytes = Vec::with_capacity(values.serialized_size());
             values.serialize_into(&mut bytes).expect("memory takes any write");
@@ -182,24 +191,35 @@ impl Searcher {
         })
     }
 
-    fn explain(&self, py: Python<'_>, id: &str, body: &[u8]) -> PyResult<Option<(bool, Vec<u8>)>> {
-        detached(py, || {
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        id: &str,
+        body: &[u8],
+    ) -> PyResult<Option<Record<'py>>> {
+        let found = stoppable(py, &Reservation::default(), || {
             let found = shoal_phases::explain(body, id, &self.scope()?, now())?;
-            found.map(|(matched, why)| Ok((matched, serde_json::to_vec(&why)?))).transpose()
-        })
+            found.map(|(matched, tree)| Ok((matched, serde_json::to_vec(&tree)?))).transpose()
+        })?;
+        found.map(|(matched, tree)| record!(py, search::Explanation { matched, tree })).transpose()
     }
 
-    fn validate(&self, py: Python<'_>, body: &[u8]) -> PyResult<Vec<(bool, String)>> {
-        detached(py, || {
-            let outcomes = shoal_phases::validate(body, &self.scope()?, now())?.into_iter();
-            Ok(outcomes
-                .map(|it| (it.is_ok(), it.unwrap_or_else(|error| error.to_string())))
-                .collect())
-        })
+    fn validate<'py>(&self, py: Python<'py>, body: &[u8]) -> PyResult<Vec<Record<'py>>> {
+        let outcomes = stoppable(py, &Reservation::default(), || {
+            Ok(shoal_phases::validate(body, &self.scope()?, now())?)
+        })?;
+        let records = outcomes.into_iter().map(|outcome| {
+            let valid = outcome.is_ok();
+            let message = outcome.unwrap_or_else(|error| error.to_string());
+            record!(py, search::Validation { valid, message })
+        });
+        records.collect()
     }
 
     fn can_match(&self, py: Python<'_>, body: &[u8]) -> PyResult<Vec<bool>> {
-        detached(py, || Ok(shoal_phases::matching_indices(body, &self.scope()?, now())?))
+        stoppable(py, &Reservation::default(), || {
+            Ok(shoal_phases::matching_indices(body, &self.scope()?, now())?)
+        })
     }
 }
 
@@ -211,12 +231,12 @@ impl Searcher {
         order: &[u32],
         mode: &Mode,
     ) -> Result<Vec<u8>, Failure> {
-        let answer = search.answer(order, &mode.shape)?;
+        let answer = search.answer(order, &mode.response)?;
         self.advance(mode, || search.position(order));
         Ok(answer)
     }
 
-    /// Moves a scroll on.
+    /// Advances a scroll past the page just returned.
     pub(super) fn advance(&self, mode: &Mode, to: impl FnOnce() -> Position) {
         if let View::Frozen { position, .. } = &self.view
             && mode.run.scroll
@@ -246,7 +266,7 @@ impl Searcher {
         work: impl Fn(&[u8]) -> Result<T, Failure> + Sync,
     ) -> Result<Vec<T>, Failure> {
         let pool = self.runtime.get().inner()?.pool();
-        pool.map(requests.iter(), |it| work(it)).into_iter().collect()
+        pool.map(requests.iter(), |request| work(request)).into_iter().collect()
     }
 
     fn scope(&self) -> Result<Scope, Failure> {
@@ -255,10 +275,14 @@ impl Searcher {
         if let View::Live { copies, .. } = &self.view {
             for (shard, copy) in scope.shards.iter_mut().zip(copies) {
                 if let Some(copy) = copy {
-                    shard.snapshot = Ok(copy.get().inner()?.snapshot());
+                    let copy = copy.get().inner()?;
+                    shard.snapshot = Ok(copy.snapshot());
+                    // A field may have widened since this searcher was made.
+                    scope.indices[shard.index].widen(copy.mapping().widened())?;
                 }
             }
         }
+        scope.convert_big_integers()?;
         Ok(scope)
     }
 }

@@ -1,20 +1,18 @@
-//! `Batch`.
+//! Operations in bulk and their results, as the Python class `Batch`.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::sync::MutexExt;
 use shoal_mapping::SourceFilter;
-use shoal_shard::{Batch, Refusal, Target};
+use shoal_shard::{Batch, Item, Operation, Refusal, ResultCounts, Target};
 
-use super::action;
 use super::positions::{Positions, check};
-use crate::errors::{Failure, detached};
-
-type TargetTuple = (Option<String>, Option<bool>, Option<String>, bool, bool, Positions);
-type ItemTuple = (&'static str, Option<String>, String, bool, Option<String>, Vec<u8>);
-type FailureTuple = (u32, u32, Option<String>, u16, Vec<u8>);
+use super::{action, bulk_items};
+use crate::errors::{Failure, detached, guarded};
+use crate::record::{Record, record};
 
 #[pyclass(name = "Batch", module = "shoal._core.shard", frozen)]
 pub struct PyBatch(Mutex<Batch>);
@@ -29,44 +27,57 @@ impl PyBatch {
         detached(py, || work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
-    /// The same for brief work. It keeps the GIL if it can, as getting that back may take 5 ms.
-    fn briefly<T: Send>(
+    /// Runs brief `work` on the batch, with the GIL.
+    fn briefly<T>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&mut Batch) -> Result<T, Failure> + Send,
+        work: impl FnOnce(&mut Batch) -> Result<T, Failure>,
     ) -> PyResult<T> {
-        match self.0.try_lock() {
-            Ok(mut batch) => Ok(crate::errors::guarded(|| work(&mut batch))?),
-            Err(busy) => {
-                drop(busy);
-                self.with(py, work)
-            }
-        }
+        Ok(guarded(|| work(&mut self.lock(py)))?)
+    }
+
+    /// Keeps the GIL unless it has to wait for the batch, as getting the GIL back may take 5 ms.
+    fn lock(&self, py: Python<'_>) -> MutexGuard<'_, Batch> {
+        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[pymethods]
 impl PyBatch {
     #[staticmethod]
-    #[pyo3(signature = (data, id_fields=Vec::new(), op="index"))]
-    #[pyo3(text_signature = "(data, id_fields=(), op='index')")]
+    #[pyo3(signature = (data, id_fields=Vec::new(), op="index", id_seed=None))]
+    #[pyo3(text_signature = "(data, id_fields=(), op='index', id_seed=None)")]
     fn from_lines(
         py: Python<'_>,
         data: PyBackedBytes,
         id_fields: Vec<String>,
         op: &str,
+        id_seed: Option<[u8; 16]>,
     ) -> PyResult<Self> {
-        detached(py, || Ok(Self(Batch::from_lines(data, &id_fields, action(op)?).into())))
+        let seed = id_seed.map(u128::from_le_bytes);
+        detached(py, || Ok(Self(Batch::from_lines(data, &id_fields, action(op)?, seed).into())))
     }
 
     #[staticmethod]
-    fn from_bulk(py: Python<'_>, data: PyBackedBytes) -> PyResult<Self> {
-        detached(py, || Ok(Self(Batch::from_bulk(data)?.into())))
+    #[pyo3(signature = (data, id_seed=None))]
+    fn from_bulk(py: Python<'_>, data: PyBackedBytes, id_seed: Option<[u8; 16]>) -> PyResult<Self> {
+        let seed = id_seed.map(u128::from_le_bytes);
+        detached(py, || Ok(Self(Batch::from_bulk_seeded(data, seed)?.into())))
     }
 
     #[staticmethod]
     fn from_export(py: Python<'_>, data: PyBackedBytes) -> PyResult<Self> {
         detached(py, || Ok(Self(Batch::from_export(data)?.into())))
+    }
+
+    fn set_records(
+        &self,
+        py: Python<'_>,
+        times: Vec<u64>,
+        keys: Vec<String>,
+        tombstones: Vec<u32>,
+    ) -> PyResult<()> {
+        self.briefly(py, |batch| Ok(batch.set_records(&times, &keys, &tombstones)?))
     }
 
     fn export(&self, py: Python<'_>, positions: Positions) -> PyResult<Vec<u8>> {
@@ -85,20 +96,23 @@ impl PyBatch {
         self.briefly(py, |batch| positions.within(batch).map(|at| batch.set_copies(at, count)))
     }
 
-    fn doubt(&self, py: Python<'_>, positions: Positions) -> PyResult<()> {
-        self.briefly(py, |batch| positions.within(batch).map(|at| batch.doubt(at)))
+    fn mark_in_doubt(&self, py: Python<'_>, positions: Positions) -> PyResult<()> {
+        self.briefly(py, |batch| positions.within(batch).map(|at| batch.mark_in_doubt(at)))
     }
 
     fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
         self.briefly(py, |batch| Ok(batch.len()))
     }
 
-    fn targets(&self, py: Python<'_>) -> PyResult<Vec<TargetTuple>> {
-        let tuple = |it: Target| {
-            let (index, pipeline) = (it.index.map(str::to_owned), it.pipeline.map(str::to_owned));
-            (index, it.require_alias, pipeline, it.routed, it.may_create, Positions(it.positions))
+    fn targets<'py>(&self, py: Python<'py>) -> PyResult<Vec<Record<'py>>> {
+        let record = |Target { index, require_alias, pipeline, routed, may_create, positions }| {
+            let positions = Positions(positions);
+            record!(
+                py,
+                shard::ItemGroup { index, require_alias, pipeline, routed, may_create, positions }
+            )
         };
-        self.briefly(py, |batch| Ok(batch.targets().into_iter().map(tuple).collect()))
+        self.lock(py).targets().into_iter().map(record).collect()
     }
 
     fn set_index(&self, py: Python<'_>, positions: Positions, name: &str) -> PyResult<()> {
@@ -116,18 +130,16 @@ impl PyBatch {
         })
     }
 
-    fn routing_keys(&self, py: Python<'_>) -> PyResult<(Vec<u8>, Positions)> {
+    fn routing_keys<'py>(&self, py: Python<'py>) -> PyResult<Record<'py>> {
         let (keys, offsets) = self.briefly(py, |batch| Ok(batch.routing_keys()))?;
-        Ok((keys, Positions(offsets)))
+        record!(py, shard::RoutingKeys { keys, offsets: Positions(offsets) })
     }
 
-    fn item(&self, py: Python<'_>, position: u32) -> PyResult<ItemTuple> {
-        self.briefly(py, |batch| {
-            let item = batch.item(check(position, batch)?);
-            let (it, index) = (item.operation, item.index.map(str::to_owned));
-            let routing = it.routing.map(str::to_owned);
-            Ok((it.action.name(), index, it.id.into(), item.automatic_id, routing, it.body.into()))
-        })
+    fn item<'py>(&self, py: Python<'py>, position: u32) -> PyResult<Record<'py>> {
+        let batch = self.lock(py);
+        let Item { operation, index, automatic_id, .. } = batch.item(check(position, &batch)?);
+        let Operation { action, id, routing, body, .. } = operation;
+        record!(py, shard::BatchItem { op: action.name(), index, id, automatic_id, routing, body })
     }
 
     fn replace(
@@ -148,15 +160,19 @@ impl PyBatch {
         self.briefly(py, |batch| check(position, batch).map(|at| batch.drop_item(at)))
     }
 
+    #[pyo3(signature = (positions, *, status, r#type, reason, details))]
     fn fail(
         &self,
         py: Python<'_>,
         positions: Positions,
         status: u16,
-        error: &[u8],
+        r#type: String,
+        reason: String,
+        details: &[u8],
     ) -> PyResult<()> {
         self.briefly(py, |batch| {
-            let refusal = Refusal { status, error: serde_json::from_slice(error)? };
+            let refusal =
+                Refusal { status, kind: r#type, reason, details: serde_json::from_slice(details)? };
             positions.within(batch).map(|at| batch.fail(at, refusal))
         })
     }
@@ -171,15 +187,32 @@ impl PyBatch {
         self.briefly(py, |batch| Ok(batch.failures().count()))
     }
 
-    fn failures(&self, py: Python<'_>) -> PyResult<Vec<FailureTuple>> {
-        self.briefly(py, |batch| {
-            let tuple = |(position, refusal): (u32, &Refusal)| {
-                let item = batch.item(position);
-                let id = (!item.automatic_id).then(|| item.operation.id.to_owned());
-                (position, item.line, id, refusal.status, refusal.error.to_string().into())
-            };
-            Ok(batch.failures().map(tuple).collect())
-        })
+    fn failures<'py>(&self, py: Python<'py>) -> PyResult<Vec<Record<'py>>> {
+        let batch = self.lock(py);
+        let record = |(position, refusal): (u32, &Refusal)| {
+            let item = batch.item(position);
+            record!(py, shard::ItemFailure {
+                position,
+                line: item.line,
+                index: item.index,
+                id: (!item.automatic_id).then_some(item.operation.id),
+                status: refusal.status,
+                type: &refusal.kind,
+                reason: &refusal.reason,
+                details: serde_json::to_vec(&refusal.details).map_err(Failure::from)?,
+            })
+        };
+        batch.failures().map(record).collect()
+    }
+
+    fn result_counts<'py>(&self, py: Python<'py>) -> PyResult<Record<'py>> {
+        let batch = self.lock(py);
+        let ResultCounts { created, updated, deleted, not_found, noops, written_indices } =
+            batch.result_counts();
+        record!(
+            py,
+            shard::ResultCounts { created, updated, deleted, not_found, noops, written_indices }
+        )
     }
 
     #[pyo3(signature = (copies, forced_refresh=false))]
@@ -189,6 +222,6 @@ impl PyBatch {
         copies: HashMap<String, u32>,
         forced_refresh: bool,
     ) -> PyResult<Vec<u8>> {
-        self.with(py, |batch| Ok(batch.items_json(&copies, forced_refresh)))
+        self.with(py, |batch| Ok(bulk_items::items_json(batch, &copies, forced_refresh)))
     }
 }

@@ -1,26 +1,22 @@
-//! `Shard`.
+//! One copy of a shard, as the Python class `Shard`.
 
+use std::os::fd::{BorrowedFd, RawFd};
 use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
 use serde_json::Value;
 use shoal_mapping::wildcard_match;
-use shoal_shard::{Condition, FsDirectory, Operation, Outcome, Settings, Shard, Stamp, Written};
+use shoal_shard::{
+    Condition, Document, FsDirectory, LogChunk, Operation, Outcome, Settings, Shard, Spool,
+    SpooledFile, Stamp, Written,
+};
 
 use super::owned::Owned;
-use super::{PyRuntime, action};
+use super::{PyRuntime, action, stats};
 use crate::errors::{Failure, detached};
 use crate::mapping::PyMapping;
-
-type Got = (Option<Vec<u8>>, u64, u64, u64, Option<String>, Option<Vec<u8>>);
-
-#[derive(IntoPyObject)]
-enum Answer {
-    Done(&'static str, u64, u64, u64, Option<Vec<u8>>),
-    #[pyo3(transparent)]
-    NeedsMapping(Vec<u8>),
-}
+use crate::record::{Record, record};
 
 #[pyclass(name = "Shard", module = "shoal._core.shard", frozen)]
 pub struct PyShard(Owned<Shard>);
@@ -43,15 +39,15 @@ impl PyShard {
 }
 
 fn read_settings(json: &[u8]) -> Result<Settings, Failure> {
-    serde_json::from_slice(json)
-        .map_err(|error| Failure::illegal_argument(format!("bad settings for a shard: {error}")))
+    let given: serde_json::Value = serde_json::from_slice(json)?;
+    Ok(Settings::from_json(&given["index"], given["replicated"] == true)?)
 }
 
-/// Those of the stored fields that match a pattern.
-fn select_fields(stored: &[u8], patterns: &[String]) -> Vec<u8> {
+/// The stored fields that match a pattern, as a JSON object, if there are any.
+fn select_fields(stored: &[u8], patterns: &[String]) -> Option<Vec<u8>> {
     let mut fields = shoal_mapping::stored_in_row(stored, 0);
     fields.retain(|name, _| patterns.iter().any(|pattern| wildcard_match(pattern, name)));
-    Value::from(fields).to_string().into()
+    (!fields.is_empty()).then(|| Value::from(fields).to_string().into())
 }
 
 #[pymethods]
@@ -76,7 +72,8 @@ impl PyShard {
     }
 
     #[staticmethod]
-    #[pyo3(signature = (runtime, path, mapping, settings, primary_term=1, *, up_to=None))]
+    #[pyo3(signature = (runtime, path, mapping, settings, primary_term=1, *, up_to=None, read_only=false))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn open(
         py: Python<'_>,
         runtime: &PyRuntime,
@@ -85,10 +82,15 @@ impl PyShard {
         settings: &[u8],
         primary_term: u64,
         up_to: Option<i64>,
+        read_only: bool,
     ) -> PyResult<Self> {
         detached(py, || {
             let (runtime, settings) = (runtime.inner()?, read_settings(settings)?);
-            let directory = Arc::new(FsDirectory::new(path)?);
+            let directory = Arc::new(if read_only {
+                FsDirectory::read_only(path)?
+            } else {
+                FsDirectory::new(path)?
+            });
             if let Some(seq_no) = up_to {
                 Shard::roll_back(directory.clone(), seq_no)?;
             }
@@ -114,9 +116,9 @@ impl PyShard {
         if_seq_no=None, if_primary_term=None, version=None, version_type=None, sync=true,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
-    fn write(
+    fn write<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         op: &str,
         id: &str,
         body: &[u8],
@@ -126,44 +128,53 @@ impl PyShard {
         version: Option<u64>,
         version_type: Option<&str>,
         sync: bool,
-    ) -> PyResult<Answer> {
+    ) -> PyResult<Record<'py>> {
         let action = action(op)?;
-        self.run(py, |shard| {
+        let written = self.run(py, |shard| {
             let condition = Condition::new(if_seq_no, if_primary_term, version, version_type)?;
             let write = if sync { Shard::write } else { Shard::write_unsynced };
-            Ok(match write(shard, Operation { action, id, routing, body, condition })? {
-                Written::NeedsMapping(update) => Answer::NeedsMapping(update.to_string().into()),
-                Written::Done(Outcome { effect, stamp, source }) => Answer::Done(
-                    effect.name(),
-                    stamp.version,
-                    stamp.seq_no,
-                    stamp.primary_term,
-                    source,
-                ),
-            })
-        })
+            write(shard, Operation { action, id, routing, body, condition })
+        })?;
+        match written {
+            Written::NeedsMapping(update) => {
+                record!(py, shard::NeedsMapping { update: update.to_string().into_bytes() })
+            }
+            Written::Done(Outcome { effect, stamp, source }) => {
+                let (result, Stamp { version, seq_no, primary_term, .. }) = (effect.name(), stamp);
+                record!(py, shard::AppliedWrite { result, version, seq_no, primary_term, source })
+            }
+        }
     }
 
     #[pyo3(signature = (id, *, realtime=true, stored_fields=None))]
-    fn get(
+    fn get<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         id: &str,
         realtime: bool,
         stored_fields: Option<Vec<String>>,
-    ) -> PyResult<Option<Got>> {
-        detached(py, || {
-            let Some(document) = self.0.get()?.get(id, realtime)? else { return Ok(None) };
-            let Stamp { version, seq_no, primary_term, .. } = document.stamp;
-            let fields = stored_fields.map(|names| select_fields(&document.stored_fields, &names));
-            let source = Some(document.source).filter(|source| !source.is_empty());
-            Ok(Some((source, version, seq_no, primary_term, document.routing, fields)))
-        })
+    ) -> PyResult<Option<Record<'py>>> {
+        let found = self.run(py, |shard| {
+            let Some(document) = shard.get(id, realtime)? else { return Ok(None) };
+            let fields =
+                stored_fields.and_then(|names| select_fields(&document.stored_fields, &names));
+            Ok(Some((document, fields)))
+        })?;
+        let Some((Document { stamp, routing, source, .. }, fields)) = found else {
+            return Ok(None);
+        };
+        let Stamp { version, seq_no, primary_term, .. } = stamp;
+        let source = (!source.is_empty()).then_some(source);
+        record!(
+            py,
+            shard::StoredDocument { source, version, seq_no, primary_term, routing, fields }
+        )
+        .map(Some)
     }
 
-    #[pyo3(signature = (*, as_set=false))]
-    fn sync(&self, py: Python<'_>, as_set: bool) -> PyResult<()> {
-        self.run(py, if as_set { Shard::sync_as_set } else { Shard::sync })
+    #[pyo3(signature = (*, if_durable=false))]
+    fn sync(&self, py: Python<'_>, if_durable: bool) -> PyResult<()> {
+        self.run(py, if if_durable { Shard::sync_if_durable } else { Shard::sync })
     }
 
     fn refresh(&self, py: Python<'_>) -> PyResult<()> {
@@ -188,8 +199,8 @@ impl PyShard {
         })
     }
 
-    fn checkpoints(&self, py: Python<'_>) -> PyResult<(i64, i64, i64)> {
-        self.run(py, Shard::checkpoints).map(|it| (it.max_seq_no, it.synced, it.global))
+    fn checkpoints<'py>(&self, py: Python<'py>) -> PyResult<Record<'py>> {
+        stats::checkpoints(py, self.run(py, Shard::checkpoints)?)
     }
 
     fn set_checkpoints(
@@ -201,21 +212,25 @@ impl PyShard {
         self.run(py, |shard| shard.set_checkpoints(global_checkpoint, retain_after))
     }
 
-    fn terms(&self, py: Python<'_>) -> PyResult<Vec<(u64, u64)>> {
-        self.run(py, Shard::terms)
+    fn terms<'py>(&self, py: Python<'py>) -> PyResult<Vec<Record<'py>>> {
+        let record = |(term, first_seq_no)| record!(py, shard::TermStart { term, first_seq_no });
+        self.run(py, Shard::terms)?.into_iter().map(record).collect()
     }
 
     fn set_term(&self, py: Python<'_>, term: u64) -> PyResult<()> {
         self.run(py, |shard| shard.set_term(term))
     }
 
-    fn read_log(
+    fn read_log<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         after: i64,
         max_bytes: usize,
-    ) -> PyResult<Option<(Vec<u8>, i64)>> {
-        self.run(py, |shard| shard.read_log(after, max_bytes))
+    ) -> PyResult<Option<Record<'py>>> {
+        let record = |LogChunk { records, last_seq_no }| {
+            record!(py, shard::LogChunk { records, last_seq_no })
+        };
+        self.run(py, |shard| shard.read_log(after, max_bytes))?.map(record).transpose()
     }
 
     fn append(&self, py: Python<'_>, records: &[u8]) -> PyResult<()> {
@@ -236,17 +251,21 @@ impl PyShard {
         self.run(py, |shard| shard.force_merge(max_num_segments, only_expunge_deletes))
     }
 
-    fn stats(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        self.run(py, |shard| Ok(shard.stats()?.to_string().into()))
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Record<'py>> {
+        stats::stats(py, self.run(py, Shard::stats)?)
     }
 
-    fn segments(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        self.run(py, |shard| Ok(Value::from(shard.segments()?).to_string().into()))
+    fn segments<'py>(&self, py: Python<'py>) -> PyResult<Vec<Record<'py>>> {
+        self.run(py, Shard::segments)?.iter().map(|segment| stats::segment(py, segment)).collect()
     }
 
     #[getter]
     fn failure(&self) -> PyResult<Option<&str>> {
         Ok(self.0.get()?.failure())
+    }
+
+    fn check_in_place(&self, py: Python<'_>) -> PyResult<()> {
+        detached(py, || self.0.get().map(Shard::check_in_place))
     }
 
     fn check(&self, py: Python<'_>) -> PyResult<Vec<String>> {
@@ -255,6 +274,17 @@ impl PyShard {
 
     fn backup(&self, py: Python<'_>, path: std::path::PathBuf) -> PyResult<()> {
         self.run(py, |shard| shard.backup(Arc::new(FsDirectory::create_all(path)?)))
+    }
+
+    fn spool<'py>(&self, py: Python<'py>, descriptor: RawFd) -> PyResult<Vec<Record<'py>>> {
+        // SAFETY: the caller keeps the file open during the call.
+        let file = unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?;
+        let spool = Spool::new(file.into());
+        self.run(py, |shard| shard.backup(Arc::new(spool.clone())))?;
+        let record = |SpooledFile { name, offset, length }| {
+            record!(py, shard::SpooledFile { name, offset, length })
+        };
+        spool.files().into_iter().map(record).collect()
     }
 
     #[pyo3(signature = (*, flush=true))]

@@ -1,10 +1,13 @@
 //! `shoal._core.shard`.
 
 mod batch;
+mod bulk_items;
 mod copy;
 mod owned;
 mod positions;
+mod probe;
 mod runtime;
+mod stats;
 
 pub use copy::PyShard;
 use pyo3::prelude::*;
@@ -30,6 +33,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     owned::count_forks(module)?;
     module.add_class::<PyRuntime>()?;
     module.add_class::<PyShard>()?;
+    module.add_class::<probe::ProbeResponder>()?;
     module.add_class::<batch::PyBatch>()?;
     module.add_function(wrap_pyfunction!(automatic_id, module)?)
 }

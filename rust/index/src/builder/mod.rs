@@ -12,19 +12,21 @@ use std::io::Write;
 
 use foldhash::HashMap;
 use numbers::NumbersBuilder;
-use terms::TermsBuilder;
+use shoal_mapping::Encoding;
+use shoal_mapping::digest::Digest;
+pub(crate) use terms::TermsBuilder;
 pub use terms::TokenSink;
 
 use crate::contents::{Contents, meta};
 use crate::file::FileWriter;
-use crate::ids::write_ids;
-use crate::store::StoreWriter;
+use crate::sections::ids::write_ids;
+use crate::sections::store::StoreWriter;
 use crate::{Compression, DocId, Error, FieldKind, MAX_DOCS, Result};
 
-/// What a shard knows of a document besides its source.
+/// A document's metadata.
 #[derive(Clone, Copy, Debug)]
 pub struct DocMeta<'a> {
-    /// Never empty.
+    /// The `_id`, which is never empty.
     pub id: &'a str,
     pub routing: Option<&'a str>,
     pub seq_no: u64,
@@ -42,7 +44,7 @@ enum FieldBuilder {
 }
 
 const COLUMN: FieldKind = FieldKind::Numbers { terms: false, column: true };
-/// Declared first, so that their ids are their places here.
+/// The metadata fields. They are declared first, so that their ids are their places in this list.
 const META_FIELDS: [(&str, FieldKind); 6] = [
     (meta::SEQ_NO, COLUMN),
     (meta::PRIMARY_TERM, COLUMN),
@@ -93,9 +95,14 @@ impl<W: Write> SegmentBuilder<W> {
         Ok(builder)
     }
 
-    /// Declares a field, or finds it; the kind given first stands.
+    /// Declares a field, or finds it. The kind given first stands, except that numbers become terms:
+    /// that is a field which has widened to `big_integer`.
     pub fn field(&mut self, name: &str, kind: FieldKind) -> FieldId {
         if let Some(&field) = self.by_name.get(name) {
+            let (_, builder) = &mut self.fields[field.0];
+            if let (FieldBuilder::Numbers(numbers), FieldKind::Terms { .. }) = (&*builder, kind) {
+                *builder = FieldBuilder::Terms(numbers.to_big_integers());
+            }
             return field;
         }
         let field = FieldId(self.fields.len());
@@ -147,12 +154,34 @@ impl<W: Write> SegmentBuilder<W> {
         });
     }
 
-    /// Adds a value to a field of numbers.
+    /// Adds the digest of a value that is in the document's source to a field of terms.
+    pub fn add_digest(&mut self, field: FieldId, digest: &Digest) {
+        self.terms(field).has_digests = true;
+        self.add_term(field, digest);
+    }
+
+    #[inline]
+    fn numbers(&mut self, field: FieldId) -> &mut NumbersBuilder {
+        match &mut self.fields[field.0] {
+            (_, FieldBuilder::Numbers(builder)) => builder,
+            (name, _) => panic!("{name} was declared as terms"),
+        }
+    }
+
+    /// Adds a value to a field of numbers whose encoding never changes.
     #[inline]
     pub fn add_number(&mut self, field: FieldId, value: u64) {
-        match &mut self.fields[field.0] {
-            (_, FieldBuilder::Numbers(builder)) => builder.add(self.doc, value),
-            (name, _) => panic!("{name} was declared as terms"),
+        let doc = self.doc;
+        self.numbers(field).add(doc, value);
+    }
+
+    /// Adds a value to a field of numbers, which is written in the widest encoding that it is given.
+    #[inline]
+    pub fn add_encoded(&mut self, field: FieldId, value: u64, encoding: Encoding) {
+        let doc = self.doc;
+        match &mut self.fields[field.0].1 {
+            FieldBuilder::Numbers(numbers) => numbers.add_encoded(doc, value, encoding),
+            FieldBuilder::Terms(terms) => terms.add_big_integer(doc, encoding.to_whole(value)),
         }
     }
 
@@ -213,6 +242,6 @@ impl<W: Write> SegmentBuilder<W> {
                 FieldBuilder::Numbers(builder) => builder.write(out, name, max_doc)?,
             });
         }
-        Contents { max_doc, store, ids, fields }.write(self.out)
+        Contents { requires: Vec::new(), max_doc, store, ids, fields }.write(self.out)
     }
 }

@@ -1,29 +1,55 @@
-//! A field of numbers on its way into a segment.
+//! Buffers a field of numbers, and writes its presence, column and terms.
 
 use std::io::Write;
 
-use crate::column::write_column;
+use shoal_mapping::Encoding;
+
+use super::TermsBuilder;
 use crate::contents::FieldLayout;
-use crate::field::write_present;
 use crate::file::FileWriter;
-use crate::postings::PostingsWriter;
-use crate::terms::{TermsLayout, TermsWriter};
-use crate::{DocId, FieldKind, FieldStats, Result};
+use crate::sections::columns::write_column;
+use crate::sections::postings::PostingsWriter;
+use crate::sections::presence::write_presence;
+use crate::sections::terms::{TermsLayout, TermsWriter};
+use crate::{DocId, FieldKind, FieldStats, Result, big_integers};
 
 pub(super) struct NumbersBuilder {
     kind: FieldKind,
     /// Values with their rows, in row order.
     values: Vec<(u64, DocId)>,
+    /// The widest encoding of the values so far. All of `values` are converted to it.
+    encoding: Option<Encoding>,
 }
 
 impl NumbersBuilder {
     pub fn new(kind: FieldKind) -> Self {
-        Self { kind, values: Vec::new() }
+        Self { kind, values: Vec::new(), encoding: None }
     }
 
     #[inline]
     pub fn add(&mut self, doc: DocId, value: u64) {
         self.values.push((value, doc));
+    }
+
+    /// Documents that were parsed before and after a field widened can share a segment.
+    #[inline]
+    pub fn add_encoded(&mut self, doc: DocId, value: u64, encoding: Encoding) {
+        let own = *self.encoding.get_or_insert(encoding);
+        if own < encoding {
+            self.values.iter_mut().for_each(|(value, _)| *value = own.convert(*value, encoding));
+            self.encoding = Some(encoding);
+        }
+        self.add(doc, encoding.convert(value, own.max(encoding)));
+    }
+
+    /// The values so far as the terms of a `big_integer`, which the field has widened to.
+    pub fn to_big_integers(&self) -> TermsBuilder {
+        let encoding = self.encoding.unwrap_or(Encoding::Signed);
+        let mut terms = TermsBuilder::new(big_integers::kind(self.kind.has_column()));
+        for &(code, doc) in &self.values {
+            terms.add_big_integer(doc, encoding.to_whole(code));
+        }
+        terms
     }
 
     /// Writes the field, unless no row has it.
@@ -39,7 +65,8 @@ impl NumbersBuilder {
         self.values.chunk_by_mut(|a, b| a.1 == b.1).for_each(<[_]>::sort_unstable);
         let rows = self.values.chunk_by(|a, b| a.1 == b.1);
         let present_count = rows.clone().count() as u32;
-        let present = write_present(out, max_doc, present_count, rows.clone().map(|row| row[0].1))?;
+        let present =
+            write_presence(out, max_doc, present_count, rows.clone().map(|row| row[0].1))?;
         let values = self.values.iter().map(|&(value, _)| value);
         let column =
             self.kind.has_column().then(|| write_column(out, rows.map(<[_]>::len), values));
@@ -52,8 +79,19 @@ impl NumbersBuilder {
             },
             None => FieldStats::default(),
         };
-        let norms = None;
-        Ok(Some(FieldLayout { name, kind, stats, present_count, present, norms, terms, column }))
+        Ok(Some(FieldLayout {
+            name,
+            kind,
+            stats,
+            present_count,
+            present,
+            norms: None,
+            terms,
+            column,
+            encoding: self.encoding,
+            has_digests: false,
+            value_order: Default::default(),
+        }))
     }
 
     /// Leaves `values` sorted, without the repeats within a row.

@@ -24,7 +24,7 @@ pub(super) struct Key {
 }
 
 impl Key {
-    /// `None` for a long term. Overlapping reads take the place of a copy of unknown length.
+    /// The key of a short term, or `None`. Overlapping reads avoid a copy of unknown length.
     #[inline]
     pub fn of(term: &[u8]) -> Option<Self> {
         let length = term.len();
@@ -62,7 +62,7 @@ impl Slot {
     }
 }
 
-/// Open-addressed with linear probing, and at most half full.
+/// A hash table from term to id, open-addressed with linear probing and at most half full.
 pub(super) struct TermTable {
     slots: Vec<Slot>,
     hasher: RandomState,
@@ -81,7 +81,7 @@ impl Default for TermTable {
 impl TermTable {
     pub const BATCH: usize = 64;
 
-    /// Ids count from 0 up to this.
+    /// The number of distinct terms. Ids count from 0.
     pub fn len(&self) -> usize {
         self.starts.len() - 1
     }
@@ -91,7 +91,7 @@ impl TermTable {
         &self.bytes[self.starts[id as usize]..self.starts[id as usize + 1]]
     }
 
-    /// Gives `found` the id for each of up to [`BATCH`](Self::BATCH) keys, with what came beside it.
+    /// Gives `found` the id for each of up to [`BATCH`](Self::BATCH) keys, with that key's `T`.
     pub fn intern_all<T: Copy>(&mut self, keys: &[(Key, T)], mut found: impl FnMut(u32, T)) {
         self.reserve(keys.len());
         let (mut homes, mut fetched) = ([0; Self::BATCH], 0);

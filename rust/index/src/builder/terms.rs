@@ -1,17 +1,20 @@
-//! A field of text or keywords on its way into a segment: sort-based inversion.
+//! Buffers a field of text or keywords, and writes it by sort-based inversion.
 //!
 //! Tokens are noted as (term id, position) in row order. A counting sort by term then puts each
 //! term's occurrences together, still in row order. The peak cost is 16 bytes a token.
 
 use std::io::Write;
 
+use shoal_mapping::exact_big_integer;
+
 use super::term_table::{Key, TermTable};
-use crate::column::{ColumnLayout, write_column};
 use crate::contents::FieldLayout;
-use crate::field::write_present;
 use crate::file::FileWriter;
-use crate::postings::PostingsWriter;
-use crate::terms::{TermsLayout, TermsWriter};
+use crate::sections::columns::{ColumnLayout, write_column};
+use crate::sections::norms::write_norms;
+use crate::sections::postings::PostingsWriter;
+use crate::sections::presence::write_presence;
+use crate::sections::terms::{TermsLayout, TermsWriter};
 use crate::{DocId, FieldKind, FieldStats, Result, encode_length};
 
 /// Positions stop growing here, which leaves room to add the offsets of a phrase.
@@ -28,7 +31,7 @@ struct Row {
     first_token: usize,
 }
 
-pub(super) struct TermsBuilder {
+pub(crate) struct TermsBuilder {
     kind: FieldKind,
     table: TermTable,
     tokens: Vec<Token>,
@@ -37,6 +40,7 @@ pub(super) struct TermsBuilder {
     rows: Vec<Row>,
     /// The position after the last value of the last row.
     next_position: u32,
+    pub has_digests: bool,
 }
 
 /// Takes the terms of one value.
@@ -65,7 +69,7 @@ impl TokenSink<'_> {
 impl TermsBuilder {
     pub fn new(kind: FieldKind) -> Self {
         let (table, tokens, waiting, rows) = Default::default();
-        Self { kind, table, tokens, waiting, rows, next_position: 0 }
+        Self { kind, table, tokens, waiting, rows, next_position: 0, has_digests: false }
     }
 
     #[inline(never)]
@@ -87,6 +91,14 @@ impl TermsBuilder {
         self.next_position = base.saturating_add(used);
     }
 
+    pub fn add_big_integer(&mut self, doc: DocId, whole: i128) {
+        let term = exact_big_integer(&whole.to_string()).expect("the number is whole");
+        self.add_value(doc, 0, |sink| {
+            sink.add(&term, 0);
+            1
+        });
+    }
+
     /// Each row that has the field, with its tokens.
     fn rows(&self) -> impl Iterator<Item = (DocId, &[Token])> + Clone {
         let ends = self.rows[1..].iter().map(|row| row.first_token).chain([self.tokens.len()]);
@@ -104,15 +116,27 @@ impl TermsBuilder {
             return Ok(None);
         }
         self.look_up_waiting();
-        let (kind, present_count) = (self.kind, self.rows.len() as u32);
-        let present = write_present(out, max_doc, present_count, self.rows().map(|(doc, _)| doc))?;
+        let (kind, has_digests, present_count) =
+            (self.kind, self.has_digests, self.rows.len() as u32);
+        let present = write_presence(out, max_doc, present_count, self.rows().map(|(doc, _)| doc))?;
         let norm_bytes = kind.has_norms().then(|| self.norms(max_doc));
-        let norms = norm_bytes.as_ref().map(|bytes| out.write(bytes)).transpose()?;
+        let norms = norm_bytes.as_ref().map(|bytes| write_norms(out, bytes)).transpose()?;
         let sorted = self.table.sorted();
         let column = kind.has_column().then(|| self.write_ordinals(out, &sorted)).transpose()?;
         let (terms, stats) = self.write_postings(out, max_doc, norm_bytes.as_deref(), &sorted)?;
-        let terms = Some(terms);
-        Ok(Some(FieldLayout { name, kind, stats, present_count, present, norms, terms, column }))
+        Ok(Some(FieldLayout {
+            name,
+            kind,
+            stats,
+            present_count,
+            present,
+            norms,
+            terms: Some(terms),
+            column,
+            encoding: None,
+            has_digests,
+            value_order: Default::default(),
+        }))
     }
 
     /// A row's length is the positions that it fills, so that synonyms do not lengthen it; without

@@ -11,13 +11,17 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub(crate) use field::{FieldInput, FieldMerge};
+
 use crate::contents::Contents;
 use crate::file::FileWriter;
-use crate::ids::{all_ids, write_ids};
-use crate::store::StoreWriter;
-use crate::{BitSet, Compression, DocId, END, Error, MAX_DOCS, Result, Segment, SegmentReader};
+use crate::sections::SegmentSection;
+use crate::{
+    BitSet, Compression, DocId, END, Error, FieldKind, FieldReader, MAX_DOCS, Result, Segment,
+    SegmentReader, with_big_integers,
+};
 
-/// Where the rows of merged segments went.
+/// The new row numbers of the rows of merged segments.
 pub struct DocMap {
     new_docs: Vec<Vec<DocId>>,
     max_doc: DocId,
@@ -35,17 +39,36 @@ impl DocMap {
     }
 }
 
-/// One of the segments being merged.
-struct Input<'a> {
-    segment: &'a Segment,
-    kept: BitSet,
-    /// The new number of its first kept row, and of each row; `END` for a dropped one.
-    base: DocId,
-    new_docs: Vec<DocId>,
-    keeps_all: bool,
+/// A merge of segments, as the sections see it.
+pub(crate) struct SegmentMerge<'a> {
+    pub inputs: Vec<SegmentInput<'a>>,
+    /// The id and the number of rows of the new segment.
+    pub segment_id: u128,
+    pub max_doc: DocId,
+    pub compression: Compression,
+    cancelled: &'a AtomicBool,
 }
 
-impl<'a> Input<'a> {
+impl SegmentMerge<'_> {
+    /// Fails if the merge has been cancelled. Long loops call it at each step.
+    #[inline]
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}
+
+/// One of the segments being merged.
+pub(crate) struct SegmentInput<'a> {
+    pub segment: &'a Segment,
+    pub kept: BitSet,
+    /// The new number of the first kept row.
+    pub base: DocId,
+    /// The new number of each row, or `END` for a dropped one.
+    new_docs: Vec<DocId>,
+    pub keeps_all: bool,
+}
+
+impl<'a> SegmentInput<'a> {
     fn new(
         reader: &'a SegmentReader,
         next: &mut DocId,
@@ -75,12 +98,12 @@ impl<'a> Input<'a> {
         Ok(Self { segment, kept, base, new_docs, keeps_all })
     }
 
-    fn kept_rows(&self) -> impl Iterator<Item = DocId> + Clone {
+    pub fn kept_rows(&self) -> impl Iterator<Item = DocId> + Clone {
         (0..self.segment.max_doc()).filter(|&doc| self.kept.contains(doc))
     }
 
     /// The row that became `new_doc`.
-    fn old_doc(&self, new_doc: DocId) -> DocId {
+    pub fn old_doc(&self, new_doc: DocId) -> DocId {
         let (mut low, mut high) = (0, self.segment.max_doc());
         while low < high {
             let middle = low.midpoint(high);
@@ -91,10 +114,6 @@ impl<'a> Input<'a> {
         }
         self.kept.next(low).expect("the row came from this segment")
     }
-}
-
-fn go_on(cancelled: &AtomicBool) -> Result<()> {
-    if cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
 }
 
 /// Writes the rows of `readers` that are not deleted as one segment, which may be empty.
@@ -109,35 +128,28 @@ pub fn merge<W: Write>(
     cancelled: &AtomicBool,
     out: W,
 ) -> Result<(W, DocMap)> {
+    // A field that is terms in one input and numbers in another has widened to `big_integer`.
+    let fields = readers.iter().flat_map(|reader| reader.segment().fields());
+    let (terms, numbers): (Vec<_>, Vec<_>) =
+        fields.partition(|field| matches!(field.kind(), FieldKind::Terms { .. }));
+    let [terms, numbers] = [terms, numbers]
+        .map(|fields| fields.iter().map(FieldReader::name).collect::<BTreeSet<_>>());
+    let readers = with_big_integers(readers, &Vec::from_iter(&terms & &numbers))?;
     let mut max_doc = 0;
-    let inputs = readers.iter().map(|reader| Input::new(reader, &mut max_doc, &keep_tombstone));
+    let inputs =
+        readers.iter().map(|reader| SegmentInput::new(reader, &mut max_doc, &keep_tombstone));
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let merge = SegmentMerge { inputs, segment_id: id, max_doc, compression, cancelled };
     let mut out = FileWriter::new(out, id);
 
-    let mut store = StoreWriter::new(compression);
-    for input in &inputs {
-        let mut stored = input.segment.store();
-        for block in 0..stored.block_count()? {
-            go_on(cancelled)?;
-            store.add_block(&mut out, &mut stored, block, &input.kept)?;
-        }
-    }
-    let store = store.finish(&mut out)?;
-
-    let ids = inputs.iter().map(|input| all_ids(&input.segment.file, &input.segment.contents.ids));
-    let ids = ids.collect::<Result<Vec<_>>>()?;
-    let in_order = inputs.iter().zip(&ids).flat_map(|(input, id_of)| input.kept_rows().map(id_of));
-    let ids = write_ids(&mut out, id, max_doc, in_order, |doc| {
-        let at = inputs.partition_point(|input| input.base <= doc) - 1;
-        ids[at](inputs[at].old_doc(doc))
-    })?;
-
-    let all_fields = inputs.iter().flat_map(|input| input.segment.fields());
+    let store = SegmentSection::merge(&mut out, &merge)?;
+    let ids = SegmentSection::merge(&mut out, &merge)?;
+    let all_fields = merge.inputs.iter().flat_map(|input| input.segment.fields());
     let mut fields = Vec::new();
     for name in all_fields.map(|field| field.name()).collect::<BTreeSet<_>>() {
-        fields.extend(field::merge_field(&mut out, &inputs, name, max_doc, cancelled)?);
+        fields.extend(field::merge_field(&mut out, &merge, name)?);
     }
-    let out = Contents { max_doc, store, ids, fields }.write(out)?;
-    let new_docs = inputs.into_iter().map(|input| input.new_docs).collect();
+    let out = Contents { requires: Vec::new(), max_doc, store, ids, fields }.write(out)?;
+    let new_docs = merge.inputs.into_iter().map(|input| input.new_docs).collect();
     Ok((out, DocMap { new_docs, max_doc }))
 }

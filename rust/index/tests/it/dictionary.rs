@@ -77,7 +77,8 @@ fn a_term_is_found_in_just_the_segments_that_have_it() {
     let rng = &mut Rng::with_seed(0);
     let held = [0, 1, 45, 3000, 100].map(|count| Vec::from_iter((0..count).map(|_| term(rng))));
     let segments = held.each_ref().map(|terms| segment_of(terms));
-    let dictionaries = segments.each_ref().map(|it| it.field("f").and_then(|it| it.terms()));
+    let dictionaries =
+        segments.each_ref().map(|segment| segment.field("f").and_then(|field| field.terms()));
     for _ in 0..1000 {
         let (target, mut found) = (term(rng), Vec::new());
         let labelled = (0..).zip(dictionaries).filter_map(|(at, terms)| Some((at, terms?)));

@@ -2,5 +2,6 @@
 
 mod damage;
 mod dictionary;
+mod formats;
 mod model;
 mod round_trip;

@@ -123,7 +123,8 @@ pub fn assert_holds(segment: &Segment, rows: &[Row]) {
     assert_eq!(segment.max_doc() as usize, rows.len());
     let text = |row: &Row| row.text.iter().flatten().map(|w| w.clone().into()).zip(0..).collect();
     let tags = |row: &Row| once_each(row.tags.iter().map(|tag| tag.clone().into()));
-    let numbers = |row: &Row| once_each(row.numbers.iter().map(|it| it.to_be_bytes().into()));
+    let numbers =
+        |row: &Row| once_each(row.numbers.iter().map(|number| number.to_be_bytes().into()));
     assert!(stored(segment, "text") == invert(rows, text));
     assert!(stored(segment, "tags") == invert(rows, tags));
     assert!(stored(segment, "numbers") == invert(rows, numbers));
@@ -150,7 +151,9 @@ pub fn assert_holds(segment: &Segment, rows: &[Row]) {
         sorted.sort_unstable();
         assert_eq!(values("numbers", doc), sorted);
         let tag = |ordinal| segment.field("tags").unwrap().terms().unwrap().term(ordinal).unwrap();
-        assert!(values("tags", doc).into_iter().map(tag).eq(tags(row).into_iter().map(|it| it.0)));
+        assert!(
+            values("tags", doc).into_iter().map(tag).eq(tags(row).into_iter().map(|token| token.0))
+        );
         if let Some(field) = segment.field("text") {
             let present = field.present().unwrap().is_none_or(|rows| rows.contains(doc));
             assert_eq!(present, row.text.is_some());

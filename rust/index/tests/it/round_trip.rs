@@ -34,7 +34,8 @@ fn a_merge_keeps_the_live_rows_in_order() {
             let rows = random_rows(rng, count, seed % 3 == 0);
             let share = [0.0, 0.0, 0.3, 1.0][rng.usize(..4)];
             let roots = (0..).zip(&rows).filter(|(_, row)| !row.id.is_empty());
-            let deleted: Vec<u32> = roots.map(|it| it.0).filter(|_| rng.f32() < share).collect();
+            let deleted: Vec<u32> =
+                roots.map(|root| root.0).filter(|_| rng.f32() < share).collect();
             let reader = reader(&rows, Compression::Lz4).with_deleted(deleted.clone()).unwrap();
             let mut searchable = 0;
             for (doc, row) in rows.iter().enumerate() {

@@ -1,15 +1,16 @@
-//! Checks the shape of a mapping, and respells it in the canonical form.
+//! Checks the syntax of a mapping, and respells it in the canonical form.
 
 use serde_json::{Value, json};
+use shoal_base::preview;
 
-use super::merge::{merge_child, settle};
-use super::parameters::{Change, Shape, of_field, of_object};
-use super::{Definition, type_of};
-use crate::error::preview;
+use super::merge::{merge_child, normalize};
+use super::{Definition, Parameter, type_of};
+use crate::guess::GUESSED;
 use crate::paths::join;
 use crate::{Error, FieldType, Result};
 
-/// Whatever the settings say. Each level takes two in JSON, which is read 128 levels deep.
+/// The deepest nesting of objects, whatever the settings say. Each level takes two in JSON, which
+/// is read 128 levels deep.
 const MAX_DEPTH: usize = 50;
 
 pub(crate) fn canonical_root(mappings: &Value) -> Result<Definition> {
@@ -28,7 +29,7 @@ pub(crate) fn canonical_root(mappings: &Value) -> Result<Definition> {
 fn property(path: &str, definition: &Value) -> Result<Definition> {
     let wrong = |cause: String| Error::Mapping(format!("the field [{path}] {cause}"));
     let Some(definition) =
-        definition.as_object().filter(|it| it.get("type").is_none_or(Value::is_string))
+        definition.as_object().filter(|members| members.get("type").is_none_or(Value::is_string))
     else {
         return Err(wrong("needs a definition such as {\"type\": \"keyword\"}".into()));
     };
@@ -42,7 +43,7 @@ fn property(path: &str, definition: &Value) -> Result<Definition> {
         "alias" => Err(wrong("is an alias, which takes a [path] and nothing else".into())),
         name => {
             let kind = FieldType::named(name).ok_or_else(|| {
-                let known = FieldType::all().map(|kind| kind.name()).join(", ");
+                let known = FieldType::NAMES.join(", ");
                 wrong(format!(
                     "has the type [{name}], and shoal has only {known}, object, nested and alias"
                 ))
@@ -58,10 +59,10 @@ fn object(path: &str, kind: &str, definition: &Definition) -> Result<Definition>
         match key.as_str() {
             "type" if !kind.is_empty() => drop(out.insert(key.clone(), value.clone())),
             "properties" => properties(path, value, &mut out)?,
-            _ => parameter(path, kind, key, value, of_object(kind, key), &mut out)?,
+            _ => parameter(path, kind, key, value, Parameter::of_object(kind, key), &mut out)?,
         }
     }
-    settle(&mut out, kind);
+    normalize(&mut out, kind);
     Ok(out)
 }
 
@@ -95,7 +96,7 @@ fn field(path: &str, kind: &FieldType, definition: &Definition) -> Result<Defini
     let mut out = Definition::from_iter([("type".into(), kind.name().into())]);
     for (key, value) in definition.iter().filter(|(key, _)| *key != "type") {
         if key != "fields" {
-            parameter(path, kind.name(), key, value, of_field(kind, key), &mut out)?;
+            parameter(path, kind.name(), key, value, kind.parameter(key), &mut out)?;
             continue;
         }
         for (name, definition) in members(path, key, value)? {
@@ -107,10 +108,15 @@ fn field(path: &str, kind: &FieldType, definition: &Definition) -> Result<Defini
                     "the multi-field [{full_name}] needs a type of values and a name without dots, and cannot have [copy_to]"
                 )));
             }
+            if child.contains_key(GUESSED) && type_of(&child) != "keyword" {
+                return Err(Error::Mapping(format!(
+                    "the multi-field [{full_name}] can be [{GUESSED}] only if it is a keyword"
+                )));
+            }
             merge_child(path, &mut out, key, name, child)?;
         }
     }
-    settle(&mut out, kind.name());
+    normalize(&mut out, kind.name());
     Ok(out)
 }
 
@@ -130,7 +136,7 @@ fn parameter(
     kind: &str,
     key: &str,
     value: &Value,
-    known: Option<(Shape, Change)>,
+    known: Option<Parameter>,
     out: &mut Definition,
 ) -> Result<()> {
     let owner = || {
@@ -140,12 +146,12 @@ fn parameter(
             format!("the {kind} field [{path}]")
         }
     };
-    let (shape, _) = known.ok_or_else(|| {
+    let Parameter { syntax, .. } = known.ok_or_else(|| {
         let is_field = matches!(kind, "" | "object" | "nested") && value.get("type").is_some();
         let remedy = if is_field { "; a field goes inside [properties]" } else { "" };
         Error::Mapping(format!("{} has no parameter [{key}]{remedy}", owner()))
     })?;
-    let value = shape.canonical(value).map_err(|wanted| {
+    let value = syntax.canonical(value).map_err(|wanted| {
         Error::Mapping(format!(
             "[{key}] of {} must be {wanted}, not {}",
             owner(),

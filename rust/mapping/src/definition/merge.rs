@@ -3,8 +3,8 @@
 
 use serde_json::{Value, json};
 
-use super::parameters::{Change, of_field, of_object};
-use super::{Definition, type_of};
+use super::{Definition, Parameter, type_of};
+use crate::guess::{self, GUESSED};
 use crate::paths::join;
 use crate::{Error, FieldType, Result};
 
@@ -18,7 +18,7 @@ pub(super) fn merge_child(
     parent: &mut Definition,
     key: &str,
     name: &str,
-    update: Definition,
+    mut update: Definition,
 ) -> Result<()> {
     let siblings = parent.entry(key).or_insert_with(|| json!({}));
     let Some(Value::Object(current)) = siblings.get_mut(name) else {
@@ -26,6 +26,16 @@ pub(super) fn merge_child(
         return Ok(());
     };
     let (path, kind) = (join(path, name), type_of(current).to_owned());
+    if update.contains_key(GUESSED) && guess::merge(&path, current, &update)? {
+        merge_children(
+            &path,
+            current,
+            "fields",
+            update.shift_remove("fields").unwrap_or_default(),
+        )?;
+        normalize(current, &kind);
+        return Ok(());
+    }
     // Properties alone say nothing of the type, as when they stand for a dotted name.
     let adds_to_nested = kind == "nested" && !update.contains_key("type");
     if kind != type_of(&update) && !adds_to_nested {
@@ -69,14 +79,14 @@ fn merge_object(
             _ => json!(false),
         };
         let before = current.get(&key).unwrap_or(&default);
-        match of_object(kind, &key) {
-            Some((_, Change::Never)) if *before != value => {
+        match Parameter::of_object(kind, &key) {
+            Some(known) if !known.is_updatable && *before != value => {
                 return Err(conflict(path, &key, before, &value));
             }
             _ => current.insert(key, value),
         };
     }
-    settle(current, kind);
+    normalize(current, kind);
     Ok(())
 }
 
@@ -88,25 +98,31 @@ fn merge_field(
     mut update: Definition,
 ) -> Result<()> {
     for key in current.keys().chain(update.keys()) {
-        let [before, after] = [&*current, &update].map(|it| it.get(key).unwrap_or(&Value::Null));
+        let [before, after] =
+            [&*current, &update].map(|side| side.get(key).unwrap_or(&Value::Null));
         let drops_norms = key == "norms" && (*before == true || *after == false);
         if before != after
             && !drops_norms
-            && of_field(kind, key).is_some_and(|(_, change)| change == Change::Never)
+            && kind.parameter(key).is_some_and(|known| !known.is_updatable)
         {
             return Err(conflict(path, key, before, after));
         }
+    }
+    // Sending back what `GET _mapping` showed must not make a sub-field start to drop long values.
+    let keeps_limit = current.get("ignore_above") == update.get("ignore_above");
+    if *kind == FieldType::Keyword && keeps_limit {
+        update.extend(current.shift_remove_entry(GUESSED));
     }
     let added = update.shift_remove("fields").unwrap_or_default();
     update.extend(current.shift_remove_entry("fields"));
     *current = update;
     merge_children(path, current, "fields", added)?;
-    settle(current, kind.name());
+    normalize(current, kind.name());
     Ok(())
 }
 
 /// Sorts the children, and names the type of an object only if no properties show it.
-pub(super) fn settle(definition: &mut Definition, kind: &str) {
+pub(super) fn normalize(definition: &mut Definition, kind: &str) {
     for key in ["properties", "fields"] {
         if let Some(Value::Object(children)) = definition.get_mut(key) {
             children.sort_keys();

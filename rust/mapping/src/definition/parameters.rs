@@ -1,35 +1,43 @@
-//! The parameters of each type: their shape, their default, and whether they may change.
+//! Parameters of fields and objects: their syntax, their default, and whether they may change.
+//!
+//! Each file in `types` lists the parameters of its own family.
 
 use serde_json::{Value, json};
 
-use crate::FieldType;
-use crate::date::DEFAULT_FORMAT;
+use crate::guess::FACTS;
 use crate::json::{as_flag, as_number, as_strings};
 
 #[derive(Clone, Copy)]
-pub(super) enum Shape {
-    /// With its default, unless a setting gives that.
+pub(crate) struct Parameter {
+    pub syntax: Syntax,
+    /// Whether an update may change the value. One that decides how documents are indexed may not.
+    pub is_updatable: bool,
+}
+
+/// The values that a parameter takes.
+#[derive(Clone, Copy)]
+pub(crate) enum Syntax {
+    /// A boolean with its default, or with `None` if a setting gives the default.
     Flag(Option<bool>),
     Count(Option<u32>),
     Positive,
     Text(Option<&'static str>),
-    /// The first is the default.
+    /// One of these words, of which the first is the default.
     OneOf(&'static [&'static str]),
     Dynamic,
+    /// `true`, or the facts that are known of a guessed field.
+    Guessed,
     Names,
     Object,
     List,
     Any,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Change {
-    /// It decides how documents are indexed.
-    Never,
-    Freely,
-}
+impl Syntax {
+    pub const ON: Self = Self::Flag(Some(true));
+    pub const OFF: Self = Self::Flag(Some(false));
+    pub const NAME: Self = Self::Text(None);
 
-impl Shape {
     /// The canonical value, which is null for the default; or else what the value should be.
     pub fn canonical(self, value: &Value) -> Result<Value, String> {
         let (read, default, wanted) = match self {
@@ -42,7 +50,8 @@ impl Shape {
                 "a whole number, 0 or more",
             ),
             Self::Positive => {
-                let number = as_number::<f64>(value).filter(|it| it.is_finite() && *it > 0.0);
+                let number =
+                    as_number::<f64>(value).filter(|number| number.is_finite() && *number > 0.0);
                 (number.map(Value::from), Value::Null, "a number above 0")
             }
             Self::Text(default) => (value.as_str().map(Value::from), json!(default), "a string"),
@@ -59,6 +68,11 @@ impl Shape {
                     "true, false or strict",
                 )
             }
+            Self::Guessed => {
+                let known = |facts: &Vec<String>| facts.iter().all(|fact| FACTS.contains(&&**fact));
+                let facts = as_strings(value).filter(known).map(Value::from);
+                (as_flag(value).map(Value::from).or(facts), json!(false), "true or false")
+            }
             Self::Names => {
                 (as_strings(value).map(Value::from), json!([]), "a name or a list of names")
             }
@@ -70,77 +84,41 @@ impl Shape {
     }
 }
 
-const ON: Shape = Shape::Flag(Some(true));
-const OFF: Shape = Shape::Flag(Some(false));
-const NAME: Shape = Shape::Text(None);
-const TERM_VECTORS: &[&str] = &[
-    "no",
-    "yes",
-    "with_positions",
-    "with_offsets",
-    "with_positions_offsets",
-    "with_positions_payloads",
-    "with_positions_offsets_payloads",
-];
+impl Parameter {
+    pub fn fixed(syntax: Syntax) -> Self {
+        Self { syntax, is_updatable: false }
+    }
 
-/// A parameter of a field, other than `type` and `fields`.
-pub(super) fn of_field(kind: &FieldType, name: &str) -> Option<(Shape, Change)> {
-    use Change::*;
-    use FieldType::*;
-    let numeric = kind.is_float() || kind.integer_range().is_some();
-    Some(match (name, kind) {
-        ("meta", _) => (Shape::Object, Freely),
-        ("copy_to", _) => (Shape::Names, Freely),
-        ("ignore_above", Keyword | Wildcard) => (Shape::Count(None), Freely),
-        ("normalizer", Keyword | Wildcard) => (NAME, Never),
-        ("null_value", Text | Binary) => return None,
-        ("null_value", _) => (Shape::Any, Never),
-        (_, Wildcard) => return None,
-        ("store", _) => (OFF, Never),
-        ("doc_values", Binary) => (OFF, Never),
-        (_, Binary) => return None,
-        ("index", _) => (ON, Never),
-        ("similarity", Text | Keyword) => (NAME, Never),
-        ("eager_global_ordinals", Text | Keyword) => (OFF, Freely),
-        ("analyzer", Text) => (Shape::Text(Some("default")), Never),
-        ("search_analyzer" | "search_quote_analyzer", Text) => (NAME, Freely),
-        ("norms", Text) => (ON, Never),
-        ("index_options", Text) => {
-            (Shape::OneOf(&["positions", "docs", "freqs", "offsets"]), Never)
-        }
-        ("position_increment_gap", Text) => (Shape::Count(None), Never),
-        ("fielddata" | "index_phrases", Text) => (OFF, Never),
-        ("index_prefixes", Text) => (Shape::Object, Never),
-        ("term_vector", Text) => (Shape::OneOf(TERM_VECTORS), Never),
-        (_, Text) => return None,
-        ("doc_values", _) => (ON, Never),
-        ("norms", Keyword) => (OFF, Never),
-        ("index_options", Keyword) => (Shape::OneOf(&["docs", "freqs"]), Never),
-        ("split_queries_on_whitespace", Keyword) => (OFF, Freely),
-        (_, Keyword) => return None,
-        ("ignore_malformed", _) => (Shape::Flag(None), Freely),
-        ("coerce", _) if numeric => (Shape::Flag(None), Freely),
-        ("scaling_factor", ScaledFloat(_)) => (Shape::Positive, Never),
-        ("format", Date(_)) => (Shape::Text(Some(DEFAULT_FORMAT)), Never),
-        ("locale", Date(_)) => (Shape::OneOf(&["ROOT", "ENGLISH", "en", "en_US", "en-US"]), Never),
-        ("ignore_z_value", GeoPoint) => (ON, Freely),
-        _ => return None,
-    })
-}
+    pub fn updatable(syntax: Syntax) -> Self {
+        Self { syntax, is_updatable: true }
+    }
 
-/// A parameter of an object, other than `type` and `properties`. The root's `kind` is empty.
-///
-/// An update that leaves one out keeps it, so none has a default to drop.
-pub(super) fn of_object(kind: &str, name: &str) -> Option<(Shape, Change)> {
-    Some(match (name, kind) {
-        ("dynamic", _) => (Shape::Dynamic, Change::Freely),
-        ("enabled", _) | ("include_in_parent" | "include_in_root", "nested") => {
-            (Shape::Flag(None), Change::Never)
-        }
-        ("date_detection" | "numeric_detection", "") => (Shape::Flag(None), Change::Freely),
-        ("dynamic_date_formats" | "dynamic_templates", "") => (Shape::List, Change::Freely),
-        ("_meta", "") => (Shape::Object, Change::Freely),
-        ("_source" | "_routing", "") => (Shape::Object, Change::Never),
-        _ => return None,
-    })
+    /// The parameter of that name, if all types that parse their values have it: numbers, dates,
+    /// booleans, addresses and points.
+    pub fn of_parsed_value(name: &str) -> Option<Self> {
+        Some(match name {
+            "index" | "doc_values" => Self::fixed(Syntax::ON),
+            "store" => Self::fixed(Syntax::OFF),
+            "null_value" => Self::fixed(Syntax::Any),
+            "ignore_malformed" => Self::updatable(Syntax::Flag(None)),
+            _ => return None,
+        })
+    }
+
+    /// A parameter of an object, other than `type` and `properties`. The root's `kind` is empty.
+    ///
+    /// An update that leaves one out keeps it, so none has a default to drop.
+    pub(super) fn of_object(kind: &str, name: &str) -> Option<Self> {
+        Some(match (name, kind) {
+            ("dynamic", _) => Self::updatable(Syntax::Dynamic),
+            ("enabled", _) | ("include_in_parent" | "include_in_root", "nested") => {
+                Self::fixed(Syntax::Flag(None))
+            }
+            ("date_detection" | "numeric_detection", "") => Self::updatable(Syntax::Flag(None)),
+            ("dynamic_date_formats" | "dynamic_templates", "") => Self::updatable(Syntax::List),
+            ("_meta", "") => Self::updatable(Syntax::Object),
+            ("_source" | "_routing", "") => Self::fixed(Syntax::Object),
+            _ => return None,
+        })
+    }
 }

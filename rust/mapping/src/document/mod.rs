@@ -6,12 +6,13 @@
 mod dynamic;
 mod stored;
 mod walk;
+mod weight;
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use dynamic::DynamicRules;
+pub(crate) use dynamic::{ANY_GUESSED_DATE, DynamicRules};
 use serde_json::Value;
 pub use stored::stored_in_row;
 use walk::Walk;
@@ -28,16 +29,17 @@ pub struct ParsedDocs {
     docs: Vec<Doc>,
     /// The document's own values, while its nested rows go to `slots` ahead of them.
     scratch: Vec<Slot>,
+    excess: usize,
 }
 
 pub enum Parsed {
-    /// The document's place among these.
+    /// The document has been added, at this place in the [`ParsedDocs`].
     Ready(usize),
     /// The document fits the mapping once this update is merged into it. It has not been added.
     NeedsMapping(Value),
 }
 
-/// A step in indexing a document. Fields are named by their place in [`Mapping::fields`].
+/// A step in indexing a document. Fields are named by their place, for [`Mapping::field_at`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Entry<'a> {
     Number(u32, u64),
@@ -55,6 +57,15 @@ enum Slot {
     EndNestedRow,
 }
 
+impl Slot {
+    fn bytes(&self) -> usize {
+        match *self {
+            Self::Bytes { start, end, .. } => (end - start) as usize,
+            Self::Number { .. } | Self::EndNestedRow => 0,
+        }
+    }
+}
+
 struct Doc {
     source: Range<u32>,
     stored: Range<u32>,
@@ -67,10 +78,10 @@ impl ParsedDocs {
         Self::with_capacity(mapping, 0, 0)
     }
 
-    /// With room for that many documents, whose sources have `bytes` together.
+    /// Reserves room for that many documents, whose sources have `bytes` together.
     pub fn with_capacity(mapping: Arc<Mapping>, docs: usize, bytes: usize) -> Self {
         let (bytes, docs) = (Vec::with_capacity(bytes), Vec::with_capacity(docs));
-        Self { mapping, bytes, slots: Vec::new(), docs, scratch: Vec::new() }
+        Self { mapping, bytes, slots: Vec::new(), docs, scratch: Vec::new(), excess: 0 }
     }
 
     pub fn mapping(&self) -> &Arc<Mapping> {
@@ -99,7 +110,8 @@ impl ParsedDocs {
         self.try_add(source, true).map(|_| self.docs.len() - 1)
     }
 
-    /// Adds the document, or gives the canonical definitions of some fields that it lacks.
+    /// Adds the document, or gives the canonical definitions of some fields that the mapping
+    /// lacks or has to widen.
     fn try_add(&mut self, source: &[u8], lenient: bool) -> Result<Option<Definition>> {
         let source = str::from_utf8(source)
             .map_err(|error| Error::Document(format!("the document is not UTF-8: {error}")))?;
@@ -113,7 +125,10 @@ impl ParsedDocs {
             self.slots.truncate(slots);
         }
         match outcome? {
-            Ok(doc) => self.docs.push(doc),
+            Ok((doc, excess)) => {
+                self.docs.push(doc);
+                self.excess += excess;
+            }
             Err(new_fields) => return canonical_root(&new_fields).map(Some),
         }
         Ok(None)
@@ -132,7 +147,7 @@ impl ParsedDocs {
         self.slice(&self.docs[doc].source)
     }
 
-    /// What the mapping's `_source` option keeps of it: nothing, if that is disabled.
+    /// What the mapping's `_source` option keeps of the source: nothing, if that is disabled.
     pub fn stored_source(&self, doc: usize) -> Cow<'_, [u8]> {
         match &self.mapping.kept_source {
             filter if filter.keeps_all() => self.source(doc).into(),
@@ -146,7 +161,7 @@ impl ParsedDocs {
         self.slice(&self.docs[doc].stored)
     }
 
-    /// The rows that it takes in a segment: one, and one for each nested object.
+    /// The rows that a document takes in a segment: one, and one for each nested object.
     pub fn rows(&self, doc: usize) -> u32 {
         self.docs[doc].rows
     }
@@ -158,6 +173,12 @@ impl ParsedDocs {
             Slot::Bytes { field, start, end } => Entry::Bytes(field, self.slice(&(start..end))),
             Slot::EndNestedRow => Entry::EndNestedRow,
         })
+    }
+
+    /// The bytes of values that the documents repeat beyond what is ordinary, as by `copy_to`. They
+    /// take memory once they are inverted.
+    pub fn excess(&self) -> usize {
+        self.excess
     }
 
     pub fn heap_size(&self) -> usize {

@@ -10,9 +10,9 @@ type Values = Map<String, Value>;
 
 #[derive(Default)]
 pub(super) struct Stored {
-    /// The document's, and then those of each nested object that the walk is in.
+    /// The document's values, and then those of each nested object that the walk is in.
     open: Vec<Values>,
-    /// Each with its row, counting from the document's first.
+    /// The values of each finished nested row, with its place among the document's rows.
     ended: Vec<(usize, Values)>,
 }
 
@@ -31,7 +31,9 @@ impl Stored {
 
     pub fn finish(&mut self, nested_rows: usize) -> Option<String> {
         let mut own = std::mem::take(self.open.first_mut()?);
-        own.extend(self.ended.drain(..).map(|(row, it)| (key(nested_rows - row), it.into())));
+        own.extend(
+            self.ended.drain(..).map(|(row, values)| (key(nested_rows - row), values.into())),
+        );
         Some(Value::from(own).to_string())
     }
 }

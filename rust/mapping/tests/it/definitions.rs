@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use shoal_base::ApiError;
 use shoal_mapping::{DateOptions, Mapping, decode_i64};
 
 fn mapping(properties: Value) -> shoal_mapping::Result<Mapping> {

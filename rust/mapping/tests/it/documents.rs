@@ -11,7 +11,7 @@ fn docs(mappings: Value) -> ParsedDocs {
 fn entries(properties: Value, source: &str) -> String {
     let mut docs = docs(json!({"properties": properties}));
     let Parsed::Ready(doc) = docs.parse(source.as_bytes()).unwrap() else { panic!("unmapped") };
-    let field = |at: u32| &docs.mapping().fields()[at as usize];
+    let field = |at: u32| docs.mapping().field_at(at);
     let show = |entry| match entry {
         Entry::Number(at, value) => format!("{}={}", field(at).name, field(at).kind.to_json(value)),
         Entry::Bytes(at, value) => format!("{}={}", field(at).name, String::from_utf8_lossy(value)),
@@ -114,8 +114,8 @@ fn a_refused_document_names_the_cause_and_leaves_nothing() {
 
 #[test]
 fn new_fields_get_the_type_of_their_first_value() {
-    let text =
-        json!({"type": "text", "fields": {"keyword": {"type": "keyword", "ignore_above": 256}}});
+    let keyword = json!({"type": "keyword", "ignore_above": 256, "guessed": true});
+    let text = json!({"type": "text", "fields": {"keyword": keyword}});
     let source = json!({
         "s": "2024", "n": [null, 1, 2.5], "x": 0.5, "d": "2024-03-01", "e": "2024/03/01",
         "o": [{"b": true}, {"c.d": 1}], "empty": {}, "none": null, "nothing": [],
@@ -123,9 +123,12 @@ fn new_fields_get_the_type_of_their_first_value() {
     assert_eq!(
         new_fields(json!({}), source),
         json!({
-            "s": text, "n": {"type": "long"}, "x": {"type": "float"}, "d": {"type": "date"},
-            "e": {"type": "date", "format": "yyyy/MM/dd HH:mm:ss||yyyy/MM/dd||epoch_millis"},
-            "o": {"properties": {"b": {"type": "boolean"}, "c": {"properties": {"d": {"type": "long"}}}}},
+            "s": text, "n": {"type": "double", "guessed": ["widened"]},
+            "x": {"type": "double", "guessed": true}, "d": {"type": "date", "guessed": true},
+            "e": {"type": "date", "format": "yyyy/MM/dd HH:mm:ss||yyyy/MM/dd||epoch_millis", "guessed": true},
+            "o": {"properties": {
+                "b": {"type": "boolean"}, "c": {"properties": {"d": {"type": "long", "guessed": true}}},
+            }},
             "empty": {"type": "object"},
         })
     );
@@ -143,8 +146,8 @@ fn the_first_template_that_fits_decides() {
         new_fields(mappings, json!({"seen_at": [2.3, 48.9], "created_at": 5, "l1": [{"x": 0.5}]})),
         json!({
             "seen_at": {"type": "geo_point"},
-            "created_at": {"type": "long", "index": false},
-            "l1": {"type": "nested", "properties": {"x": {"type": "float", "index": false}}},
+            "created_at": {"type": "long", "index": false, "guessed": true},
+            "l1": {"type": "nested", "properties": {"x": {"type": "double", "index": false, "guessed": true}}},
         })
     );
 }
@@ -157,5 +160,22 @@ fn a_document_once_accepted_is_kept_whatever_the_mapping_has_become() {
     let source = br#"{"new": 1, "open": {"x": 1}, "k": {"a": 1}, "n": ["x", 2]}"#;
     let doc = docs.parse_accepted(source).unwrap();
     assert_eq!(docs.source(doc), source);
-    assert_eq!(docs.entries(doc).filter(|it| matches!(it, Entry::Number(..))).count(), 1);
+    assert_eq!(docs.entries(doc).filter(|entry| matches!(entry, Entry::Number(..))).count(), 1);
+}
+
+#[test]
+fn a_text_past_a_limit_of_its_analyzer_is_refused_unless_a_log_holds_it() {
+    let settings = json!({"analysis": {"analyzer": {"default": {"tokenizer": "path_hierarchy"}}}});
+    let mappings = json!({"properties": {"path": {"type": "text"}}});
+    let mut docs = ParsedDocs::new(Arc::new(Mapping::new(&mappings, &settings).unwrap()));
+    let path = "/a".repeat(2000);
+    let source = json!({ "path": path }).to_string();
+    assert!(
+        docs.parse(source.as_bytes()).is_err_and(|error| error.to_string().contains("2000 levels"))
+    );
+    let doc = docs.parse_accepted(source.as_bytes()).unwrap();
+    assert!(
+        docs.entries(doc)
+            .any(|entry| matches!(entry, Entry::Bytes(_, value) if value == path.as_bytes()))
+    );
 }

@@ -1,4 +1,3 @@
-mod dates;
 mod definitions;
 mod documents;
 mod sources;

@@ -1,8 +1,8 @@
 //! The `match` family.
 
 use serde_json::Value;
+use shoal_base::{Options, scalar_text};
 
-use super::options::{Options, scalar_text};
 use crate::field::FuzzyOptions;
 use crate::minimum_should_match::MinimumShouldMatch;
 use crate::pattern::Fuzziness;
@@ -98,7 +98,7 @@ pub(super) fn multi_match(parser: &mut Parser, options: &mut Options) -> Result<
     let mut text = read_common_options(parser, options)?;
     text.lenient = fields.includes_all();
     text.slop = options.count("slop", 0)?.unwrap_or(0);
-    text.tie_breaker = options.tie_breaker()?;
+    text.tie_breaker = options.fraction("tie_breaker")?;
     read_word_options(&mut text, options)?;
     if text.fuzziness.is_some() && (mode.cross_fields || mode.each.is_phrase()) {
         return Err(Error::Malformed(

@@ -1,29 +1,26 @@
 //! The JSON query language.
 
-mod compound;
 mod full_text;
-mod function_score;
-mod geo;
-mod nested;
-pub(crate) mod options;
 mod term_level;
 mod terms;
 
 use serde_json::Value;
+use shoal_base::{Options, one_or_many};
 
-use self::options::Options;
 use crate::limits::MAX_DEPTH;
+use crate::queries::{boolean, constant_score, dis_max, function_score, geo, nested};
 use crate::{Error, Parser, Query, Result};
 
 /// Reads a query's own options. `boost` and `_name` are left to the caller.
 type Reader = fn(&mut Parser, &mut Options) -> Result<Query>;
 
-/// Likewise for `{"field": {options}}`, given the field and the query's main value.
+/// Reads the options of `{"field": {options}}`, given the field and the query's main value.
 type FieldReader = fn(&mut Parser, &str, &Value, &mut Options) -> Result<Query>;
 
 enum Form {
     Plain(Reader),
-    /// Also names the main value, for which `{"field": value}` is short.
+    /// A query on one field. The name is that of its main value, for which `{"field": value}` is
+    /// short.
     OnField(&'static str, FieldReader),
     Range,
 }
@@ -49,14 +46,14 @@ fn form(kind: &str) -> Option<Form> {
         "exists" => Plain(|parser, options| parser.exists(&options.required_text("field")?)),
         "match_all" => Plain(|_, _| Ok(Query::All)),
         "match_none" => Plain(|_, _| Ok(Query::None)),
-        "bool" => Plain(compound::bool),
-        "dis_max" => Plain(compound::dis_max),
-        "constant_score" => Plain(compound::constant_score),
-        "boosting" => Plain(function_score::boosting),
-        "function_score" => Plain(function_score::function_score),
-        "nested" => Plain(nested::nested),
-        "geo_distance" => Plain(geo::distance),
-        "geo_bounding_box" => Plain(geo::bounding_box),
+        "bool" => Plain(boolean::parse::bool),
+        "dis_max" => Plain(dis_max::parse),
+        "constant_score" => Plain(constant_score::parse),
+        "boosting" => Plain(function_score::parse::boosting),
+        "function_score" => Plain(function_score::parse::function_score),
+        "nested" => Plain(nested::parse::nested),
+        "geo_distance" => Plain(geo::parse::distance),
+        "geo_bounding_box" => Plain(geo::parse::bounding_box),
         _ => return None,
     })
 }
@@ -91,6 +88,12 @@ impl Parser<'_> {
         let query = self.clause(|parser| parser.read(kind, body));
         self.depth -= 1;
         query
+    }
+
+    /// Reads an option that holds one query or a list of them.
+    pub(crate) fn clauses(&mut self, options: &mut Options, name: &str) -> Result<Vec<Query>> {
+        let clauses = options.get(name).map_or(&[][..], one_or_many);
+        clauses.iter().map(|clause| self.query(clause)).collect()
     }
 
     fn read(&mut self, kind: &str, body: &Value) -> Result<Query> {
@@ -130,14 +133,15 @@ impl Parser<'_> {
         if let Some(name) = options.text("_name")? {
             self.name(&name, query.clone());
         }
-        options.finish()?;
+        options.finish().map_err(|error| match kind {
+            "bool" => Error::UnknownClause(error.to_string()),
+            _ => error.into(),
+        })?;
         Ok(query)
     }
 
-    /// Of two queries with one name, the later is kept.
     fn name(&mut self, name: &str, mut query: Query) {
         query.simplify(true);
-        self.named.retain(|(other, _)| other != name);
         self.named.push((name.into(), query));
     }
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use shoal_base::{Options, scalar_text};
 
-use super::options::{Options, scalar_text};
 use crate::field::{FuzzyOptions, PatternOptions, Range, parse_rewrite};
 use crate::limits::DEFAULT_STATES;
 use crate::pattern::{Fuzziness, Operators};

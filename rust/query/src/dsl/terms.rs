@@ -3,15 +3,15 @@
 use base64::Engine;
 use roaring::{RoaringBitmap, RoaringTreemap};
 use serde_json::Value;
+use shoal_base::{Options, one_or_many, scalar_text};
 
-use super::options::{Options, one_or_many, scalar_text};
-use crate::{Error, Parser, Query, Result};
+use crate::{Error, IdsQuery, Parser, Query, Result};
 
 /// A few bytes of bitmap can stand for billions of values, each of which takes 8 bytes here.
 const MAX_BITMAP_VALUES: u64 = 1 << 25;
 
 pub(super) fn terms(parser: &mut Parser, options: &mut Options) -> Result<Query> {
-    options.skip_common();
+    options.skip(&["boost", "_name"]);
     let packed = options.choice("value_type", &[("default", false), ("bitmap", true)])?;
     let (field, values) = options.field()?;
     let bitmap = match (values, packed.unwrap_or(false)) {
@@ -80,6 +80,6 @@ pub(super) fn ids(_: &mut Parser, options: &mut Options) -> Result<Query> {
     let values = options.get("values").map_or(&[][..], one_or_many);
     let ids = values.iter().map(|id| scalar_text(id).map(Into::into));
     let ids = ids.collect::<Option<_>>();
-    ids.map(Query::Ids)
+    ids.map(|ids| Query::Ids(IdsQuery { ids }))
         .ok_or_else(|| Error::Malformed("[values] of [ids] takes a list of strings".into()))
 }

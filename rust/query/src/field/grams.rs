@@ -5,7 +5,7 @@
 use shoal_mapping::Similarity;
 
 use crate::pattern::{Pattern, Substrings};
-use crate::{Candidates, Field, Query, TermQuery};
+use crate::{Candidates, Field, Query, TermQuery, TermSetQuery};
 
 /// More n-grams of one text hardly narrow the candidates, and each costs a lookup.
 const GRAMS_PER_TEXT: usize = 8;
@@ -17,10 +17,10 @@ pub(super) fn candidates(pattern: &Pattern, grams: &Field) -> Candidates {
     if let Some(keywords) = pattern.keywords()
         && keywords.iter().all(|keyword| covering_grams(keyword) == [keyword])
     {
-        return Candidates::Exactly(Query::TermSet {
+        return Candidates::Exactly(Query::TermSet(TermSetQuery {
             field: grams.clone(),
             terms: keywords.into_iter().map(Into::into).collect(),
-        });
+        }));
     }
     let mut query = containing(&pattern.substrings(), grams, &mut 0);
     query.simplify(false);

@@ -8,9 +8,8 @@ mod values;
 pub(crate) use self::patterns::{FuzzyOptions, PatternOptions, normalize_wildcard, parse_rewrite};
 pub(crate) use self::target::Target;
 pub(crate) use self::values::Range;
-use shoal_mapping::FieldType;
 
-use crate::{Error, Parser, Query, Result};
+use crate::{Error, ExistsQuery, Parser, Query, Result};
 
 impl<'a> Parser<'a> {
     /// `None` if the mapping has no such field.
@@ -27,9 +26,8 @@ impl<'a> Parser<'a> {
     pub(crate) fn searchable(&self, pattern: &str) -> Vec<Target<'a>> {
         let fields =
             self.context.mapping.fields_matching(pattern).into_iter().map(|(_, field)| field);
-        let fields = fields.filter(|field| {
-            field.is_kept() && !matches!(field.kind, FieldType::Binary | FieldType::GeoPoint)
-        });
+        let fields =
+            fields.filter(|field| field.is_kept() && field.kind.properties().is_comparable);
         fields.map(Target::Field).collect()
     }
 
@@ -52,16 +50,18 @@ impl<'a> Parser<'a> {
             Some(Target::Field(field)) => vec![field],
             Some(_) => return Ok(Query::All),
             None if name.contains('*') => {
-                mapping.fields_matching(name).into_iter().map(|it| it.1).collect()
+                mapping.fields_matching(name).into_iter().map(|found| found.1).collect()
             }
             None => mapping.fields_under(name),
         };
-        fields.retain(|field| field.is_kept() || field.stored || field.kind == FieldType::Binary);
+        fields.retain(|field| {
+            field.is_kept() || field.stored || field.kind.properties().always_records_presence
+        });
         let mut clauses = Vec::with_capacity(fields.len());
         for field in fields {
             self.count_clause()?;
-            clauses.push(Query::Exists { field: field.name.clone() });
+            clauses.push(Query::Exists(ExistsQuery { field: field.name.clone() }));
         }
-        Ok(Query::ConstantScore(Box::new(Query::any(clauses))))
+        Ok(Query::constant_score(Query::any(clauses)))
     }
 }

@@ -3,13 +3,15 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
+use shoal_base::Options;
+
 use super::Target;
 use super::grams::candidates;
-use crate::dsl::options::Options;
 use crate::limits::{DEFAULT_STATES, MAX_FUZZY_LENGTH};
 use crate::pattern::{Fuzziness, Fuzzy, Operators, Pattern};
 use crate::{
     Candidates, Error, ExpansionQuery, Parser, PatternQuery, Query, Result, Rewrite, TermMatcher,
+    TermRangeQuery,
 };
 
 #[derive(Clone, Copy)]
@@ -46,7 +48,7 @@ impl Default for FuzzyOptions {
 }
 
 impl FuzzyOptions {
-    /// Each query has its own names for these options.
+    /// Reads the fuzzy options under `names`, since each query has its own names for them.
     pub fn read(
         options: &mut Options,
         [prefix_length, max_expansions, transpositions, rewrite]: [&str; 4],
@@ -84,15 +86,18 @@ pub(crate) fn parse_rewrite(text: &str) -> Result<Rewrite> {
 }
 
 /// Normalizes the plain stretches of a pattern, but not its wildcards or what it escapes.
-pub(crate) fn normalize_wildcard(pattern: &str, normalize: impl Fn(&str) -> String) -> String {
+pub(crate) fn normalize_wildcard(
+    pattern: &str,
+    normalize: impl Fn(&str) -> Result<String>,
+) -> Result<String> {
     let (mut normalized, mut rest) = (String::new(), pattern);
     while let Some(at) = rest.find(['*', '?', '\\']) {
         let escaped = rest[at..].strip_prefix('\\').and_then(|after| after.chars().next());
         let end = at + 1 + escaped.map_or(0, char::len_utf8);
-        normalized.extend([&normalize(&rest[..at]), &rest[at..end]]);
+        normalized.extend([&normalize(&rest[..at])?, &rest[at..end]]);
         rest = &rest[end..];
     }
-    normalized + &normalize(rest)
+    Ok(normalized + &normalize(rest)?)
 }
 
 impl Parser<'_> {
@@ -102,7 +107,7 @@ impl Parser<'_> {
         prefix: &str,
         options: &PatternOptions,
     ) -> Result<Query> {
-        let prefix = target.normalize(prefix);
+        let prefix = target.normalize(prefix)?;
         if let Target::Field(_) = target
             && !options.ignore_case
             && options.scoring_rewrite().is_none()
@@ -111,11 +116,11 @@ impl Parser<'_> {
             self.count_clause()?;
             // No text holds the byte 0xff.
             let upper = Bound::Excluded([prefix.as_bytes(), &[0xff]].concat());
-            return Ok(Query::TermRange {
+            return Ok(Query::TermRange(TermRangeQuery {
                 field,
                 lower: Bound::Included(prefix.as_bytes().into()),
                 upper,
-            });
+            }));
         }
         self.pattern(target, "prefix", Pattern::prefix(&prefix, options.ignore_case)?, options)
     }
@@ -126,7 +131,7 @@ impl Parser<'_> {
         pattern: &str,
         options: &PatternOptions,
     ) -> Result<Query> {
-        let pattern = normalize_wildcard(pattern, |text| target.normalize(text).into());
+        let pattern = normalize_wildcard(pattern, |text| Ok(target.normalize(text)?.into()))?;
         self.pattern(target, "wildcard", Pattern::wildcard(&pattern, options.ignore_case)?, options)
     }
 
@@ -137,7 +142,7 @@ impl Parser<'_> {
         operators: &Operators,
         options: &PatternOptions,
     ) -> Result<Query> {
-        let pattern = normalize_wildcard(pattern, |text| target.normalize(text).into());
+        let pattern = normalize_wildcard(pattern, |text| Ok(target.normalize(text)?.into()))?;
         self.pattern(
             target,
             "regexp",
@@ -150,7 +155,7 @@ impl Parser<'_> {
         if target.is_boolean() {
             return self.term(target, &term.to_lowercase().into());
         }
-        let pattern = Pattern::ignoring_case(&target.normalize(term))?;
+        let pattern = Pattern::ignoring_case(&target.normalize(term)?)?;
         self.pattern(target, "case-insensitive", pattern, &PatternOptions::default())
     }
 
@@ -172,9 +177,9 @@ impl Parser<'_> {
         options: &PatternOptions,
     ) -> Result<Query> {
         if let Target::Index = target {
-            return Ok(everything_if(
-                pattern.automaton(options.max_states)?.matches(self.context.index.as_bytes()),
-            ));
+            let automaton = pattern.automaton(options.max_states)?;
+            let mut names = self.context.names();
+            return Ok(everything_if(names.any(|name| automaton.matches(name.as_bytes()))));
         }
         let (field, similarity) = target.for_patterns(kind)?;
         self.count_clause()?;
@@ -214,7 +219,7 @@ impl Parser<'_> {
             )));
         }
         let terms = TermMatcher::Fuzzy(Fuzzy {
-            word: target.normalize(word).into(),
+            word: target.normalize(word)?.into(),
             edits: fuzziness.edits(word),
             prefix_length: options.prefix_length,
             transpositions: options.transpositions,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use shoal_analysis::Analyzer;
-use shoal_mapping::{FieldType, Similarity};
+use shoal_mapping::{Encoding, FieldType, Similarity, Storage, ValueKind};
 
 use crate::{Error, Field, Result};
 
@@ -31,37 +31,41 @@ impl<'a> Target<'a> {
         self.mapped().map(|field| &field.kind)
     }
 
+    fn value_kind(self) -> Option<ValueKind<'a>> {
+        self.kind().map(FieldType::value_kind)
+    }
+
     pub fn is_string(self) -> bool {
-        matches!(self.kind(), Some(FieldType::Text | FieldType::Keyword | FieldType::Wildcard))
+        self.value_kind() == Some(ValueKind::String)
     }
 
     pub fn is_text(self) -> bool {
-        matches!(self.kind(), Some(FieldType::Text))
+        self.kind().map(FieldType::storage) == Some(Storage::Tokens)
     }
 
     pub fn is_boolean(self) -> bool {
-        matches!(self.kind(), Some(FieldType::Boolean))
+        self.value_kind() == Some(ValueKind::Boolean)
     }
 
     pub fn is_date(self) -> bool {
-        matches!(self.kind(), Some(FieldType::Date(_)))
+        matches!(self.value_kind(), Some(ValueKind::Date(_)))
     }
 
     /// Whether a match scores by how rare its term is, rather than 1.
     pub fn is_scored(self) -> bool {
-        self.mapped().is_some_and(|field| field.indexed && field.kind != FieldType::Wildcard)
+        self.mapped().is_some_and(|field| field.indexed && field.kind.properties().is_scored)
     }
 
-    /// What a query's text goes through, unless it is taken as it is.
+    /// The analyzer for a query's text, or `None` if the text is taken as it is.
     pub fn analyzer(self, quoted: bool) -> Option<&'a Analyzer> {
         let field = self.mapped()?;
         if quoted { field.quote_analyzer.as_deref() } else { field.search_analyzer.as_deref() }
     }
 
     /// Applies a keyword's normalizer.
-    pub fn normalize(self, text: &str) -> Cow<'_, str> {
+    pub fn normalize(self, text: &str) -> Result<Cow<'_, str>> {
         let normalizer = self.mapped().and_then(|field| field.normalizer.as_deref());
-        normalizer.map_or(text.into(), |normalizer| normalizer.normalize(text).into())
+        normalizer.map_or(Ok(text.into()), |normalizer| Ok(normalizer.try_normalize(text)?.into()))
     }
 
     pub fn grams(self) -> Option<&'a Field> {
@@ -103,7 +107,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn geo_field(self) -> Result<Field> {
-        self.searched("geo", self.kind() == Some(&FieldType::GeoPoint))?;
+        self.searched("geo", self.value_kind() == Some(ValueKind::Point))?;
         self.column()
     }
 
@@ -114,11 +118,11 @@ impl<'a> Target<'a> {
         Ok(field.ok_or_else(missing)?.name.clone())
     }
 
-    pub fn number_column(self) -> Result<(Field, FieldType)> {
-        let kind = self.kind().filter(|kind| kind.is_number() && **kind != FieldType::GeoPoint);
-        let kind = kind.ok_or_else(|| {
+    pub fn number_column(self) -> Result<(Field, Encoding)> {
+        let kind = self.kind().filter(|kind| kind.value_kind().has_arithmetic());
+        let encoding = kind.and_then(FieldType::encoding).ok_or_else(|| {
             Error::Unsuitable(format!("a function needs numbers, and [{}] has none", self.name()))
         })?;
-        Ok((self.column()?, kind.clone()))
+        Ok((self.column()?, encoding))
     }
 }

@@ -5,6 +5,7 @@
 //! intersection wherever they appear.
 
 use foldhash::HashMap;
+use shoal_base::cancel;
 
 use super::automaton::Automaton;
 use super::syntax::{END, Ranges, Syntax};
@@ -23,7 +24,8 @@ enum Node {
     Class(Ranges),
     Concat(Id, Id),
     Repeat(Id, u32, Option<u32>),
-    /// Sorted and distinct, as is `And`; that keeps the number of derivatives finite.
+    /// The operands are sorted and distinct, as in `And`, which keeps the number of derivatives
+    /// finite.
     Or(Vec<Id>),
     And(Vec<Id>),
     Not(Id),
@@ -175,6 +177,7 @@ impl Expressions {
 
     /// What is left to match of `id` after the character `c`, or `None` when out of steps.
     fn derive(&mut self, mut id: Id, c: u32) -> Option<Id> {
+        cancel::check();
         let mut choices = Vec::new();
         // A loop along the sequence, so that recursion follows only the pattern's nesting.
         loop {

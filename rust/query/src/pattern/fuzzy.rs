@@ -52,7 +52,7 @@ impl Fuzziness {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fuzzy {
     pub word: String,
-    /// At most 2.
+    /// The greatest edit distance, which is at most 2.
     pub edits: u8,
     /// How many leading characters have to be the same.
     pub prefix_length: usize,
@@ -61,7 +61,7 @@ pub struct Fuzzy {
 }
 
 impl Fuzzy {
-    /// Costs some 100 µs, and 30 kB a character.
+    /// Builds the Levenshtein automaton, which costs some 100 µs, and 30 kB a character.
     pub fn automaton(&self) -> FuzzyAutomaton {
         static BUILDERS: [[OnceLock<LevenshteinAutomatonBuilder>; 2]; 3] =
             [const { [const { OnceLock::new() }; 2] }; 3];

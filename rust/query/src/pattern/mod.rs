@@ -22,7 +22,7 @@ use crate::{Error, Result};
 /// A parsed wildcard, prefix or regular expression.
 pub(crate) struct Pattern {
     syntax: Syntax,
-    /// As a query string would spell it.
+    /// The pattern as a query string would spell it.
     pub text: String,
 }
 
@@ -60,7 +60,7 @@ impl Pattern {
         })
     }
 
-    /// What every matching value contains.
+    /// The substrings that every matching value contains.
     pub fn substrings(&self) -> Substrings {
         Substrings::of(&self.syntax)
     }

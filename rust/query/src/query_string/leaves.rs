@@ -16,8 +16,10 @@ use crate::{Error, Parser, Query, Result};
 pub(super) type Leaf = Result<Option<Query>>;
 
 pub(super) struct Leaves<'t> {
-    /// Searched where the string names no field.
+    /// The fields to search where the string names none.
     pub fields: Fields<'t>,
+    /// The `default_field`, or `*` if that is the index's. A bare `>10` is a range on it.
+    pub default_field: Option<&'t str>,
     pub text: TextOptions,
     pub mode: MultiMode,
     pub pattern: PatternOptions,
@@ -25,7 +27,7 @@ pub(super) struct Leaves<'t> {
     pub allow_leading_wildcard: bool,
     pub quote_analyzer: Option<Arc<Analyzer>>,
     pub quote_suffix: Option<Cow<'t, str>>,
-    /// For a `~` without a number.
+    /// The fuzziness of a `~` without a number.
     pub fuzziness: Fuzziness,
     pub time_zone: Option<Cow<'t, str>>,
 }
@@ -56,23 +58,32 @@ impl Leaves<'_> {
         let mut clauses = Vec::new();
         for (target, boost) in targets {
             if let Some(query) = build(parser, target).transpose() {
-                clauses.push(self.text.forgive(query)?.boosted(boost));
+                clauses.push(self.text.apply_lenient(query)?.boosted(boost));
             }
         }
         Ok(best_of(clauses, self.text.tie_breaker.unwrap_or(self.mode.tie_breaker)))
     }
 
     /// Folds case and the like as the field's analyzer would, without splitting the text.
-    fn normalize(&self, target: Target, text: &str) -> String {
+    fn normalize(&self, target: Target, text: &str) -> Result<String> {
         let analyzer = self.text.analyzer.as_deref().or_else(|| target.analyzer(false));
-        analyzer.map_or_else(|| text.into(), |analyzer| analyzer.normalize(text))
+        analyzer.map_or_else(|| Ok(text.into()), |analyzer| Ok(analyzer.try_normalize(text)?))
+    }
+
+    /// Whether only dates are searched, and in a time zone, which only a range can take.
+    fn is_zoned_date(&self, parser: &Parser, field: Option<&str>) -> Result<bool> {
+        if self.time_zone.is_none() {
+            return Ok(false);
+        }
+        let targets = self.targets(parser, field, None)?;
+        Ok(!targets.is_empty() && targets.iter().all(|(target, _)| target.is_date()))
     }
 
     pub fn words(&self, parser: &mut Parser, field: Option<&str>, text: &str) -> Leaf {
         if field == Some("_exists_") {
             return parser.exists(text).map(Some);
         }
-        if let Some(name) = field {
+        if field.or(self.default_field).is_some() {
             for (sign, is_lower, included) in
                 [(">=", true, true), ("<=", false, true), (">", true, false), ("<", false, false)]
             {
@@ -85,9 +96,9 @@ impl Leaves<'_> {
                     };
                 }
             }
-            if self.time_zone.is_some() && parser.target(name)?.is_some_and(Target::is_date) {
-                return self.range(parser, field, Some((text, true)), Some((text, true)));
-            }
+        }
+        if self.is_zoned_date(parser, field)? {
+            return self.range(parser, field, Some((text, true)), Some((text, true)));
         }
         let targets = self.targets(parser, field, None)?;
         parser.match_fields(&targets, text, self.mode, &self.text)
@@ -102,6 +113,9 @@ impl Leaves<'_> {
     ) -> Leaf {
         if field == Some("_exists_") {
             return parser.exists(text).map(Some);
+        }
+        if self.is_zoned_date(parser, field)? {
+            return self.range(parser, field, Some((text, true)), Some((text, true)));
         }
         let options = TextOptions {
             analyzer: self.quote_analyzer.clone().or_else(|| self.text.analyzer.clone()),
@@ -121,8 +135,12 @@ impl Leaves<'_> {
     ) -> Leaf {
         self.in_each_field(parser, field, |parser, target| {
             let [lower, upper] = [lower, upper].map(|bound| {
-                bound.map(|(text, included)| (Value::from(self.normalize(target, text)), included))
+                let normalized = bound.map(|(text, included)| {
+                    self.normalize(target, text).map(|text| (Value::from(text), included))
+                });
+                normalized.transpose()
             });
+            let (lower, upper) = (lower?, upper?);
             let [lower, upper] = [&lower, &upper]
                 .map(|bound| bound.as_ref().map(|(value, included)| (value, *included)));
             let range = Range { lower, upper, format: None, time_zone: self.time_zone.as_deref() };
@@ -139,7 +157,7 @@ impl Leaves<'_> {
     ) -> Leaf {
         let edits = Fuzziness::Edits(fuzziness.edits(word));
         self.in_each_field(parser, field, |parser, target| {
-            parser.fuzzy(target, &self.normalize(target, word), edits, &self.text.fuzzy).map(Some)
+            parser.fuzzy(target, &self.normalize(target, word)?, edits, &self.text.fuzzy).map(Some)
         })
     }
 
@@ -148,7 +166,7 @@ impl Leaves<'_> {
             if self.analyze_wildcard && target.is_text() {
                 return parser.analyzed_prefix(target, prefix, &self.text, &self.pattern);
             }
-            parser.prefix(target, &self.normalize(target, prefix), &self.pattern).map(Some)
+            parser.prefix(target, &self.normalize(target, prefix)?, &self.pattern).map(Some)
         })
     }
 
@@ -168,7 +186,7 @@ impl Leaves<'_> {
             )));
         }
         self.in_each_field(parser, field, |parser, target| {
-            let pattern = normalize_wildcard(pattern, |text| self.normalize(target, text));
+            let pattern = normalize_wildcard(pattern, |text| self.normalize(target, text))?;
             parser.wildcard(target, &pattern, &self.pattern).map(Some)
         })
     }
@@ -177,7 +195,7 @@ impl Leaves<'_> {
         parser.check_regexp_length(pattern)?;
         self.in_each_field(parser, field, |parser, target| {
             // Lower case would turn \D into \d, so the character after a backslash is kept.
-            let pattern = normalize_wildcard(pattern, |text| self.normalize(target, text));
+            let pattern = normalize_wildcard(pattern, |text| self.normalize(target, text))?;
             parser.regexp(target, &pattern, &Operators::default(), &self.pattern).map(Some)
         })
     }

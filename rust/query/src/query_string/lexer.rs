@@ -14,7 +14,7 @@ pub(super) enum Token<'a> {
     Close,
     Colon,
     Boost(f32),
-    /// What follows a `~`.
+    /// The text after a `~`.
     Tilde(&'a str),
     Word(&'a str),
     /// A `+`, `-` or `!` before a space, which is searched for as it is.
@@ -32,6 +32,8 @@ pub(super) enum Token<'a> {
 pub(super) struct Lexer<'a> {
     text: &'a str,
     at: usize,
+    /// Whether a field has been named so far, which a comparison needs.
+    has_field: bool,
 }
 
 fn is_space(c: char) -> bool {
@@ -45,7 +47,7 @@ fn ends_word(c: char) -> bool {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0 }
+        Self { text, at: 0, has_field: false }
     }
 
     pub fn error(&self, at: usize, problem: &str) -> Error {
@@ -111,7 +113,10 @@ impl<'a> Lexer<'a> {
             '-' | '!' => Token::Not,
             '(' => Token::Open,
             ')' => Token::Close,
-            ':' => Token::Colon,
+            ':' => {
+                self.has_field = true;
+                Token::Colon
+            }
             '"' => Token::Quoted(self.enclosed('"')?),
             '/' => Token::Regexp(self.enclosed('/')?),
             '~' => Token::Tilde(self.take_until(|c| ends_word(c) || c == '*' || c == '?')?),
@@ -132,6 +137,16 @@ impl<'a> Lexer<'a> {
             wildcards += usize::from(c == '*' || c == '?');
             ends_word(c)
         })?;
+        if self.has_field && matches!(word, ">" | ">=" | "<" | "<=") && self.rest().starts_with('"')
+        {
+            self.at += 1;
+            let (bound, open) = ((Some(self.enclosed('"')?), word.ends_with('=')), (None, true));
+            return Ok(Token::Range(if word.starts_with('>') {
+                [bound, open]
+            } else {
+                [open, bound]
+            }));
+        }
         let stem = word.strip_suffix('*').filter(|stem| {
             let backslashes = stem.len() - stem.trim_end_matches('\\').len();
             wildcards == 1 && !stem.is_empty() && backslashes % 2 == 0

@@ -5,14 +5,15 @@ mod leaves;
 mod lexer;
 mod simple;
 
+use shoal_base::{Options, one_or_many};
+
 use self::leaves::Leaves;
-use crate::dsl::options::Options;
 use crate::field::{FuzzyOptions, PatternOptions, parse_rewrite};
 use crate::limits::DEFAULT_STATES;
 use crate::minimum_should_match::MinimumShouldMatch;
 use crate::pattern::Fuzziness;
 use crate::text::{Fields, MultiMode, TextOptions};
-use crate::{Error, Parser, Query, Result};
+use crate::{BoostQuery, Error, Parser, Query, Result};
 
 /// Reads the options that both queries have.
 fn leaves<'t, 'o: 't>(
@@ -33,6 +34,7 @@ fn leaves<'t, 'o: 't>(
     };
     Ok(Leaves {
         fields,
+        default_field: None,
         text,
         mode: MultiMode::MOST_FIELDS,
         pattern: PatternOptions::default(),
@@ -61,9 +63,12 @@ pub(crate) fn classic(parser: &mut Parser, options: &mut Options) -> Result<Quer
         Some(field) => Fields::one(field),
         None => Fields::read(parser, options)?,
     };
+    let is_default = options.get("fields").map_or(&[][..], one_or_many).is_empty();
+    let default_field =
+        default_field.as_deref().or(fields.only().filter(|&name| is_default && name == "*"));
     let mut leaves = leaves(parser, fields, options)?;
     leaves.mode = options.choice("type", MultiMode::NAMES)?.unwrap_or(MultiMode::BEST_FIELDS);
-    leaves.text.tie_breaker = options.tie_breaker()?;
+    leaves.text.tie_breaker = options.fraction("tie_breaker")?;
     leaves.text.slop = options.count("phrase_slop", 0)?.unwrap_or(0);
     leaves.pattern.rewrite = options.parsed("rewrite", parse_rewrite)?;
     leaves.pattern.max_states =
@@ -74,12 +79,14 @@ pub(crate) fn classic(parser: &mut Parser, options: &mut Options) -> Result<Quer
     leaves.time_zone = options.text("time_zone")?;
     options.choice("enable_position_increments", &[("true", ())])?;
     let minimum = options.parsed("minimum_should_match", MinimumShouldMatch::parse)?;
-    let text = if options.flag("escape")? == Some(true) { escape(&text).into() } else { text };
+    let is_plain = options.flag("escape")? == Some(true);
+    let text = if is_plain { escape(&text).into() } else { text };
+    leaves.default_field = default_field.filter(|_| !is_plain);
 
     let mut query = grammar::parse(parser, &leaves, &text)?;
     if let Some(minimum) = minimum {
         let mut unboosted = &mut query;
-        while let Query::Boost(inner, _) = unboosted {
+        while let Query::Boost(BoostQuery { query: inner, .. }) = unboosted {
             unboosted = inner;
         }
         minimum.apply(unboosted);

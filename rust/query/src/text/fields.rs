@@ -1,7 +1,10 @@
 //! Lists of fields such as `["title^3", "body.*"]`.
 
-use crate::dsl::options::{Options, one_or_many};
+use foldhash::{HashMap, HashSet};
+use shoal_base::{Options, one_or_many};
+
 use crate::field::Target;
+use crate::limits::check_clauses;
 use crate::{Error, Parser, Result};
 
 pub(crate) type Boosted<'a> = (Target<'a>, f32);
@@ -33,6 +36,12 @@ impl<'t> Fields<'t> {
                 .iter()
                 .try_for_each(|field| fields.add(field))?;
         }
+        // Of the entries with one name, the last counts.
+        let mut seen = HashSet::default();
+        fields.0.reverse();
+        fields.0.retain(|(name, _)| seen.insert(*name));
+        fields.0.reverse();
+        check_clauses(fields.0.len())?;
         Ok(fields)
     }
 
@@ -45,9 +54,8 @@ impl<'t> Fields<'t> {
         let boost = boost.ok_or_else(|| {
             Error::Argument(format!("the boost in [{field}] must be a number that is not negative"))
         })?;
-        self.0.retain(|(other, _)| *other != name);
         self.0.push((name, boost));
-        if self.0.len() > crate::MAX_CLAUSES { Err(crate::too_many_clauses()) } else { Ok(()) }
+        Ok(())
     }
 
     /// Searching every field makes a query lenient by default.
@@ -67,7 +75,7 @@ impl<'t> Fields<'t> {
         parser: &Parser<'a>,
         suffix: Option<&str>,
     ) -> Result<Vec<Boosted<'a>>> {
-        let mut resolved: Vec<Boosted> = Vec::new();
+        let (mut resolved, mut places) = (Vec::<Boosted>::new(), HashMap::default());
         for &(name, boost) in &self.0 {
             let targets = if name.contains('*') {
                 parser.searchable(name)
@@ -79,7 +87,8 @@ impl<'t> Fields<'t> {
                     target =
                         parser.target(&format!("{}{suffix}", target.name()))?.unwrap_or(target);
                 }
-                match resolved.iter_mut().find(|(other, _)| other.name() == target.name()) {
+                let place = *places.entry(target.name()).or_insert(resolved.len());
+                match resolved.get_mut(place) {
                     Some((_, product)) if self.0.len() > 1 => {
                         *product = (*product * boost).min(f32::MAX)
                     }

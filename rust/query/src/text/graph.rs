@@ -1,7 +1,10 @@
 //! Analysed text as a graph, in which a synonym of several words is a path of its own.
 
-use crate::limits::MAX_CLAUSES;
-use crate::{Result, too_many_clauses};
+use std::rc::Rc;
+
+use super::chinese::InnerLookup;
+use crate::limits::MAX_TERMS;
+use crate::{Result, too_many_terms};
 
 /// A term of analysed text, which covers `length` positions.
 #[derive(Clone, Debug)]
@@ -9,6 +12,18 @@ pub(crate) struct Word {
     pub term: Vec<u8>,
     pub position: u32,
     pub length: u32,
+    /// For a word of a Chinese field, the further ways to find it inside other words.
+    pub inner_lookup: Option<Rc<InnerLookup>>,
+}
+
+impl Word {
+    pub fn new(term: impl Into<Vec<u8>>, position: u32, length: u32) -> Self {
+        Self { term: term.into(), position, length, inner_lookup: None }
+    }
+
+    pub fn text(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.term)
+    }
 }
 
 /// Words are the edges. One that follows a removed word starts where that word did.
@@ -63,24 +78,29 @@ impl Graph {
         (0, self.end)
     }
 
-    /// Every path through a stretch, as words that follow each other but for the gaps.
+    /// Every path through a stretch, as words that follow each other but for the gaps. Paths that
+    /// start alike are listed together.
     pub fn paths(&self, (start, end): (u32, u32)) -> Result<Vec<Vec<Word>>> {
         let mut paths = Vec::new();
         let mut pending = vec![(start, Vec::<Word>::new())];
         let mut words = 0;
         while let Some((node, path)) = pending.pop() {
+            if path.len() > MAX_TERMS {
+                return Err(too_many_terms());
+            }
             if node >= end {
                 words += path.len();
-                if words > MAX_CLAUSES {
-                    return Err(too_many_clauses());
+                if words > MAX_TERMS {
+                    return Err(too_many_terms());
                 }
                 paths.push(path);
                 continue;
             }
-            for edge in self.edges.iter().rev().filter(|edge| edge.from == node) {
+            let later = &self.edges[self.edges.partition_point(|edge| edge.from < node)..];
+            for edge in later[..later.partition_point(|edge| edge.from == node)].iter().rev() {
                 let gap = edge.word.position - edge.from;
                 let position = path.last().map_or(0, |last| last.position + 1 + gap);
-                let word = Word { term: edge.word.term.clone(), position, length: 1 };
+                let word = Word { position, length: 1, ..edge.word.clone() };
                 pending.push((edge.to, path.iter().cloned().chain([word]).collect()));
             }
         }

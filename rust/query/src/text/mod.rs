@@ -1,5 +1,6 @@
 //! Turns text into a query by analysing it, for one field or several.
 
+mod chinese;
 mod fields;
 mod graph;
 mod multi_field;
@@ -8,10 +9,10 @@ mod words;
 use std::sync::Arc;
 
 use shoal_analysis::Analyzer;
+use shoal_base::Options;
 
 pub(crate) use self::fields::{Boosted, Fields};
 pub(crate) use self::multi_field::{MultiMode, best_of};
-use crate::dsl::options::Options;
 use crate::field::FuzzyOptions;
 use crate::minimum_should_match::MinimumShouldMatch;
 use crate::pattern::Fuzziness;
@@ -35,7 +36,7 @@ impl Mode {
 
 #[derive(Clone, Default)]
 pub(crate) struct TextOptions {
-    /// Replaces the field's own.
+    /// An analyzer that replaces the field's own.
     pub analyzer: Option<Arc<Analyzer>>,
     /// Whether the operator is `and`.
     pub all_words: bool,
@@ -46,7 +47,7 @@ pub(crate) struct TextOptions {
     /// Whether a synonym of several words has to be found as a phrase.
     pub synonym_phrases: bool,
     pub lenient: bool,
-    /// What a text without words becomes. A query string drops such a clause.
+    /// The query for a text without words. A query string drops such a clause.
     pub zero_terms: Option<Query>,
     pub tie_breaker: Option<f32>,
 }
@@ -54,8 +55,8 @@ pub(crate) struct TextOptions {
 impl TextOptions {
     pub const OPERATORS: &[(&str, bool)] = &[("or", false), ("and", true)];
 
-    /// If lenient, matches nothing where a field cannot take the query.
-    pub fn forgive(&self, query: Result<Query>) -> Result<Query> {
+    /// Under `lenient`, turns the error of a field that cannot take the query into no matches.
+    pub fn apply_lenient(&self, query: Result<Query>) -> Result<Query> {
         match query {
             Err(Error::Unsuitable(_) | Error::Date(_)) if self.lenient => Ok(Query::None),
             other => other,

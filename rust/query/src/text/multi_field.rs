@@ -11,7 +11,7 @@ pub(crate) struct MultiMode {
     pub each: Mode,
     /// Whether fields with one analyzer count as one field.
     pub cross_fields: bool,
-    /// Unless the query gives its own.
+    /// The tie breaker to use unless the query gives its own.
     pub tie_breaker: f32,
 }
 
@@ -36,7 +36,7 @@ impl MultiMode {
 /// The disjunction of each field's query. A single one is returned as it is, because a query
 /// string and `minimum_should_match` look into it.
 pub(crate) fn best_of(mut clauses: Vec<Query>, tie_breaker: f32) -> Option<Query> {
-    if clauses.len() <= 1 { clauses.pop() } else { Some(Query::DisMax { clauses, tie_breaker }) }
+    if clauses.len() <= 1 { clauses.pop() } else { Some(Query::dis_max(clauses, tie_breaker)) }
 }
 
 impl<'a> Parser<'a> {

@@ -5,13 +5,15 @@ use shoal_analysis::Analyzer;
 use super::graph::{Graph, Word};
 use super::{Boosted, Mode, TextOptions};
 use crate::field::{PatternOptions, Target};
+use crate::limits::{check_clauses, max_clauses};
 use crate::{
-    Blend, BlendedQuery, MAX_CLAUSES, MultiPhraseQuery, Parser, PhraseQuery, Query, Result, Slot,
-    SynonymQuery, too_many_clauses,
+    Blend, BlendedQuery, InnerTerm, MAX_TERMS, MultiPhraseQuery, Parser, PhraseQuery, Query,
+    Result, Slot, SynonymQuery, too_many_terms,
 };
 
 impl<'a> Parser<'a> {
-    /// `None` means that the text has no words, and that `zero_terms` leaves it at that.
+    /// The query for a text in one field. `None` means that the text has no words, and that
+    /// `zero_terms` gives no query for that.
     pub(crate) fn match_field(
         &mut self,
         target: Target<'a>,
@@ -32,7 +34,9 @@ impl<'a> Parser<'a> {
         options: &TextOptions,
         pattern: &PatternOptions,
     ) -> Result<Option<Query>> {
-        let words = analyze(options.analyzer.as_deref().or_else(|| target.analyzer(false)), text)?;
+        let analyzer = options.analyzer.as_deref().or_else(|| target.analyzer(false));
+        let builder = Builder { parser: self, fields: &[(target, 1.0)], options };
+        let words = builder.analyze(analyzer, text, Mode::WordsPrefix)?;
         let mut positions = words.chunk_by(|a, b| a.position == b.position).peekable();
         let mut clauses = Vec::new();
         while let Some(words) = positions.next() {
@@ -41,41 +45,34 @@ impl<'a> Parser<'a> {
                 clauses.push(builder.position(&mut words.to_vec(), false)?);
             } else {
                 let prefixes = words.iter().map(|word| self.prefix(target, &word.text(), pattern));
-                clauses.push(joined(prefixes.collect::<Result<_>>()?, false));
+                let mut choices: Vec<Query> = prefixes.collect::<Result<_>>()?;
+                if words[0].inner_lookup.is_some() {
+                    let mut builder = Builder { parser: self, fields: &[(target, 1.0)], options };
+                    choices.push(builder.position(&mut words.to_vec(), false)?);
+                }
+                clauses.push(joined(choices, false));
             }
         }
         Ok((!clauses.is_empty()).then(|| joined(clauses, options.all_words)))
     }
 }
 
-impl Word {
-    fn text(&self) -> std::borrow::Cow<'_, str> {
-        String::from_utf8_lossy(&self.term)
-    }
-}
-
-/// Without an analyzer, the whole text is one word.
-fn analyze(analyzer: Option<&Analyzer>, text: &str) -> Result<Vec<Word>> {
-    let Some(analyzer) = analyzer else {
-        return Ok(vec![Word { term: text.into(), position: 0, length: 1 }]);
-    };
-    analyzer.check(text).map_err(|error| crate::Error::Refused(error.to_string()))?;
+/// Analyses `text` into words. Analysis may stop at one word more than a query can have.
+fn plain_words(analyzer: &Analyzer, text: &str) -> Vec<Word> {
     let mut words = Vec::new();
     if analyzer.makes_graphs() {
         let tokens = analyzer.tokens(text).into_iter();
-        words.extend(tokens.map(|token| Word {
-            term: token.text.into(),
-            position: token.position,
-            length: token.position_length,
-        }));
+        words.extend(
+            tokens.map(|token| Word::new(token.text, token.position, token.position_length)),
+        );
     } else {
         analyzer.for_each_term(text, |term, position| {
-            if words.len() <= MAX_CLAUSES {
-                words.push(Word { term: term.into(), position, length: 1 });
+            if words.len() <= max_clauses() {
+                words.push(Word::new(term, position, 1));
             }
         });
     }
-    if words.len() > MAX_CLAUSES { Err(too_many_clauses()) } else { Ok(words) }
+    words
 }
 
 /// If anything follows the last word, even a space, it has been typed in full.
@@ -107,7 +104,10 @@ impl Builder<'_, '_> {
         text: &str,
         mode: Mode,
     ) -> Result<Option<Query>> {
-        let words = analyze(analyzer, text)?;
+        let words = self.analyze(analyzer, text, mode)?;
+        if let Some(chinese) = self.chinese(analyzer).filter(|_| mode.is_phrase()) {
+            return self.chinese_phrase(chinese, text, words, mode);
+        }
         if words.is_empty() {
             return Ok(self.options.zero_terms.clone());
         }
@@ -125,7 +125,25 @@ impl Builder<'_, '_> {
         Ok(Some(query))
     }
 
-    fn words(&mut self, mut words: Vec<Word>, mode: Mode, all: bool, slop: u32) -> Result<Query> {
+    /// Without an analyzer, the whole text is one word.
+    fn analyze(&self, analyzer: Option<&Analyzer>, text: &str, mode: Mode) -> Result<Vec<Word>> {
+        let Some(analyzer) = analyzer else { return Ok(vec![Word::new(text, 0, 1)]) };
+        analyzer.check(text)?;
+        let words = match self.chinese(Some(analyzer)) {
+            Some(chinese) => self.chinese_words(chinese, text, mode)?,
+            None => plain_words(analyzer, text),
+        };
+        check_clauses(words.len())?;
+        if mode.is_phrase() && words.len() > MAX_TERMS { Err(too_many_terms()) } else { Ok(words) }
+    }
+
+    pub fn words(
+        &mut self,
+        mut words: Vec<Word>,
+        mode: Mode,
+        all: bool,
+        slop: u32,
+    ) -> Result<Query> {
         if words.len() > 1 && words.iter().any(|word| word.length > 1) {
             let graph = Graph::new(words);
             return if mode.is_phrase() {
@@ -136,7 +154,7 @@ impl Builder<'_, '_> {
         }
         let last = words[words.len() - 1].position;
         if mode == Mode::PhrasePrefix || (mode == Mode::Phrase && words[0].position != last) {
-            return self.phrase(vec![slots(words)], mode, slop);
+            return self.phrase(Wordings { all: vec![slots(words)], per_opening: 1 }, mode, slop);
         }
         let mut clauses = Vec::with_capacity(words.len());
         for words in words.chunk_by_mut(|a, b| a.position == b.position) {
@@ -149,10 +167,17 @@ impl Builder<'_, '_> {
 
     /// The query for the words at one position, whose terms it takes. Synonyms are never prefixes.
     fn position(&mut self, words: &mut [Word], prefix: bool) -> Result<Query> {
+        if words[0].inner_lookup.is_some() {
+            return self.chinese_word(words, prefix);
+        }
+        self.whole_word(words, prefix)
+    }
+
+    pub fn whole_word(&mut self, words: &mut [Word], prefix: bool) -> Result<Query> {
         let &[(target, _)] = self.fields else { return self.blended(words) };
         let options = self.options;
-        let [word] = words else { return options.forgive(self.synonyms(target, words)) };
-        options.forgive(match options.fuzziness {
+        let [word] = words else { return options.apply_lenient(self.synonyms(target, words)) };
+        options.apply_lenient(match options.fuzziness {
             _ if prefix && target.is_string() => {
                 self.parser.prefix(target, &word.text(), &PatternOptions::default())
             }
@@ -176,7 +201,7 @@ impl Builder<'_, '_> {
                 terms,
                 similarity: first.similarity,
             }),
-            _ => Query::DisMax { clauses, tie_breaker: 0.0 },
+            _ => Query::dis_max(clauses, 0.0),
         })
     }
 
@@ -185,7 +210,7 @@ impl Builder<'_, '_> {
         let (mut terms, mut clauses) = (Vec::new(), Vec::new());
         for &(target, boost) in self.fields {
             for word in words {
-                match self.options.forgive(self.parser.word(target, word.term.clone()))? {
+                match self.options.apply_lenient(self.parser.word(target, word.term.clone()))? {
                     Query::Term(term) => terms.push((term, boost)),
                     other => clauses.push(other.boosted(boost)),
                 }
@@ -195,19 +220,16 @@ impl Builder<'_, '_> {
             clauses
                 .push(Query::Blended(BlendedQuery { terms, blend: Blend::Fields { tie_breaker } }));
         }
-        Ok(Query::DisMax { clauses, tie_breaker })
+        Ok(Query::dis_max(clauses, tie_breaker))
     }
 
-    fn phrase(&mut self, wordings: Vec<Vec<Slot>>, mode: Mode, slop: u32) -> Result<Query> {
+    fn phrase(&mut self, wordings: Wordings, mode: Mode, slop: u32) -> Result<Query> {
         let &[(target, _)] = self.fields else {
             let mut clauses = Vec::new();
             for &(target, boost) in self.fields {
                 clauses.push(self.phrase_in(target, wordings.clone(), mode, slop)?.boosted(boost));
             }
-            return Ok(Query::DisMax {
-                clauses,
-                tie_breaker: self.options.tie_breaker.unwrap_or(0.0),
-            });
+            return Ok(Query::dis_max(clauses, self.options.tie_breaker.unwrap_or(0.0)));
         };
         self.phrase_in(target, wordings, mode, slop)
     }
@@ -215,7 +237,7 @@ impl Builder<'_, '_> {
     fn phrase_in(
         &mut self,
         target: Target,
-        mut wordings: Vec<Vec<Slot>>,
+        Wordings { all: mut wordings, per_opening }: Wordings,
         mode: Mode,
         slop: u32,
     ) -> Result<Query> {
@@ -223,7 +245,7 @@ impl Builder<'_, '_> {
         let needs_positions = wordings.iter().any(|wording| wording.len() > 1);
         let (field, similarity) = match target.for_phrase(needs_positions) {
             Ok(found) => found,
-            Err(error) => return self.options.forgive(Err(error)),
+            Err(error) => return self.options.apply_lenient(Err(error)),
         };
         if let ([wording], Mode::Phrase, 0) = (&mut wordings[..], mode, slop)
             && wording.iter().all(|slot| slot.terms.len() == 1)
@@ -237,6 +259,7 @@ impl Builder<'_, '_> {
         Ok(Query::MultiPhrase(Box::new(MultiPhraseQuery {
             field,
             wordings,
+            per_opening,
             slop,
             max_expansions,
             similarity,
@@ -260,8 +283,12 @@ impl Builder<'_, '_> {
                 (false, true) => Mode::WordsPrefix,
                 (false, false) => Mode::Words,
             };
+            let spelled = self.spelled_out(&paths, InnerTerm::CHANCE);
             let choices = paths.into_iter().map(|path| self.words(path, mode, true, 0));
-            clauses.push(joined(choices.collect::<Result<_>>()?, false));
+            clauses.push(joined(
+                choices.chain(spelled.into_iter().map(Ok)).collect::<Result<_>>()?,
+                false,
+            ));
         }
         Ok(if all { Query::all(clauses) } else { Query::any(clauses) })
     }
@@ -272,8 +299,20 @@ impl Builder<'_, '_> {
             let choices = paths.into_iter().map(|path| self.words(path, mode, true, slop));
             return Ok(Query::any(choices.collect::<Result<_>>()?));
         }
-        self.phrase(paths.into_iter().map(slots).collect(), mode, slop)
+        let per_opening = paths.len() / graph.paths(graph.sections()[0])?.len();
+        self.phrase(
+            Wordings { all: paths.into_iter().map(slots).collect(), per_opening },
+            mode,
+            slop,
+        )
     }
+}
+
+/// See [`MultiPhraseQuery`].
+#[derive(Clone)]
+struct Wordings {
+    all: Vec<Vec<Slot>>,
+    per_opening: usize,
 }
 
 /// Groups words by position, counting from the first.
@@ -284,7 +323,7 @@ fn slots(words: Vec<Word>) -> Vec<Slot> {
         let position = word.position - first;
         match slots.last_mut() {
             Some(slot) if slot.position == position => slot.terms.push(word.term),
-            _ => slots.push(Slot { position, terms: vec![word.term] }),
+            _ => slots.push(Slot { position, terms: vec![word.term], attached: false }),
         }
     }
     slots

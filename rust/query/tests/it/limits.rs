@@ -14,7 +14,10 @@ fn assert_limit(limit: usize, cause: &str, query: impl Fn(usize) -> Value) {
 #[test]
 fn clauses() {
     let words = |count| (0..count).map(|at| format!("w{at} ")).collect::<String>();
-    assert_limit(1024, "too many clauses", |count| json!({"match": {"t": words(count)}}));
+    shoal_base::memory::set_limit(16 << 20);
+    assert_limit(2048, "too many clauses", |count| json!({"match": {"t": words(count)}}));
+    assert_limit(1024, "one phrase", |count| json!({"match_phrase": {"t": words(count)}}));
+    shoal_base::memory::set_limit(1 << 20);
     assert_limit(
         512,
         "too many clauses",

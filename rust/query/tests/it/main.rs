@@ -7,6 +7,7 @@ mod strings;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
+use shoal_base::ApiError;
 use shoal_mapping::Mapping;
 use shoal_query::{Context, Result, Settings};
 

@@ -1,9 +1,11 @@
 //! Reading a block's values out of one field's column.
 
 use multiversion::multiversion;
+use shoal_base::cancel;
 use shoal_index::{
-    Column, DocId, NumberBlock, Numbers, Offsets, SegmentReader, TermDictionary, WINDOW,
+    Column, Digests, DocId, NumberBlock, Numbers, Offsets, SegmentReader, TermDictionary, WINDOW,
 };
+use shoal_mapping::Encoding;
 
 use super::{Rows, Strings, gather};
 use crate::Result;
@@ -35,7 +37,7 @@ impl Values {
     }
 
     /// For each code, the item of its row.
-    pub fn spread<'b, T: Copy>(&self, items: &'b [T], buffer: &'b mut Vec<T>) -> &'b [T] {
+    pub fn per_code<'b, T: Copy>(&self, items: &'b [T], buffer: &'b mut Vec<T>) -> &'b [T] {
         if self.aligned {
             return items;
         }
@@ -78,7 +80,8 @@ impl Values {
         let mut present = rows.into_iter().zip(codes).peekable();
         for row in 0..length as u32 {
             let before = self.codes.len();
-            self.codes.extend(std::iter::from_fn(|| Some(present.next_if(|it| it.0 == row)?.1)));
+            self.codes
+                .extend(std::iter::from_fn(|| Some(present.next_if(|value| value.0 == row)?.1)));
             if self.codes.len() == before {
                 self.codes.push(code);
             }
@@ -93,29 +96,50 @@ impl Values {
 pub struct ColumnReader<'a> {
     column: Option<Column<'a>>,
     terms: Option<TermDictionary<'a>>,
-    /// By ordinal, one more than the term's code; 0 until the term is first met.
+    digests: Option<Digests<'a>>,
+    /// The segment's encoding and the one to read in, if they differ.
+    conversion: Option<(Encoding, Encoding)>,
+    /// For each ordinal, the term's code plus one, or 0 if it has no code yet.
     codes: Vec<u32>,
-    unmet: usize,
+    unassigned: usize,
     /// Whether each ordinal is its own code, as in the first segment or one with the same terms.
     same_order: bool,
 }
 
 impl<'a> ColumnReader<'a> {
-    pub fn enter(&mut self, segment: &'a SegmentReader, name: &str) -> Result<()> {
+    /// For a field of numbers, `encodings` are the mapping's and the one to read in.
+    pub fn enter(
+        &mut self,
+        segment: &'a SegmentReader,
+        name: &str,
+        encodings: Option<(Encoding, Encoding)>,
+    ) -> Result<()> {
         let field = segment.segment().field(name);
         self.column = field.map(|field| field.column()).transpose()?.flatten();
         self.terms = field.and_then(|field| field.terms());
+        self.digests = field.map(|field| field.digests()).transpose()?.flatten();
+        self.conversion = (field.zip(encodings))
+            .map(|(field, (mapped, wanted))| (field.encoding(mapped), wanted))
+            .filter(|(stored, wanted)| stored != wanted);
         self.forget();
         Ok(())
     }
 
-    /// Drops the codes of its terms, which belong to one table of strings.
+    /// Drops the codes of the field's terms, which belong to one table of strings.
     pub fn forget(&mut self) {
         (self.codes, self.same_order) = (Vec::new(), false);
     }
 
-    /// Reads the stored numbers: for a field of terms, their ordinals.
+    /// Reads the codes of numbers, or the ordinals of terms.
     pub fn read(&self, block: Rows, out: &mut Values) {
+        self.read_stored(block, out);
+        if let Some((stored, wanted)) = self.conversion {
+            out.codes.iter_mut().for_each(|code| *code = stored.convert(*code, wanted));
+            out.bounds = None;
+        }
+    }
+
+    fn read_stored(&self, block: Rows, out: &mut Values) {
         if let Some(numbers) = self.column.and_then(|column| column.dense()) {
             out.codes.resize(block.docs.len(), 0);
             (out.aligned, out.multiple) = (true, false);
@@ -127,8 +151,10 @@ impl<'a> ColumnReader<'a> {
         let numbers = column.numbers();
         let mut current: Option<(usize, NumberBlock)> = None;
         for (row, &doc) in block.docs.iter().enumerate() {
-            for at in column.range(doc) {
-                let (_, values) = match current.filter(|it| it.0 == at / WINDOW) {
+            let range = column.range(doc);
+            cancel::check_for(range.len());
+            for at in range {
+                let (_, values) = match current.filter(|block| block.0 == at / WINDOW) {
                     Some(known) => known,
                     None => *current.insert((at / WINDOW, numbers.block(at / WINDOW))),
                 };
@@ -144,42 +170,54 @@ impl<'a> ColumnReader<'a> {
     pub fn intern(&mut self, values: &mut Values, strings: &mut Strings) -> Result<()> {
         let Some(terms) = self.terms.filter(|_| !values.codes.is_empty()) else { return Ok(()) };
         if self.codes.is_empty() {
-            (self.codes, self.unmet) = (vec![0; terms.len() as usize], terms.len() as usize);
+            (self.codes, self.unassigned) = (vec![0; terms.len() as usize], terms.len() as usize);
         }
-        if self.unmet > 0 {
-            self.meet(terms, &values.codes, strings)?;
+        if self.unassigned > 0 {
+            self.assign_codes(terms, &values.codes, strings)?;
         }
         if !self.same_order {
             let codes = self.codes.as_slice();
-            values.codes.iter_mut().for_each(|it| *it = u64::from(codes[*it as usize] - 1));
+            values.codes.iter_mut().for_each(|code| *code = u64::from(codes[*code as usize] - 1));
         }
         values.bounds = Some((0, strings.len() as u64 - 1));
         Ok(())
     }
 
     /// Gives codes to at least these ordinals.
-    fn meet(
+    fn assign_codes(
         &mut self,
         terms: TermDictionary,
         ordinals: &[u64],
         strings: &mut Strings,
     ) -> Result<()> {
-        let is_unmet = |&ordinal: &u64| self.codes[ordinal as usize] == 0;
-        let mut unmet: Vec<u64> = ordinals.iter().copied().filter(is_unmet).collect();
+        let is_unassigned = |&ordinal: &u64| self.codes[ordinal as usize] == 0;
+        let plain = self.digests.map_or(terms.len(), |digests| digests.ordinals().start);
+        let mut unassigned: Vec<u64> = ordinals.iter().copied().filter(is_unassigned).collect();
         // A seek decodes many terms, so once a fair share is wanted it is cheaper to read all.
-        if (self.codes.len() - self.unmet + unmet.len()) * 16 >= self.codes.len() {
-            unmet = (0..terms.len()).filter(is_unmet).collect();
+        if (self.codes.len() - self.unassigned + unassigned.len()) * 16 >= self.codes.len()
+            && unassigned.iter().any(|&ordinal| ordinal < plain)
+        {
+            unassigned.retain(|&ordinal| ordinal >= plain);
+            unassigned.extend((0..plain).filter(is_unassigned));
         }
         // In order, so that the cursor decodes each block of the dictionary once.
-        unmet.sort_unstable();
-        unmet.dedup();
-        self.unmet -= unmet.len();
+        unassigned.sort_unstable();
+        unassigned.dedup();
+        self.unassigned -= unassigned.len();
+        if let Some(digests) = self.digests {
+            let long = unassigned.drain(unassigned.partition_point(|&ordinal| ordinal < plain)..);
+            digests.read(digests.entries(long)?, |entry, value| -> Result<()> {
+                self.codes[entry.ordinal as usize] = strings.intern(value)? as u32 + 1;
+                Ok(())
+            })?;
+        }
         let mut cursor = terms.cursor();
-        for ordinal in unmet {
+        for ordinal in unassigned {
             cursor.seek_ordinal(ordinal)?;
             self.codes[ordinal as usize] = strings.intern(cursor.term())? as u32 + 1;
         }
-        self.same_order = self.unmet == 0 && (1..).zip(&self.codes).all(|(at, &code)| at == code);
+        self.same_order =
+            self.unassigned == 0 && (1..).zip(&self.codes).all(|(at, &code)| at == code);
         Ok(())
     }
 }

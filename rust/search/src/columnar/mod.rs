@@ -4,13 +4,13 @@
 //! is its place in a table of the strings met so far, which is the same in all of a shard's
 //! segments.
 
-mod budget;
 mod column;
+mod competitive;
 mod filter;
 mod strings;
 
-pub use budget::{Budget, Reserved};
 pub use column::{ColumnReader, Values};
+pub use competitive::CompetitiveRows;
 pub use filter::Filter;
 use shoal_index::DocId;
 use shoal_mapping::encode_f64;
@@ -20,7 +20,7 @@ pub use strings::Strings;
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
     pub docs: &'a [DocId],
-    /// Whether each is the one after the last, so that a column is read as a slice.
+    /// Whether the rows are consecutive, so that a column can be read as a slice.
     pub consecutive: bool,
 }
 

@@ -1,39 +1,39 @@
 //! Numbers distinct strings in the order that they are met.
 
 use std::hash::BuildHasher;
-use std::rc::Rc;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use shoal_base::cancel;
 
-use super::Budget;
-use crate::Result;
+use crate::{Error, Result};
 
 pub struct Strings {
     bytes: Vec<u8>,
-    /// Where each string starts, and where the last ends. The budget keeps them below 4 GiB.
+    /// Where each string starts, and where the last ends.
     starts: Vec<u32>,
     codes: HashTable<u32>,
     hasher: RandomState,
-    pub budget: Rc<Budget>,
 }
 
 fn slice<'b>(bytes: &'b [u8], starts: &[u32], code: u32) -> &'b [u8] {
     &bytes[starts[code as usize] as usize..starts[code as usize + 1] as usize]
 }
 
-impl Strings {
-    pub fn new(budget: Rc<Budget>) -> Self {
+impl Default for Strings {
+    fn default() -> Self {
         let hasher = RandomState::default();
-        Self { bytes: Vec::new(), starts: vec![0], codes: HashTable::new(), hasher, budget }
+        Self { bytes: Vec::new(), starts: vec![0], codes: HashTable::new(), hasher }
     }
+}
 
-    /// Every code is below this.
+impl Strings {
+    /// The number of strings. Every code is below it.
     pub fn len(&self) -> usize {
         self.codes.len()
     }
 
-    /// The bytes of all its strings.
+    /// The total size of the strings, in bytes.
     pub fn size(&self) -> usize {
         self.bytes.len()
     }
@@ -48,15 +48,18 @@ impl Strings {
     }
 
     pub fn intern(&mut self, text: &[u8]) -> Result<u64> {
-        let Self { bytes, starts, codes, hasher, budget } = self;
+        let Self { bytes, starts, codes, hasher } = self;
         let hash = hasher.hash_one(text);
         if let Some(&code) = codes.find(hash, |&code| slice(bytes, starts, code) == text) {
             return Ok(code.into());
         }
-        budget.charge(text.len() + 16)?;
+        cancel::check();
+        let end = u32::try_from(bytes.len() + text.len()).map_err(|_| {
+            Error::illegal_argument("the distinct strings of one shard take more than 4 GiB")
+        })?;
         let code = codes.len() as u32;
         bytes.extend_from_slice(text);
-        starts.push(bytes.len() as u32);
+        starts.push(end);
         codes.insert_unique(hash, code, |&code| hasher.hash_one(slice(bytes, starts, code)));
         Ok(code.into())
     }

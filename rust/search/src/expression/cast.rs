@@ -1,12 +1,12 @@
 //! Conversions between types. One that makes no sense for a value is an error.
 
-use shoal_mapping::DateFormat;
+use shoal_base::DateFormat;
+use shoal_base::calendar::Zone;
 
-use super::Type::{self, Boolean, Date, Double, Long, Null, Text};
+use super::Type::{self, Boolean, Date, Double, Long, Null, Text, Unsigned};
 use super::kernel::{Out, Vector};
 use super::{Call, Expression, Operation, dates};
 use crate::Result;
-use crate::calendar::Zone;
 use crate::columnar::Strings;
 use crate::error::refuse;
 
@@ -18,11 +18,14 @@ pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
     let to = match call.setting(1)?.as_deref() {
         Some("boolean") => Boolean,
         Some("long") => Long,
+        Some("unsigned_long") => Unsigned,
         Some("double") => Double,
         Some("date") => Date,
         Some("keyword") => Text,
         _ => {
-            refuse!("[cast] takes a value and then a type: boolean, long, double, date or keyword")
+            refuse!(
+                "[cast] takes a value and then a type: boolean, long, unsigned_long, double, date or keyword"
+            )
         }
     };
     let value = call.take(&[call.common()])?.remove(0);
@@ -37,26 +40,40 @@ pub(super) fn cast(value: Expression, to: Type, zone: Option<Zone>) -> Result<Ex
     }
     let call = &mut Call { name: "cast", arguments: vec![value] };
     let converted = match (from, to) {
-        (Text, Boolean) => call.strict(&[from], to, |it| {
-            read(it.text(0), |text| text.to_lowercase().parse::<bool>().ok())
+        (Text, Boolean) => call.strict(&[from], to, |row| {
+            read(row.text(0), |text| text.to_lowercase().parse::<bool>().ok())
         }),
         (Text, Long) => {
-            call.strict(&[from], to, |it| read(it.text(0), |text| text.parse::<i64>().ok()))
+            call.strict(&[from], to, |row| read(row.text(0), |text| text.parse::<i64>().ok()))
+        }
+        (Text, Unsigned) => {
+            call.strict(&[from], to, |row| read(row.text(0), |text| text.parse::<u64>().ok()))
         }
         (Text, Double) => {
-            call.strict(&[from], to, |it| read(it.text(0), |text| text.parse::<f64>().ok()))
+            call.strict(&[from], to, |row| read(row.text(0), |text| text.parse::<f64>().ok()))
         }
-        (Text, _) => call.strict(&[from], to, move |it| dates::parse(&format, it.text(0), &zone)),
-        (Boolean, Text) => call.strict(&[from], to, |it| (it.long(0) != 0).to_string()),
-        (Date, Text) => call.strict(&[from], to, move |it| format.format(it.long(0), &zone)),
-        (Double, Text) => call.strict(&[from], to, |it| float(it.double(0))),
-        (_, Text) => call.strict(&[from], to, |it| it.long(0).to_string()),
-        (_, Boolean) => call.strict(&[from], to, |it| it.long(0) != 0),
-        (Double, _) => call.strict(&[from], to, |it| {
-            let whole = it.double(0).round();
+        (Text, _) => call.strict(&[from], to, move |row| dates::parse(&format, row.text(0), &zone)),
+        (Boolean, Text) => call.strict(&[from], to, |row| (row.long(0) != 0).to_string()),
+        (Date, Text) => call.strict(&[from], to, move |row| format.format(row.long(0), &zone)),
+        (Double, Text) => call.strict(&[from], to, |row| float(row.double(0))),
+        (Unsigned, Text) => call.strict(&[from], to, |row| row.unsigned(0).to_string()),
+        (_, Text) => call.strict(&[from], to, |row| row.long(0).to_string()),
+        (_, Boolean) => call.strict(&[from], to, |row| row.long(0) != 0),
+        (Unsigned, Double) => call.strict(&[from], to, |row| row.unsigned(0) as f64),
+        (Unsigned, _) => {
+            call.strict(&[from], to, |row| Out::checked(i64::try_from(row.unsigned(0)).ok()))
+        }
+        (Double, Unsigned) => call.strict(&[from], to, |row| {
+            Out::checked(u64::try_from(row.double(0).round() as i128).ok())
+        }),
+        (_, Unsigned) => {
+            call.strict(&[from], to, |row| Out::checked(u64::try_from(row.long(0)).ok()))
+        }
+        (Double, _) => call.strict(&[from], to, |row| {
+            let whole = row.double(0).round();
             Out::checked((whole.abs() < i64::MAX as f64).then_some(whole as i64))
         }),
-        _ => call.strict(&[from], to, |it| it.long(0) as f64),
+        _ => call.strict(&[from], to, |row| row.long(0) as f64),
     };
     fold(converted?)
 }
@@ -73,7 +90,7 @@ fn fold(cast: Expression) -> Result<Expression> {
     else {
         return Ok(cast);
     };
-    let strings = &mut Strings::new(Default::default());
+    let strings = &mut Strings::default();
     let cell = value.clone().cell(strings)?;
     let mut out = Vector { cells: vec![0], valid: vec![cell.is_some()] };
     kernel.run(&[&[cell.unwrap_or(0)]], &mut out, strings, &mut Default::default())?;

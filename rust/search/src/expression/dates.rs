@@ -2,14 +2,13 @@
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use shoal_mapping::DateFormat;
+use shoal_base::DateFormat;
+use shoal_base::calendar::{DAY, Rounding, Unit, Zone, local_millis, timestamp};
 
 use super::Type::{Date, Long, Text};
 use super::kernel::Out;
 use super::{Call, Expression};
 use crate::Result;
-use crate::calendar::Zone;
-use crate::calendar::{DAY, Rounding, Unit, local_millis, timestamp};
 use crate::error::refuse;
 
 pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
@@ -23,30 +22,30 @@ pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
     match call.name {
         "date_part" => {
             let part = part(&setting)?;
-            call.strict(&[Date], Long, move |it| i64::from(part(local(&rules, it.long(0)))))
+            call.strict(&[Date], Long, move |row| i64::from(part(local(&rules, row.long(0)))))
         }
         "date_trunc" => {
             let rounding = Rounding { unit: unit(&setting)?, zone, offset: 0 };
-            call.strict(&[Date], Date, move |it| rounding.round(it.long(0)))
+            call.strict(&[Date], Date, move |row| rounding.round(row.long(0)))
         }
         "date_format" => {
             let format = DateFormat::new(&setting)?;
-            call.strict(&[Date], Text, move |it| format.format(it.long(0), &rules))
+            call.strict(&[Date], Text, move |row| format.format(row.long(0), &rules))
         }
         "date_parse" => {
             let format = DateFormat::new(&setting)?;
-            call.strict(&[Text], Date, move |it| parse(&format, it.text(0), &rules))
+            call.strict(&[Text], Date, move |row| parse(&format, row.text(0), &rules))
         }
         "date_add" => {
             let unit = unit(&setting)?;
-            call.strict(&[Long, Date], Date, move |it| {
-                Out::checked(add(unit, it.long(0), it.long(1), &rules))
+            call.strict(&[Long, Date], Date, move |row| {
+                Out::checked(add(unit, row.long(0), row.long(1), &rules))
             })
         }
         _ => {
             let unit = unit(&setting)?;
-            call.strict(&[Date; 2], Long, move |it| {
-                index(unit, it.long(1), &rules) - index(unit, it.long(0), &rules)
+            call.strict(&[Date; 2], Long, move |row| {
+                index(unit, row.long(1), &rules) - index(unit, row.long(0), &rules)
             })
         }
     }
@@ -66,25 +65,25 @@ fn unit(name: &str) -> Result<Unit> {
         "millisecond" => Ok(Unit::Clock(1)),
         "decade" => Ok(Unit::Months(120)),
         "century" => Ok(Unit::Months(1200)),
-        _ => Unit::calendar(name),
+        _ => Ok(Unit::calendar(name)?),
     }
 }
 
 fn part(name: &str) -> Result<fn(DateTime) -> i16> {
     Ok(match name {
-        "year" => |it| it.year(),
-        "quarter" => |it| ((it.month() + 2) / 3).into(),
-        "month" => |it| it.month().into(),
-        "day" => |it| it.day().into(),
-        "day_of_year" => |it| it.day_of_year(),
-        "day_of_week" => |it| it.weekday().to_sunday_one_offset().into(),
-        "iso_day_of_week" => |it| it.weekday().to_monday_one_offset().into(),
-        "iso_week" => |it| it.iso_week_date().week().into(),
-        "hour" => |it| it.hour().into(),
-        "minute" => |it| it.minute().into(),
-        "minute_of_day" => |it| i16::from(it.hour()) * 60 + i16::from(it.minute()),
-        "second" => |it| it.second().into(),
-        "millisecond" => |it| it.millisecond(),
+        "year" => |time| time.year(),
+        "quarter" => |time| ((time.month() + 2) / 3).into(),
+        "month" => |time| time.month().into(),
+        "day" => |time| time.day().into(),
+        "day_of_year" => |time| time.day_of_year(),
+        "day_of_week" => |time| time.weekday().to_sunday_one_offset().into(),
+        "iso_day_of_week" => |time| time.weekday().to_monday_one_offset().into(),
+        "iso_week" => |time| time.iso_week_date().week().into(),
+        "hour" => |time| time.hour().into(),
+        "minute" => |time| time.minute().into(),
+        "minute_of_day" => |time| i16::from(time.hour()) * 60 + i16::from(time.minute()),
+        "second" => |time| time.second().into(),
+        "millisecond" => |time| time.millisecond(),
         _ => refuse!("[{name}] is not a part of a date"),
     })
 }

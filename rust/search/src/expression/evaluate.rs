@@ -1,10 +1,9 @@
-//! An expression at work on one shard.
+//! Evaluates an expression on one shard, a block of rows at a time.
 
-use serde_json::Value;
+use shoal_base::{cancel, scalar_text};
 use shoal_index::{SegmentReader, StoreReader};
-use shoal_mapping::{decode_f64, decode_i64, encode_i64};
+use shoal_mapping::{decode_f64, decode_i64, encode_i64, read_json};
 use shoal_query::expression::SourceField;
-use shoal_query::scalar_text;
 
 use super::kernel::{Memo, Vector};
 use super::{Expression, Operation, Type};
@@ -25,7 +24,8 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(expression: &'a Expression, filters: &'a [Box<dyn Weight>]) -> Self {
-        let arguments = expression.arguments.iter().map(|it| Self::new(it, filters)).collect();
+        let arguments =
+            expression.arguments.iter().map(|argument| Self::new(argument, filters)).collect();
         let filter = match expression.operation {
             Operation::Matches(place) => Some(Filter::new(&*filters[place])),
             _ => None,
@@ -43,8 +43,8 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn enter(&mut self, segment: &'a SegmentReader) -> Result<()> {
-        if let Operation::Field(name, _) = &self.expression.operation {
-            self.column.get_or_insert_default().0.enter(segment, name)?;
+        if let Operation::Field { name, encoding, .. } = &self.expression.operation {
+            self.column.get_or_insert_default().0.enter(segment, name, encoding.zip(*encoding))?;
         }
         if let Operation::Stored(_) = self.expression.operation {
             self.store = Some((segment, segment.segment().store()));
@@ -53,14 +53,14 @@ impl<'a> Evaluator<'a> {
         self.arguments.iter_mut().try_for_each(|argument| argument.enter(segment))
     }
 
-    /// Drops all that it knows of strings, so that it can go on with a new table of them.
+    /// Drops the evaluator's string codes, so that it can go on with a new table of strings.
     pub fn forget(&mut self) {
         self.memo.clear();
         self.column.iter_mut().for_each(|column| column.0.forget());
         self.arguments.iter_mut().for_each(Self::forget);
     }
 
-    /// Gives it the columns of the next block.
+    /// Supplies the columns of the next block.
     pub(super) fn supply(&mut self, columns: &[Vector]) {
         if let Operation::Column(place) = self.expression.operation {
             self.supplied = columns[place].clone();
@@ -79,7 +79,7 @@ impl<'a> Evaluator<'a> {
         values.clear();
         let cells = self.out.cells.iter();
         match self.expression.kind {
-            Type::Text => values.codes.extend(cells),
+            Type::Text | Type::Unsigned => values.codes.extend(cells),
             Type::Double => {
                 values.codes.extend(cells.map(|&cell| double_code(f64::from_bits(cell))))
             }
@@ -106,7 +106,7 @@ impl<'a> Evaluator<'a> {
     /// its branches.
     fn evaluate(&mut self, block: Rows, wanted: &[bool], strings: &mut Strings) -> Result<()> {
         let Self { expression, arguments, out, .. } = self;
-        strings.budget.charge(block.docs.len().saturating_sub(out.valid.capacity()) * 16)?;
+        cancel::check();
         out.cells.resize(block.docs.len(), 0);
         wanted.clone_into(&mut out.valid);
         match &expression.operation {
@@ -114,11 +114,16 @@ impl<'a> Evaluator<'a> {
                 Some(cell) => out.cells.fill(cell),
                 None => out.valid.fill(false),
             },
-            Operation::Field(name, lenient) => self.read_field(name, *lenient, block, strings)?,
+            Operation::Field { name, lenient, .. } => {
+                self.read_field(name, *lenient, block, strings)?
+            }
             Operation::Stored(field) => self.read_stored(field.as_ref(), block, strings)?,
             Operation::Column(_) => {
                 out.cells.clone_from(&self.supplied.cells);
-                out.valid.iter_mut().zip(&self.supplied.valid).for_each(|(it, has)| *it &= has);
+                out.valid
+                    .iter_mut()
+                    .zip(&self.supplied.valid)
+                    .for_each(|(valid, has)| *valid &= has);
             }
             Operation::Matches(_) => {
                 if let Some(filter) = &mut self.filter {
@@ -126,7 +131,7 @@ impl<'a> Evaluator<'a> {
                     out.cells
                         .iter_mut()
                         .zip(&filter.matches)
-                        .for_each(|(cell, &it)| *cell = it.into());
+                        .for_each(|(cell, &matches)| *cell = matches.into());
                 }
             }
             Operation::IsNull => {
@@ -134,14 +139,15 @@ impl<'a> Evaluator<'a> {
                 out.cells
                     .iter_mut()
                     .zip(&arguments[0].out.valid)
-                    .for_each(|(cell, &it)| *cell = (!it).into());
+                    .for_each(|(cell, &valid)| *cell = (!valid).into());
             }
             Operation::Strict(kernel) => {
                 for argument in arguments.iter_mut() {
                     argument.evaluate(block, &out.valid, strings)?;
                     out.valid.copy_from_slice(&argument.out.valid);
                 }
-                let cells: Vec<&[u64]> = arguments.iter().map(|it| &it.out.cells[..]).collect();
+                let cells: Vec<&[u64]> =
+                    arguments.iter().map(|argument| &argument.out.cells[..]).collect();
                 kernel.run(&cells, out, strings, &mut self.memo)?;
             }
             Operation::Coalesce => {
@@ -166,7 +172,7 @@ impl<'a> Evaluator<'a> {
                         chosen
                             .iter_mut()
                             .zip(holds)
-                            .for_each(|(it, (&cell, valid))| *it = valid & (cell != 0));
+                            .for_each(|(chosen, (&cell, valid))| *chosen = valid & (cell != 0));
                     }
                     let result = branch.last_mut().expect("not empty");
                     result.evaluate(block, &chosen, strings)?;
@@ -211,7 +217,9 @@ impl<'a> Evaluator<'a> {
                     field.name
                 );
             }
-            let source: Value = serde_json::from_slice(store.get_ref(doc)?.0).unwrap_or_default();
+            let source = store.get_ref(doc)?.0;
+            cancel::check_for(source.len());
+            let source = read_json(source).unwrap_or_default();
             let mut texts = field.source_values(&source, "").into_iter().filter_map(scalar_text);
             match texts.next() {
                 Some(_) if !lenient && texts.next().is_some() => {
@@ -235,10 +243,11 @@ impl<'a> Evaluator<'a> {
         column.read(block, values);
         match self.expression.kind {
             Type::Text => column.intern(values, strings)?,
+            Type::Unsigned => {}
             Type::Double => {
-                values.codes.iter_mut().for_each(|it| *it = (decode_f64(*it) + 0.0).to_bits())
+                values.codes.iter_mut().for_each(|code| *code = (decode_f64(*code) + 0.0).to_bits())
             }
-            _ => values.codes.iter_mut().for_each(|it| *it = decode_i64(*it) as u64),
+            _ => values.codes.iter_mut().for_each(|code| *code = decode_i64(*code) as u64),
         }
         if values.aligned {
             std::mem::swap(&mut out.cells, &mut values.codes);

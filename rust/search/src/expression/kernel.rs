@@ -1,6 +1,7 @@
 //! Turns a function of one row into a loop over a block, compiled for that function.
 
 use foldhash::HashMap;
+use shoal_base::cancel;
 
 use crate::columnar::Strings;
 use crate::{Error, Result};
@@ -33,6 +34,11 @@ impl<'a> Row<'a> {
     }
 
     #[inline]
+    pub fn unsigned(self, argument: usize) -> u64 {
+        self.arguments[argument][self.at]
+    }
+
+    #[inline]
     pub fn double(self, argument: usize) -> f64 {
         f64::from_bits(self.arguments[argument][self.at])
     }
@@ -47,7 +53,7 @@ impl<'a> Row<'a> {
     }
 }
 
-/// What a function makes of a row.
+/// A function's result for one row.
 #[derive(Clone)]
 pub(super) enum Out {
     Null,
@@ -63,6 +69,13 @@ impl From<i64> for Out {
     }
 }
 
+impl From<u64> for Out {
+    #[inline]
+    fn from(value: u64) -> Self {
+        Self::Cell(value)
+    }
+}
+
 impl From<bool> for Out {
     #[inline]
     fn from(value: bool) -> Self {
@@ -70,7 +83,7 @@ impl From<bool> for Out {
     }
 }
 
-/// What is not a finite number is NULL.
+/// An infinity or a NaN becomes NULL.
 impl From<f64> for Out {
     #[inline]
     fn from(value: f64) -> Self {
@@ -100,7 +113,7 @@ impl<T: Into<Out>> From<Option<T>> for Out {
 impl Out {
     /// The result of checked arithmetic.
     #[inline]
-    pub fn checked(value: Option<i64>) -> Self {
+    pub fn checked(value: Option<impl Into<Self>>) -> Self {
         value.map_or_else(
             || Self::Fault("a result is out of the range of its type".into()),
             Into::into,
@@ -112,7 +125,10 @@ impl Out {
         match self {
             Self::Null => Ok(None),
             Self::Cell(cell) => Ok(Some(cell)),
-            Self::Text(text) => strings.intern(text.as_bytes()).map(Some),
+            Self::Text(text) => {
+                cancel::check_for(text.len());
+                strings.intern(text.as_bytes()).map(Some)
+            }
             Self::Fault(reason) => {
                 Err(Error::illegal_argument(format!("an [expression] failed: {reason}")))
             }
@@ -120,7 +136,7 @@ impl Out {
     }
 }
 
-/// Results by their arguments. Strings repeat, and work on them is dear.
+/// Memoised results, by their arguments. Strings repeat, and string functions are costly.
 pub(super) type Memo = HashMap<[u64; MEMO_ARGUMENTS], Option<u64>>;
 
 const MEMO_ARGUMENTS: usize = 3;
@@ -131,15 +147,31 @@ type Loop = dyn Fn(&[&[u64]], &mut Vector, &mut Strings, &mut Memo) -> Result<()
 pub(super) struct Kernel(Box<Loop>);
 
 impl Kernel {
+    /// `texts` are the places of the arguments that are strings.
     pub fn new<T: Into<Out>>(
         function: impl Fn(Row) -> T + Send + Sync + 'static,
         remember: bool,
+        texts: Vec<usize>,
     ) -> Self {
         Self(Box::new(move |arguments, out, strings, memo| {
             let rows =
                 out.cells.iter_mut().zip(&mut out.valid).enumerate().filter(|(_, row)| *row.1);
-            let mut compute = |at| function(Row { arguments, at, strings }).into().cell(strings);
-            if !remember || arguments.len() > MEMO_ARGUMENTS {
+            let is_wide = arguments.len() > MEMO_ARGUMENTS;
+            if !remember && !is_wide {
+                for (at, (cell, valid)) in rows {
+                    let result = function(Row { arguments, at, strings }).into().cell(strings)?;
+                    (*cell, *valid) = result.map_or((0, false), |cell| (cell, true));
+                }
+                return Ok(());
+            }
+            // The work for one row grows with its arguments and with the length of its strings.
+            let mut compute = |at| {
+                let row = Row { arguments, at, strings };
+                let bytes: usize = texts.iter().map(|&text| row.bytes(text).len()).sum();
+                cancel::check_for(row.len() + bytes);
+                function(row).into().cell(strings)
+            };
+            if is_wide {
                 for (at, (cell, valid)) in rows {
                     (*cell, *valid) = compute(at)?.map_or((0, false), |cell| (cell, true));
                 }
@@ -149,7 +181,9 @@ impl Kernel {
                 memo.clear();
             }
             for (at, (cell, valid)) in rows {
-                let key = std::array::from_fn(|it| arguments.get(it).map_or(0, |cells| cells[at]));
+                let key = std::array::from_fn(|argument| {
+                    arguments.get(argument).map_or(0, |cells| cells[at])
+                });
                 let result = match memo.get(&key) {
                     Some(&known) => known,
                     None => *memo.entry(key).or_insert(compute(at)?),

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use foldhash::HashSet;
+use shoal_base::cancel;
 
 use super::kernel::{Kernel, Out, Row};
 use super::{Call, Expression, Operation, Type, common};
@@ -50,14 +51,18 @@ fn on_cells<T: Into<Out>>(
     arguments: Vec<Expression>,
     function: impl Fn(Row) -> T + Send + Sync + 'static,
 ) -> Expression {
-    Expression::node(gives, Operation::Strict(Kernel::new(function, false)), arguments)
+    Expression::node(gives, Operation::Strict(Kernel::new(function, false, Vec::new())), arguments)
 }
 
 #[inline]
 fn compare(kind: Type, row: Row, a: usize, b: usize) -> Ordering {
     match kind {
-        Type::Text => row.bytes(a).cmp(row.bytes(b)),
+        Type::Text => {
+            cancel::check_for(row.bytes(a).len());
+            row.bytes(a).cmp(row.bytes(b))
+        }
         Type::Double => row.double(a).total_cmp(&row.double(b)),
+        Type::Unsigned => row.unsigned(a).cmp(&row.unsigned(b)),
         _ => row.long(a).cmp(&row.long(b)),
     }
 }
@@ -90,6 +95,7 @@ fn is_in(call: &mut Call, kind: Type) -> Result<Expression> {
     }
     Ok(on_cells(Type::Boolean, arguments, move |row| {
         let found = if kind == Type::Text {
+            cancel::check_for(row.bytes(0).len());
             texts.contains(row.bytes(0))
         } else {
             cells.contains(&row.long(0))

@@ -19,7 +19,8 @@ pub use evaluate::Evaluator;
 pub use given::evaluate;
 use kernel::{Kernel, Out, Row};
 use serde_json::Value;
-use shoal_mapping::FieldType;
+use shoal_base::cancel;
+use shoal_mapping::{Encoding, FieldType, ValueKind};
 use shoal_query::expression::{SourceField, Tree};
 
 use crate::Result;
@@ -27,10 +28,12 @@ use crate::error::refuse;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Type {
-    /// Of the NULL literal, and of a field that the index lacks. It passes for any other.
+    /// The type of the NULL literal, and of a field that the index lacks. It converts to any other.
     Null,
     Boolean,
     Long,
+    /// An unsigned long. It compares exactly, but in arithmetic it must fit a long.
+    Unsigned,
     Double,
     /// Milliseconds since the epoch.
     Date,
@@ -39,15 +42,16 @@ pub enum Type {
 
 impl Type {
     fn of(field: &FieldType) -> Self {
-        match field {
-            FieldType::Text | FieldType::Keyword | FieldType::Wildcard => Self::Text,
-            FieldType::Boolean => Self::Boolean,
-            FieldType::Date(_) => Self::Date,
-            FieldType::Double
-            | FieldType::Float
-            | FieldType::HalfFloat
-            | FieldType::ScaledFloat(_) => Self::Double,
-            _ => Self::Long,
+        match field.value_kind() {
+            ValueKind::String => Self::Text,
+            ValueKind::Boolean => Self::Boolean,
+            ValueKind::Date(_) => Self::Date,
+            ValueKind::Signed { .. } => Self::Long,
+            ValueKind::Unsigned => Self::Unsigned,
+            ValueKind::Float { .. } => Self::Double,
+            ValueKind::Ip | ValueKind::Binary | ValueKind::BigInteger | ValueKind::Point => {
+                unreachable!("parsing refuses an expression over a {} field", field.name())
+            }
         }
     }
 }
@@ -60,13 +64,18 @@ pub struct Expression {
 
 enum Operation {
     Literal(Out),
-    /// With whether the least of several values stands for them. If not, they are an error.
-    Field(Arc<str>, bool),
+    Field {
+        name: Arc<str>,
+        /// The mapping's encoding, for a field of numbers.
+        encoding: Option<Encoding>,
+        /// Whether the least of several values stands for them. If not, they are an error.
+        lenient: bool,
+    },
     /// A field's value in the stored source, or else the document's id.
     Stored(Option<SourceField>),
-    /// By its place among the columns that the evaluator is supplied with.
+    /// A column, by its place among those that the evaluator is supplied with.
     Column(usize),
-    /// By its place among the filters that the evaluator is given.
+    /// A query, by its place among the filters that the evaluator is given.
     Matches(usize),
     /// Conditions and results by turns, and last the result if none holds.
     Case,
@@ -77,7 +86,7 @@ enum Operation {
     Strict(Kernel),
 }
 
-/// A function with its parsed arguments, on its way to becoming an expression.
+/// A function call whose arguments are parsed but not yet type-checked.
 struct Call<'a> {
     name: &'a str,
     arguments: Vec<Expression>,
@@ -85,16 +94,20 @@ struct Call<'a> {
 
 impl Expression {
     pub fn new(tree: &Tree) -> Result<Self> {
+        cancel::check();
         Ok(match tree {
             Tree::Plain(Value::Bool(value)) => Self::literal(Type::Boolean, Out::from(*value)),
             Tree::Plain(Value::String(text)) => Self::literal(Type::Text, text.as_str().into()),
-            Tree::Plain(Value::Number(number)) => match number.as_i64() {
-                Some(whole) => Self::literal(Type::Long, whole.into()),
-                None => Self::literal(Type::Double, number.as_f64().into()),
+            Tree::Plain(Value::Number(number)) => match (number.as_i64(), number.as_u64()) {
+                (Some(whole), _) => Self::literal(Type::Long, whole.into()),
+                (_, Some(whole)) => Self::literal(Type::Unsigned, Out::Cell(whole)),
+                _ => Self::literal(Type::Double, number.as_f64().into()),
             },
             Tree::Plain(_) | Tree::Unmapped => Self::literal(Type::Null, Out::Null),
             Tree::Field { name, kind, lenient } => {
-                Self::node(Type::of(kind), Operation::Field(name.clone(), *lenient), Vec::new())
+                let (name, encoding) = (name.clone(), kind.encoding());
+                let field = Operation::Field { name, encoding, lenient: *lenient };
+                Self::node(Type::of(kind), field, Vec::new())
             }
             Tree::Source(field) => {
                 Self::node(Type::Text, Operation::Stored(Some(field.clone())), Vec::new())
@@ -149,7 +162,9 @@ impl Expression {
         match (self.kind, to) {
             (from, to) if from == to => Ok(self),
             (Type::Null, _) | (Type::Long, Type::Date) => Ok(Self { kind: to, ..self }),
-            (Type::Long, Type::Double) => cast::cast(self, to, None),
+            (Type::Long | Type::Unsigned, Type::Long | Type::Unsigned | Type::Double) => {
+                cast::cast(self, to, None)
+            }
             (Type::Text, Type::Date) if self.constant_text().is_some() => {
                 cast::cast(self, to, None)
             }
@@ -163,9 +178,9 @@ impl Expression {
 /// The type that all of `types` can be coerced to, if there is one.
 fn common(types: impl IntoIterator<Item = Type>) -> Type {
     types.into_iter().fold(Type::Null, |all, next| match (all, next) {
-        (Type::Null, _) | (Type::Long, Type::Double) | (Type::Long | Type::Text, Type::Date) => {
-            next
-        }
+        (Type::Null, _)
+        | (Type::Long | Type::Unsigned, Type::Unsigned | Type::Double)
+        | (Type::Long | Type::Text, Type::Date) => next,
         _ => all,
     })
 }
@@ -180,7 +195,11 @@ impl Call<'_> {
         if self.arguments.len() != types.len() {
             refuse!("[{}] cannot take that number of arguments", self.name);
         }
-        self.arguments.drain(..).zip(types).map(|(it, &to)| it.coerce(to, self.name)).collect()
+        self.arguments
+            .drain(..)
+            .zip(types)
+            .map(|(argument, &to)| argument.coerce(to, self.name))
+            .collect()
     }
 
     /// Takes one or more arguments, all as one type.
@@ -210,9 +229,10 @@ impl Call<'_> {
         function: impl Fn(Row) -> T + Send + Sync + 'static,
     ) -> Result<Expression> {
         let remember = gives == Type::Text || takes.contains(&Type::Text);
+        let texts = (0..takes.len()).filter(|&at| takes[at] == Type::Text).collect();
         Ok(Expression::node(
             gives,
-            Operation::Strict(Kernel::new(function, remember)),
+            Operation::Strict(Kernel::new(function, remember, texts)),
             self.take(takes)?,
         ))
     }

@@ -1,13 +1,13 @@
 //! Arithmetic. Whole numbers stay whole, and fail if they overflow. Division by zero is NULL.
 
-use super::Type::{Date, Double, Long};
+use super::Type::{Date, Double, Long, Unsigned};
 use super::kernel::Out;
 use super::{Call, Expression};
 use crate::Result;
 
 pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
     if matches!(call.name, "round" | "truncate") && call.arguments.len() == 1 {
-        call.arguments.push(Expression::literal(Long, 0.into()));
+        call.arguments.push(Expression::literal(Long, Out::Cell(0)));
     }
     let kinds: Vec<_> = call.arguments.iter().map(|argument| argument.kind).collect();
     let whole = !kinds.contains(&Double);
@@ -23,47 +23,52 @@ pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
     };
     match (call.name, whole) {
         ("add", true) => {
-            call.strict(&sum_of, sum, |it| Out::checked(it.long(0).checked_add(it.long(1))))
+            call.strict(&sum_of, sum, |row| Out::checked(row.long(0).checked_add(row.long(1))))
         }
-        ("add", _) => call.strict(&[Double; 2], Double, |it| it.double(0) + it.double(1)),
+        ("add", _) => call.strict(&[Double; 2], Double, |row| row.double(0) + row.double(1)),
         ("subtract", true) => {
-            call.strict(&sum_of, sum, |it| Out::checked(it.long(0).checked_sub(it.long(1))))
+            call.strict(&sum_of, sum, |row| Out::checked(row.long(0).checked_sub(row.long(1))))
         }
-        ("subtract", _) => call.strict(&[Double; 2], Double, |it| it.double(0) - it.double(1)),
+        ("subtract", _) => call.strict(&[Double; 2], Double, |row| row.double(0) - row.double(1)),
         ("multiply", true) => {
-            call.strict(&[Long; 2], Long, |it| Out::checked(it.long(0).checked_mul(it.long(1))))
+            call.strict(&[Long; 2], Long, |row| Out::checked(row.long(0).checked_mul(row.long(1))))
         }
-        ("multiply", _) => call.strict(&[Double; 2], Double, |it| it.double(0) * it.double(1)),
-        ("divide", true) => call.strict(&[Long; 2], Long, move |it| {
-            nonzero(it.long(1), it.long(0).checked_div(it.long(1)))
+        ("multiply", _) => call.strict(&[Double; 2], Double, |row| row.double(0) * row.double(1)),
+        ("divide", true) => call.strict(&[Long; 2], Long, move |row| {
+            nonzero(row.long(1), row.long(0).checked_div(row.long(1)))
         }),
-        ("divide", _) => call.strict(&[Double; 2], Double, |it| it.double(0) / it.double(1)),
-        ("modulo", true) => call.strict(&[Long; 2], Long, |it| {
-            (it.long(1) != 0).then(|| it.long(0).wrapping_rem(it.long(1)))
-        }),
-        ("modulo", _) => call.strict(&[Double; 2], Double, |it| it.double(0) % it.double(1)),
-        ("negate", true) => call.strict(&[Long], Long, |it| Out::checked(it.long(0).checked_neg())),
-        ("negate", _) => call.strict(&[Double], Double, |it| -it.double(0)),
-        ("abs", true) => call.strict(&[Long], Long, |it| Out::checked(it.long(0).checked_abs())),
-        ("abs", _) => call.strict(&[Double], Double, |it| it.double(0).abs()),
-        ("sign", _) => call.strict(&[Double], Long, |it| it.double(0).total_cmp(&0.0) as i64),
-        ("floor" | "ceil", true) => call.strict(&[Long], Long, |it| it.long(0)),
-        ("round" | "truncate", true) => {
-            let half_up = call.name == "round";
-            call.strict(&[Long; 2], Long, move |it| {
-                Out::checked(whole_places(it.long(0), it.long(1), half_up))
+        ("divide", _) => call.strict(&[Double; 2], Double, |row| row.double(0) / row.double(1)),
+        ("modulo", true) if kinds.first() == Some(&Unsigned) => {
+            call.strict(&[Unsigned, Long], Long, |row| {
+                row.unsigned(0).checked_rem(row.long(1).unsigned_abs()).map(u64::cast_signed)
             })
         }
-        ("round", _) => {
-            call.strict(&[Double, Long], Double, |it| places(it.double(0), it.long(1), f64::round))
+        ("modulo", true) => call.strict(&[Long; 2], Long, |row| {
+            (row.long(1) != 0).then(|| row.long(0).wrapping_rem(row.long(1)))
+        }),
+        ("modulo", _) => call.strict(&[Double; 2], Double, |row| row.double(0) % row.double(1)),
+        ("negate", true) => {
+            call.strict(&[Long], Long, |row| Out::checked(row.long(0).checked_neg()))
         }
-        ("truncate", _) => {
-            call.strict(&[Double, Long], Double, |it| places(it.double(0), it.long(1), f64::trunc))
+        ("negate", _) => call.strict(&[Double], Double, |row| -row.double(0)),
+        ("abs", true) => call.strict(&[Long], Long, |row| Out::checked(row.long(0).checked_abs())),
+        ("abs", _) => call.strict(&[Double], Double, |row| row.double(0).abs()),
+        ("sign", _) => call.strict(&[Double], Long, |row| row.double(0).total_cmp(&0.0) as i64),
+        ("floor" | "ceil", true) => call.strict(&[Long], Long, |row| row.long(0)),
+        ("round" | "truncate", true) => {
+            let half_up = call.name == "round";
+            call.strict(&[Long; 2], Long, move |row| {
+                Out::checked(whole_places(row.long(0), row.long(1), half_up))
+            })
         }
-        ("power", _) => call.strict(&[Double; 2], Double, |it| it.double(0).powf(it.double(1))),
-        ("atan2", _) => call.strict(&[Double; 2], Double, |it| it.double(0).atan2(it.double(1))),
+        ("round", _) => call
+            .strict(&[Double, Long], Double, |row| places(row.double(0), row.long(1), f64::round)),
+        ("truncate", _) => call
+            .strict(&[Double, Long], Double, |row| places(row.double(0), row.long(1), f64::trunc)),
+        ("power", _) => call.strict(&[Double; 2], Double, |row| row.double(0).powf(row.double(1))),
+        ("atan2", _) => call.strict(&[Double; 2], Double, |row| row.double(0).atan2(row.double(1))),
         (name, _) => match of_one_fraction(name) {
-            Some(function) => call.strict(&[Double], Double, move |it| function(it.double(0))),
+            Some(function) => call.strict(&[Double], Double, move |row| function(row.double(0))),
             None => return Ok(None),
         },
     }

@@ -14,32 +14,32 @@ const MAX_LENGTH: usize = 1 << 20;
 pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
     let count = call.arguments.len();
     match call.name {
-        "lower" => call.strict(&[Text], Text, |it| it.text(0).to_lowercase()),
-        "upper" => call.strict(&[Text], Text, |it| it.text(0).to_uppercase()),
-        "trim" => call.strict(&[Text], Text, |it| it.text(0).trim().to_owned()),
-        "ltrim" => call.strict(&[Text], Text, |it| it.text(0).trim_start().to_owned()),
-        "rtrim" => call.strict(&[Text], Text, |it| it.text(0).trim_end().to_owned()),
-        "length" => call.strict(&[Text], Long, |it| it.text(0).chars().count() as i64),
-        "octet_length" => call.strict(&[Text], Long, |it| it.bytes(0).len() as i64),
+        "lower" => call.strict(&[Text], Text, |row| row.text(0).to_lowercase()),
+        "upper" => call.strict(&[Text], Text, |row| row.text(0).to_uppercase()),
+        "trim" => call.strict(&[Text], Text, |row| row.text(0).trim().to_owned()),
+        "ltrim" => call.strict(&[Text], Text, |row| row.text(0).trim_start().to_owned()),
+        "rtrim" => call.strict(&[Text], Text, |row| row.text(0).trim_end().to_owned()),
+        "length" => call.strict(&[Text], Long, |row| row.text(0).chars().count() as i64),
+        "octet_length" => call.strict(&[Text], Long, |row| row.bytes(0).len() as i64),
         "ascii" => {
-            call.strict(&[Text], Long, |it| it.text(0).chars().next().map(|first| first as i64))
+            call.strict(&[Text], Long, |row| row.text(0).chars().next().map(|first| first as i64))
         }
-        "char" => call.strict(&[Long], Text, |it| {
-            Some(char::from_u32(it.long(0).try_into().ok()?)?.to_string())
+        "char" => call.strict(&[Long], Text, |row| {
+            Some(char::from_u32(row.long(0).try_into().ok()?)?.to_string())
         }),
         "starts_with" => {
-            call.strict(&[Text; 2], Boolean, |it| it.bytes(0).starts_with(it.bytes(1)))
+            call.strict(&[Text; 2], Boolean, |row| row.bytes(0).starts_with(row.bytes(1)))
         }
-        "concat" => call.strict(&vec![Text; count.max(1)], Text, |it| {
-            let pieces = (0..it.len()).map(|at| it.text(at));
+        "concat" => call.strict(&vec![Text; count.max(1)], Text, |row| {
+            let pieces = (0..row.len()).map(|at| row.text(at));
             bounded(pieces.clone().map(str::len).sum(), || pieces.collect())
         }),
-        "repeat" => call.strict(&[Text, Long], Text, |it| {
-            let times = it.long(1).max(0) as usize;
-            bounded(it.bytes(0).len().saturating_mul(times), || it.text(0).repeat(times))
+        "repeat" => call.strict(&[Text, Long], Text, |row| {
+            let times = row.long(1).max(0) as usize;
+            bounded(row.bytes(0).len().saturating_mul(times), || row.text(0).repeat(times))
         }),
         "replace" => {
-            call.strict(&[Text; 3], Text, |it| match (it.text(0), it.text(1), it.text(2)) {
+            call.strict(&[Text; 3], Text, |row| match (row.text(0), row.text(1), row.text(2)) {
                 (text, "", _) => text.into(),
                 (text, old, new) => {
                     bounded(text.len() + text.matches(old).count() * new.len(), || {
@@ -48,37 +48,38 @@ pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
                 }
             })
         }
-        "left" => call.strict(&[Text, Long], Text, |it| characters(it.text(0), 0, it.long(1))),
-        "right" => call.strict(&[Text, Long], Text, |it| {
+        "left" => call.strict(&[Text, Long], Text, |row| characters(row.text(0), 0, row.long(1))),
+        "right" => call.strict(&[Text, Long], Text, |row| {
             characters(
-                it.text(0),
-                (it.text(0).chars().count() as i64).saturating_sub(it.long(1)),
+                row.text(0),
+                (row.text(0).chars().count() as i64).saturating_sub(row.long(1)),
                 i64::MAX,
             )
         }),
-        "substring" => call.strict(&[Text, Long, Long][..count.clamp(2, 3)], Text, |it| {
+        "substring" => call.strict(&[Text, Long, Long][..count.clamp(2, 3)], Text, |row| {
             characters(
-                it.text(0),
-                it.long(1).saturating_sub(1),
-                if it.len() > 2 { it.long(2) } else { i64::MAX },
+                row.text(0),
+                row.long(1).saturating_sub(1),
+                if row.len() > 2 { row.long(2) } else { i64::MAX },
             )
         }),
-        "locate" => call.strict(&[Text, Text, Long][..count.clamp(2, 3)], Long, |it| {
-            let skipped = if it.len() > 2 { it.long(2).max(1) - 1 } else { 0 };
-            let rest = characters(it.text(1), skipped, i64::MAX);
-            rest.find(it.text(0))
+        "locate" => call.strict(&[Text, Text, Long][..count.clamp(2, 3)], Long, |row| {
+            let skipped = if row.len() > 2 { row.long(2).max(1) - 1 } else { 0 };
+            let rest = characters(row.text(1), skipped, i64::MAX);
+            rest.find(row.text(0))
                 .map_or(0, |at| (rest[..at].chars().count() as i64 + 1).saturating_add(skipped))
         }),
         "like" | "rlike" => {
             let (escape, pattern) = (call.setting(2)?, call.setting(1)?);
             let automaton = match (call.name, pattern, escape) {
-                ("like", Some(pattern), escape) => {
-                    Automaton::regexp(&like(&pattern, escape.and_then(|it| it.chars().next())))?
-                }
+                ("like", Some(pattern), escape) => Automaton::regexp(&like(
+                    &pattern,
+                    escape.and_then(|escape| escape.chars().next()),
+                ))?,
                 (_, Some(pattern), None) => Automaton::regexp(&pattern)?,
                 (name, ..) => refuse!("[{name}] takes a string and a pattern"),
             };
-            call.strict(&[Text], Boolean, move |it| automaton.matches(it.bytes(0)))
+            call.strict(&[Text], Boolean, move |row| automaton.matches(row.bytes(0)))
         }
         _ => return Ok(None),
     }

@@ -1,6 +1,9 @@
 //! Matching rows by testing their values in a column.
 
+use std::borrow::Cow;
+
 use multiversion::multiversion;
+use shoal_base::cancel;
 use shoal_index::{Column, DocId, NumberBlock, Offsets, WINDOW};
 
 use crate::{Mask, Scorer};
@@ -44,7 +47,7 @@ impl ValueTest for InRange {
 }
 
 /// Accepts the values of a sorted list.
-pub struct InSet<'a>(pub &'a [u64]);
+pub struct InSet<'a>(pub Cow<'a, [u64]>);
 
 impl ValueTest for InSet<'_> {
     #[inline]
@@ -54,8 +57,12 @@ impl ValueTest for InSet<'_> {
 
     fn filter(&self, block: NumberBlock, mask: &mut Mask) {
         let start = self.0.partition_point(|&value| value < block.min);
-        let near = InSet(&self.0[start..self.0.partition_point(|&value| value <= block.max)]);
-        if near.0.is_empty() { mask.clear() } else { mask.retain(|at| near.accepts(block.get(at))) }
+        let near = &self.0[start..self.0.partition_point(|&value| value <= block.max)];
+        if near.is_empty() {
+            mask.clear()
+        } else {
+            mask.retain(|at| near.binary_search(&block.get(at)).is_ok())
+        }
     }
 }
 
@@ -99,7 +106,7 @@ fn keep_where<T: Copy>(values: &[T], mask: &mut Mask, test: impl Fn(T) -> bool) 
 pub struct ColumnScorer<'a, T> {
     pub column: Column<'a>,
     pub test: T,
-    /// Its cost: as many as the rows, unless more is known.
+    /// The scorer's cost: the number of rows, unless a better estimate is known.
     pub estimate: u64,
 }
 
@@ -109,10 +116,13 @@ impl<T: ValueTest> Scorer for ColumnScorer<'_, T> {
     }
 
     fn matches(&mut self, base: DocId, mask: &mut Mask) {
+        cancel::check();
         match self.column.dense() {
             Some(values) => self.test.filter(values.block(base as usize / WINDOW), mask),
             None => mask.retain(|offset| {
-                self.column.values(base + offset as DocId).any(|value| self.test.accepts(value))
+                let mut values = self.column.values(base + offset as DocId);
+                cancel::check_for(values.len());
+                values.any(|value| self.test.accepts(value))
             }),
         }
     }
@@ -128,7 +138,7 @@ mod tests {
         for count in [1, 63, 64, 1000, WINDOW] {
             let values: Vec<u64> = (0..count).map(|_| rng.u64(..=greatest)).collect();
             let bytes: Vec<_> =
-                values.iter().map(|it| *it.to_le_bytes().first_chunk().unwrap()).collect();
+                values.iter().map(|value| *value.to_le_bytes().first_chunk().unwrap()).collect();
             let ends = [values[rng.usize(..count)], values[rng.usize(..count)]];
             let (low, high) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
             let mut fast = Mask::rows(0, count as DocId, None);

@@ -1,9 +1,10 @@
 //! Intersecting lists of postings, one block of the rarest at a time.
 //!
 //! If the rarest list is a bitset then all are, and their words are ANDed. Otherwise its block is
-//! decoded, and each other list in turn strikes out the rows that it lacks: by a bit test if it
+//! decoded, and each other list in turn removes the rows that it lacks: by a bit test if it
 //! is dense, or by skipping to the blocks that the remaining rows fall in.
 
+use shoal_base::cancel;
 use shoal_index::{BLOCK, DocId, Postings, RankedBits, ones};
 
 use super::PostingsCursor;
@@ -36,6 +37,7 @@ impl<'a> Intersection<'a> {
 
     /// The rows of the rarest list's `block` that all lists have, at the front of `docs`.
     pub fn matches_in<'d>(&mut self, block: usize, docs: &'d mut [DocId; BLOCK]) -> &'d [DocId] {
+        cancel::check_at(block);
         let mut count = match self.lead.dense() {
             Some(lead) => self.and_words(lead, block, docs),
             None => {
@@ -59,7 +61,8 @@ impl<'a> Intersection<'a> {
             if at == last {
                 edge &= u64::MAX >> (63 - end % 64);
             }
-            let word = self.dense.iter().fold(lead.word(at) & edge, |word, it| word & it.word(at));
+            let word =
+                self.dense.iter().fold(lead.word(at) & edge, |word, bits| word & bits.word(at));
             for bit in ones(word) {
                 docs[count % BLOCK] = (at * 64 + bit) as DocId;
                 count += 1;

@@ -1,25 +1,20 @@
-//! Scorers: each finds and scores one query's matches in one segment, a window at a time.
+//! The contract of a scorer, and the parts that the scorers in `queries` are built from.
 
-mod boolean;
 mod column;
 mod constant;
 mod cursor;
-mod dis_max;
+mod filtered;
 mod intersection;
-mod phrase;
 mod sets;
-mod term;
 
-pub use boolean::BoolScorer;
 pub use column::{ColumnScorer, InRange, InSet, ValueTest};
 pub use constant::ConstantScorer;
 pub use cursor::PostingsCursor;
-pub use dis_max::DisMaxScorer;
+pub use filtered::{FilteredScorer, filtered};
 pub use intersection::Intersection;
-pub use phrase::{PhraseMatcher, PhraseScorer};
 pub use sets::{AllScorer, BitSetScorer, ListScorer, StoredBitsScorer};
+use shoal_base::cancel;
 use shoal_index::DocId;
-pub use term::{Norms, TermScorer};
 
 use crate::{Mask, Scores};
 
@@ -78,13 +73,14 @@ pub trait Scorer {
 pub type BoxedScorer<'a> = Box<dyn Scorer + 'a>;
 
 /// Adds to `found` at least the `wanted` rows that `scorer` scores above `floor`.
-fn add_competitive(
+pub(crate) fn add_competitive(
     scorer: &mut dyn Scorer,
     base: DocId,
     wanted: &Mask,
     floor: f64,
     found: &mut Mask,
 ) {
+    cancel::check();
     let mut mask = wanted.clone();
     scorer.prune(base, &mut mask, floor);
     if scorer.is_costly() {
@@ -96,9 +92,10 @@ fn add_competitive(
 }
 
 /// The rows of `wanted` that any of `scorers` matches.
-fn union(scorers: &mut [BoxedScorer], base: DocId, wanted: &Mask) -> Mask {
+pub(crate) fn union(scorers: &mut [BoxedScorer], base: DocId, wanted: &Mask) -> Mask {
     let mut found = Mask::EMPTY;
-    for scorer in scorers {
+    for (at, scorer) in scorers.iter_mut().enumerate() {
+        cancel::check_at(at);
         if scorer.is_costly() {
             let mut open = wanted.clone();
             open.and_not(&found);
@@ -112,7 +109,7 @@ fn union(scorers: &mut [BoxedScorer], base: DocId, wanted: &Mask) -> Mask {
 }
 
 /// The least candidate of any of `scorers`.
-fn first_candidate(scorers: &mut [BoxedScorer], target: DocId) -> DocId {
+pub(crate) fn first_candidate(scorers: &mut [BoxedScorer], target: DocId) -> DocId {
     let mut least = shoal_index::END;
     for scorer in scorers {
         least = least.min(scorer.next_candidate(target));

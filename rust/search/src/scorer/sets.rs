@@ -6,7 +6,7 @@ use shoal_index::{BitSet, DocId, END, RankedBits, WINDOW};
 
 use crate::{Mask, Scorer, Scores};
 
-/// Matches every row; it holds how many there are.
+/// Matches every row. The field is the number of rows.
 pub struct AllScorer(pub DocId);
 
 impl Scorer for AllScorer {
@@ -47,7 +47,7 @@ impl<S: Borrow<BitSet>> Scorer for BitSetScorer<S> {
     }
 }
 
-/// Matches the rows of a set in a segment file; it holds how many there are.
+/// Matches the rows of a set in a segment file. The second field is the size of the set.
 pub struct StoredBitsScorer<'a>(pub RankedBits<'a>, pub u32);
 
 impl Scorer for StoredBitsScorer<'_> {

@@ -5,18 +5,21 @@ use std::sync::Arc;
 
 use foldhash::{HashSet, HashSetExt};
 use serde::{Deserialize, Serialize};
+use shoal_base::cancel;
 use shoal_index::{DocId, SegmentReader, WINDOW};
 use shoal_mapping::{decode_f64, encode_f64};
 
 use super::values::Values;
 use super::{Grouping, Sort, SortValue};
-use crate::window::next_window;
-use crate::{Binder, Mask, Result, ScoredDoc, Weight, for_each_window, top_k_after};
+use crate::scorer::filtered;
+use crate::{
+    Binder, Mask, Result, ScoredDoc, Weight, candidate_windows, for_each_window, top_k_after,
+};
 
 /// A place in the order of a shard's hits.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cursor {
-    /// Smaller for a better hit, in any shard.
+    /// The encoded sort values. The bytes are smaller for a better hit, in any shard.
     #[serde(with = "serde_bytes")]
     pub key: Vec<u8>,
     pub segment: u32,
@@ -26,9 +29,10 @@ pub struct Cursor {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hit {
     pub at: Cursor,
-    /// `None` if the sort had no use for it.
+    /// The score, or `None` if the sort did not need one.
     pub score: Option<f32>,
-    /// Equal for the hits of one group; empty for those with no value, or without a grouping.
+    /// The encoded value of the `collapse` field. It is empty if the hit has none, or without a
+    /// `collapse`.
     #[serde(with = "serde_bytes")]
     pub group: Vec<u8>,
 }
@@ -53,10 +57,10 @@ pub struct Sorter<'a> {
 
 impl<'a> Sorter<'a> {
     /// `shard` is the shard's place among those searched, which `_shard_doc` shows.
-    pub fn new(
+    pub fn new<'b: 'a>(
         sort: &'a Sort,
         grouping: Option<&'a Grouping>,
-        binder: &mut Binder<'a>,
+        binder: &mut Binder<'b>,
         shard: u32,
     ) -> Result<Self> {
         let filters = sort
@@ -162,7 +166,7 @@ struct Rows<'a> {
 
 #[derive(Clone, Copy)]
 struct Entry {
-    /// Where its rank starts in `ranks`.
+    /// Where the row's rank starts in `ranks`.
     start: usize,
     score: f32,
     group: Option<u64>,
@@ -179,32 +183,60 @@ impl Rows<'_> {
         keys.chain([Ok(place(cursor.segment, cursor.doc))]).collect()
     }
 
-    /// Visits the most promising windows first, and stops at one that cannot hold a hit.
+    /// Visits the most promising rows first, and stops when no other can be a hit.
     fn add_matches(&mut self, weight: &dyn Weight, reader: &SegmentReader) -> Result<()> {
+        let (mut rows, mut range) = (self.keys[0].all_rows()?, self.first_keys());
+        self.keys[0].restrict(&mut rows, range);
+        if rows.is_exhausted() {
+            return Ok(());
+        }
         let Some(mut scorer) = weight.scorer(reader)? else { return Ok(()) };
-        let (mut windows, mut from) = (Vec::new(), 0);
-        while let Some(base) = next_window(&mut *scorer, from, reader.max_doc()) {
+        while !self.scored
+            && let Some(docs) = rows.next_batch(&mut *scorer, self.k)?
+        {
+            docs.into_iter().try_for_each(|doc| self.add(doc, 0.0))?;
+            self.cut();
+            range = self.first_keys();
+            self.keys[0].restrict(&mut rows, range);
+        }
+        if rows.is_exhausted() {
+            return Ok(());
+        }
+        let mut windows = Vec::new();
+        for base in candidate_windows(&mut *scorer, reader.max_doc()) {
             let (least, greatest) = self.keys[0].bounds(base);
-            if self.after.as_ref().is_none_or(|after| after[0] <= greatest) {
-                windows.push((least, base));
-            }
-            from = base + WINDOW as DocId;
+            windows.extend((range.0 <= greatest).then_some((least, base)));
         }
         windows.sort_unstable();
         let mut scores = [0.0; WINDOW];
         for (least, base) in windows {
-            if self.worst.as_ref().is_some_and(|worst| worst[0] < least) {
+            let (from, to) = self.first_keys();
+            if to < least {
                 break;
             }
-            let mut mask = Mask::rows(base, reader.max_doc(), reader.searchable());
-            if self.scored {
-                scorer.score(base, &mut mask, &mut scores);
-            } else {
-                scorer.matches(base, &mut mask);
+            let to = to.checked_sub(self.loses_ties(base).into()).filter(|&to| least <= to);
+            let Some(to) = to else { continue };
+            if std::mem::replace(&mut range, (from, to)) != range {
+                self.keys[0].restrict(&mut rows, range);
             }
+            let mut mask = Mask::rows(base, reader.max_doc(), reader.searchable());
+            filtered(&mut rows, &mut *scorer, base, &mut mask, self.scored.then_some(&mut scores));
             mask.iter().try_for_each(|at| self.add(base + at as DocId, scores[at]))?;
         }
         Ok(())
+    }
+
+    /// The least and the greatest that the first key of a hit can be.
+    fn first_keys(&self) -> (u64, u64) {
+        let first = |rank: &Option<Vec<u64>>| rank.as_ref().map(|rank| rank[0]);
+        (first(&self.after).unwrap_or(0), first(&self.worst).unwrap_or(u64::MAX))
+    }
+
+    /// Whether every row of a window that ties with the worst hit on the first key ranks after it.
+    fn loses_ties(&self, base: DocId) -> bool {
+        let best = self.keys[1..].iter().map(|values| values.bounds(base).0);
+        let best = best.chain([place(self.segment, base)]);
+        self.worst.as_ref().is_some_and(|worst| best.ge(worst[1..].iter().copied()))
     }
 
     #[inline]
@@ -213,6 +245,7 @@ impl Rows<'_> {
         if self.worst.as_ref().is_some_and(|worst| worst[0] < first) {
             return Ok(());
         }
+        cancel::check_for(self.keys.len());
         let start = self.ranks.len();
         self.ranks.push(first);
         for values in &self.keys[1..] {
@@ -236,6 +269,7 @@ impl Rows<'_> {
 
     /// Keeps the best `k` entries, in order.
     fn cut(&mut self) {
+        cancel::check();
         let (ranks, width) = (std::mem::take(&mut self.ranks), self.keys.len() + 1);
         let rank = |entry: &Entry| &ranks[entry.start..][..width];
         if self.groups.is_none() && self.entries.len() > self.k {
@@ -262,6 +296,7 @@ impl Rows<'_> {
     fn into_hits(mut self) -> Result<Vec<Hit>> {
         self.cut();
         let hit = |entry: &Entry| {
+            cancel::check();
             let (rank, mut key, mut group) = (&self.ranks[entry.start..], Vec::new(), Vec::new());
             for (values, &local) in self.keys.iter().zip(rank) {
                 values.key.encode(&values.resolve(local)?, &mut key);

@@ -2,15 +2,15 @@
 //! evaluated for all of a segment's candidates before any is ranked.
 
 use std::cell::Cell;
-use std::rc::Rc;
 
 use serde_json::Value;
+use shoal_base::cancel;
 use shoal_index::{DocId, SegmentReader, WINDOW};
-use shoal_mapping::{decode_i64, encode_f64};
 use shoal_query::expression::Tree;
 use shoal_query::{Context, Parser, Query};
 
 use super::Kind;
+use super::values::check_sign;
 use crate::columnar::{Rows, Strings, Values};
 use crate::expression::{Evaluator, Expression, Type};
 use crate::{Result, Weight};
@@ -34,11 +34,12 @@ impl Formula {
         Ok(Self { expression: Expression::new(&tree)?, filters })
     }
 
-    /// `None` if it is NULL throughout this index, and so fits any other's.
+    /// The expression's kind, or `None` if it is NULL throughout this index and so fits any kind.
     pub fn kind(&self) -> Option<Kind> {
         match self.expression.kind() {
             Type::Null => None,
             Type::Boolean | Type::Long | Type::Date => Some(Kind::Long),
+            Type::Unsigned => Some(Kind::Unsigned),
             Type::Double => Some(Kind::Double),
             Type::Text => Some(Kind::Term),
         }
@@ -54,7 +55,7 @@ impl Formula {
     ) -> Result<(Computed, Vec<String>)> {
         let mut evaluator = Evaluator::new(&self.expression, filters);
         evaluator.enter(reader)?;
-        let (mut strings, mut values) = (Strings::new(Rc::default()), Values::default());
+        let (mut strings, mut values) = (Strings::default(), Values::default());
         let mut rows = Vec::with_capacity(docs.len());
         for docs in docs.chunks(WINDOW) {
             evaluator.read(Rows::distinct(docs), &mut strings, &mut values)?;
@@ -64,15 +65,24 @@ impl Formula {
         let mut terms = Vec::new();
         if kind == Kind::Term {
             let mut codes: Vec<u64> = (0..strings.len() as u64).collect();
-            codes.sort_unstable_by_key(|&code| strings.get(code));
+            codes.sort_unstable_by_key(|&code| {
+                cancel::check();
+                strings.get(code)
+            });
             let mut places = vec![0; codes.len()];
             for (place, &code) in (0..).zip(&codes) {
+                cancel::check();
                 places[code as usize] = place;
                 terms.push(String::from_utf8_lossy(strings.get(code)).into_owned());
             }
             rows.iter_mut().for_each(|(_, code)| *code = places[*code as usize]);
-        } else if self.kind() != Some(kind) {
-            rows.iter_mut().for_each(|(_, code)| *code = encode_f64(decode_i64(*code) as f64));
+        } else if let Some((own, wanted)) =
+            self.kind().and_then(Kind::encoding).zip(kind.encoding())
+        {
+            for (_, code) in &mut rows {
+                check_sign("_expression", (own, wanted), *code)?;
+                *code = own.convert(*code, wanted);
+            }
         }
         Ok((Computed { rows, next: Cell::new(0) }, terms))
     }
@@ -89,7 +99,7 @@ pub(super) struct Computed {
 impl Computed {
     pub fn get(&self, doc: DocId) -> Option<u64> {
         let next =
-            Some(self.next.get()).filter(|&at| self.rows.get(at).is_some_and(|it| it.0 == doc));
+            Some(self.next.get()).filter(|&at| self.rows.get(at).is_some_and(|row| row.0 == doc));
         let at = next.or_else(|| self.rows.binary_search_by_key(&doc, |row| row.0).ok())?;
         self.next.set(at + 1);
         Some(self.rows[at].1)

@@ -2,13 +2,12 @@
 
 use jiff::tz::TimeZone;
 use serde_json::Value;
+use shoal_base::scalar_text;
 use shoal_mapping::{
-    FieldType, decode_f64, decode_i64, encode_f64, encode_i64, format_ip, parse_ip,
+    Encoding, FieldType, ValueKind, decode_f64, decode_i64, encode_f64, encode_i64,
 };
-use shoal_query::scalar_text;
 
 use super::{Cursor, Grouping, Key, Kind, Sort, SortValue, Source};
-use crate::fetch::shortest;
 use crate::{Error, Result};
 
 impl Sort {
@@ -41,18 +40,14 @@ impl Grouping {
     }
 }
 
-/// A value of a keyword or ip field as JSON.
-pub(crate) fn show_term(mapped: Option<&FieldType>, term: &[u8]) -> Value {
-    match mapped {
-        Some(FieldType::Ip) => format_ip(term).into(),
-        _ => String::from_utf8_lossy(term).into(),
-    }
-}
-
 impl Key {
     fn show(&self, value: SortValue) -> Value {
         match value {
-            SortValue::Term(term) => term.map_or(Value::Null, |it| show_term(self.mapped(), &it)),
+            SortValue::Term(term) => {
+                let kind = self.mapped().unwrap_or(&FieldType::Keyword);
+                term.map(|term| kind.term_text(&term)).into()
+            }
+            SortValue::Number(number) if self.kind == Kind::Unsigned => number.into(),
             SortValue::Number(number) if self.kind.is_whole() => {
                 match (&self.format, decode_i64(number)) {
                     (None, number) | (_, number @ (i64::MIN | i64::MAX)) => number.into(),
@@ -77,6 +72,18 @@ impl Key {
             Kind::Int | Kind::Long => {
                 self.read_whole(&text, value.is_string()).map(encode_i64).map(SortValue::Number)
             }
+            Kind::Unsigned => {
+                text.parse().ok().map(|whole| SortValue::Number(Encoding::Unsigned.nearest(whole)))
+            }
+            // These are what a hit without a value showed, before its field widened.
+            Kind::Double
+                if value.as_i64() == Some(i64::MAX) || value.as_u64() == Some(u64::MAX) =>
+            {
+                Some(SortValue::Number(encode_f64(f64::INFINITY)))
+            }
+            Kind::Double if value.as_i64() == Some(i64::MIN) => {
+                Some(SortValue::Number(encode_f64(f64::NEG_INFINITY)))
+            }
             Kind::Float | Kind::Double => {
                 let number = text.parse::<f64>().ok().filter(|number| !number.is_nan())?;
                 let number = if self.kind == Kind::Float { (number as f32).into() } else { number };
@@ -91,21 +98,28 @@ impl Key {
     }
 
     fn read_term(&self, text: &str) -> Option<Vec<u8>> {
-        match self.mapped() {
-            Some(FieldType::Ip) => parse_ip(text).map(Vec::from),
-            _ => Some(text.into()),
-        }
+        self.mapped().unwrap_or(&FieldType::Keyword).parse_term(text)
     }
 
     fn read_whole(&self, text: &str, quoted: bool) -> Option<i64> {
-        let named = match self.mapped() {
-            Some(FieldType::Boolean) => text.parse::<bool>().ok().map(i64::from),
-            Some(FieldType::Date(own)) if quoted => {
+        let named = match self.mapped().map(FieldType::value_kind) {
+            Some(ValueKind::Boolean) => text.parse::<bool>().ok().map(i64::from),
+            Some(ValueKind::Date(own)) if quoted => {
                 self.format.as_ref().unwrap_or(own).parse(text, &TimeZone::UTC, false).ok()
             }
             _ => None,
         };
-        let rounded = || text.parse::<f64>().ok().filter(|it| it.is_finite()).map(|it| it as i64);
+        let rounded = || {
+            text.parse::<f64>().ok().filter(|number| number.is_finite()).map(|number| number as i64)
+        };
         named.or_else(|| text.parse().ok()).or_else(rounded)
     }
+}
+
+/// The double nearest to the shortest decimal that reads back as `number`: 0.1, not 0.10000000149.
+pub fn shortest(number: f32) -> f64 {
+    let mut buffer = std::io::Cursor::new([0; 32]);
+    let written = serde_json::to_writer(&mut buffer, &number).ok();
+    let text = str::from_utf8(&buffer.get_ref()[..buffer.position() as usize]).ok();
+    written.and(text).and_then(|text| text.parse().ok()).unwrap_or(number.into())
 }

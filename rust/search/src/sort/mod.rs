@@ -14,8 +14,9 @@ mod values;
 use std::sync::Arc;
 
 pub use collect::{Cursor, Hit, Sorter};
-pub(crate) use json::show_term;
-use shoal_mapping::{DateFormat, FieldType, GeoPoint, encode_f64, encode_i64};
+pub use json::shortest;
+use shoal_base::DateFormat;
+use shoal_mapping::{Encoding, FieldType, GeoPoint, ValueKind, encode_f64, encode_i64};
 use shoal_query::Query;
 
 use crate::{Error, Result};
@@ -26,13 +27,20 @@ pub struct Sort {
     keys: Vec<Key>,
 }
 
+/// What a sort was resolved to, beyond what its text and one mapping decide.
+#[derive(PartialEq)]
+pub struct SortInputs {
+    kinds: Vec<Kind>,
+    pub filters: Vec<Query>,
+}
+
 /// A field with doc values, by whose value hits are grouped.
 #[derive(Clone)]
 pub struct Grouping(Key);
 
 #[derive(Clone)]
 struct Key {
-    /// What the request called it.
+    /// The key's name in the request.
     name: Arc<str>,
     source: Source,
     kind: Kind,
@@ -42,7 +50,7 @@ struct Key {
     /// The nested levels between the hit and the field, outermost first.
     nested: Vec<NestedLevel>,
     format: Option<DateFormat>,
-    /// Whether it has no values here, and takes its kind from other indices.
+    /// Whether the key has no values in this index, and so takes its kind from other indices.
     untyped: bool,
 }
 
@@ -64,6 +72,7 @@ enum Source {
 enum Kind {
     Int,
     Long,
+    Unsigned,
     Float,
     Double,
     Term,
@@ -119,9 +128,16 @@ impl Sort {
         self.keys.iter().any(|key| matches!(key.source, Source::Score))
     }
 
-    /// What the request called each key.
+    /// The name of each key in the request.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.keys.iter().map(|key| &*key.name)
+    }
+
+    pub fn inputs(&self) -> SortInputs {
+        SortInputs {
+            kinds: self.keys.iter().map(|key| key.kind).collect(),
+            filters: self.keys.iter().flat_map(Key::filters).cloned().collect(),
+        }
     }
 
     /// Ends the keys with `_shard_doc`, which no two hits share, and says if it had to be added.
@@ -145,6 +161,7 @@ impl Sort {
                     )));
                 }
                 (Kind::Int | Kind::Long, Kind::Int | Kind::Long) => Kind::Long,
+                (ours, theirs) if ours.is_whole() && theirs.is_whole() => Kind::Unsigned,
                 _ => Kind::Double,
             };
             key.untyped &= other.untyped;
@@ -182,7 +199,15 @@ impl Key {
         if let Source::Column { mapped, .. } = &self.source { Some(mapped) } else { None }
     }
 
-    /// What stands for a row with no value. For numbers it is the type's own extreme.
+    /// Whether the key is the least or the greatest of a row's own values in a column.
+    #[inline]
+    fn is_own_extreme(&self) -> bool {
+        self.mapped().is_some()
+            && matches!(self.mode, Mode::Min | Mode::Max)
+            && self.nested.is_empty()
+    }
+
+    /// The sort value of a row that has none. For numbers it is the type's own extreme.
     fn missing_value(&self) -> Result<SortValue> {
         if let Missing::Value(value) = &self.missing {
             return self.read(value, "missing");
@@ -192,7 +217,16 @@ impl Key {
             Kind::Term => return Ok(SortValue::Term(None)),
             Kind::Int => encode_i64(if high { i32::MAX } else { i32::MIN }.into()),
             Kind::Long => encode_i64(if high { i64::MAX } else { i64::MIN }),
-            _ => encode_f64(if high { f64::INFINITY } else { f64::NEG_INFINITY }),
+            Kind::Unsigned => {
+                if high {
+                    u64::MAX
+                } else {
+                    0
+                }
+            }
+            Kind::Float | Kind::Double => {
+                encode_f64(if high { f64::INFINITY } else { f64::NEG_INFINITY })
+            }
         }))
     }
 
@@ -205,21 +239,27 @@ impl Key {
 
 impl Kind {
     fn of(mapped: &FieldType) -> Option<Self> {
-        Some(match mapped {
-            FieldType::Text | FieldType::Keyword | FieldType::Wildcard | FieldType::Ip => {
-                Self::Term
-            }
-            FieldType::Integer | FieldType::Short | FieldType::Byte | FieldType::Boolean => {
-                Self::Int
-            }
-            FieldType::Long | FieldType::Date(_) => Self::Long,
-            FieldType::Float | FieldType::HalfFloat => Self::Float,
-            FieldType::Double | FieldType::ScaledFloat(_) => Self::Double,
-            _ => return None,
+        Some(match mapped.value_kind() {
+            ValueKind::String | ValueKind::Ip | ValueKind::BigInteger => Self::Term,
+            ValueKind::Signed { bits: ..=32 } | ValueKind::Boolean => Self::Int,
+            ValueKind::Signed { .. } | ValueKind::Date(_) => Self::Long,
+            ValueKind::Float { bits: ..=32 } => Self::Float,
+            ValueKind::Float { .. } => Self::Double,
+            ValueKind::Unsigned => Self::Unsigned,
+            ValueKind::Binary | ValueKind::Point => return None,
         })
     }
 
     fn is_whole(self) -> bool {
-        matches!(self, Self::Int | Self::Long)
+        matches!(self, Self::Int | Self::Long | Self::Unsigned)
+    }
+
+    fn encoding(self) -> Option<Encoding> {
+        match self {
+            Self::Int | Self::Long => Some(Encoding::Signed),
+            Self::Unsigned => Some(Encoding::Unsigned),
+            Self::Float | Self::Double => Some(Encoding::Float),
+            Self::Term => None,
+        }
     }
 }

@@ -1,9 +1,12 @@
 //! Reads `sort` and the field of `collapse` against a mapping.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
-use shoal_mapping::{DateFormat, Field, FieldType, GeoPoint};
+use shoal_base::{DateFormat, Options, one_or_many};
+use shoal_mapping::{Field, FieldType, GeoPoint, Storage, ValueKind};
 use shoal_query::geo::unit_in_metres;
-use shoal_query::{Context, Options, Parser, one_or_many};
+use shoal_query::{Context, Parser};
 
 use super::computed::Formula;
 use super::{Grouping, Key, Kind, Missing, Mode, NestedLevel, Sort, Source};
@@ -20,21 +23,11 @@ const MODES: &[(&str, Mode)] = &[
 ];
 const NUMERIC_TYPES: &[(&str, Kind)] =
     &[("long", Kind::Long), ("date", Kind::Long), ("double", Kind::Double)];
-const UNMAPPED_TYPES: &[(&str, Kind)] = &[
-    ("keyword", Kind::Term),
-    ("wildcard", Kind::Term),
-    ("ip", Kind::Term),
-    ("long", Kind::Long),
-    ("date", Kind::Long),
-    ("integer", Kind::Int),
-    ("short", Kind::Int),
-    ("byte", Kind::Int),
-    ("boolean", Kind::Int),
-    ("float", Kind::Float),
-    ("half_float", Kind::Float),
-    ("double", Kind::Double),
-    ("scaled_float", Kind::Double),
-];
+/// The values of `unmapped_type`: every type that can be sorted by and has a column by default.
+static UNMAPPED_TYPES: LazyLock<Vec<(&str, Kind)>> = LazyLock::new(|| {
+    let types = FieldType::all().filter(|mapped| mapped.storage() != Storage::Tokens);
+    types.filter_map(|mapped| Some((mapped.name(), Kind::of(&mapped)?))).collect()
+});
 
 impl Sort {
     /// `scope` is the nested path whose rows are sorted, or `None` for documents.
@@ -106,7 +99,7 @@ impl Reader<'_> {
     fn field(&self, mut key: Key, options: &mut Options) -> Result<Key> {
         let name = key.name.clone();
         let field = self.context.mapping.field(&name);
-        match (field, options.choice("unmapped_type", UNMAPPED_TYPES)?) {
+        match (field, options.choice("unmapped_type", &UNMAPPED_TYPES)?) {
             (Some(field), _) => (key.source, key.kind) = column(field, "sort by")?,
             (None, Some(kind)) => key.kind = kind,
             (None, None) => return Err(unmapped(&name, "unmapped_type")),
@@ -123,7 +116,7 @@ impl Reader<'_> {
         }
         key.kind = numeric_type.unwrap_or(key.kind);
         if let Some(format) = options.text("format")? {
-            if !matches!(key.mapped(), None | Some(FieldType::Date(_))) {
+            if !matches!(key.mapped().map(FieldType::value_kind), None | Some(ValueKind::Date(_))) {
                 let reason = format!("[{name}] is not a date, so its sort takes no [format]");
                 return Err(Error::illegal_argument(reason));
             }
@@ -160,7 +153,7 @@ impl Reader<'_> {
         // A row without a point is infinitely far away.
         key.missing = if key.descending { Missing::First } else { Missing::Last };
         match self.context.mapping.field(name) {
-            Some(field) if matches!(field.kind, FieldType::GeoPoint) && field.doc_values => {
+            Some(field) if field.kind.value_kind() == ValueKind::Point && field.doc_values => {
                 key.nested = self.nested(nested, Some(field))?;
                 let (field, plane) = (field.name.clone(), plane.unwrap_or(false));
                 key.source = Source::Distance { field, origins, metres_per_unit, plane };
@@ -184,7 +177,8 @@ impl Reader<'_> {
             let (path, everything) = (options.required_text("path")?, json!({"match_all": {}}));
             let filter = options.get("filter").unwrap_or(&everything);
             let filter = Parser::new(self.context).parse_nested(&path, filter)?;
-            let max_children = options.count("max_children", 1)?.map_or(usize::MAX, |it| it as _);
+            let max_children =
+                options.count("max_children", 1)?.map_or(usize::MAX, |count| count as _);
             level = options.get("nested");
             options.finish()?;
             if reached.as_deref() != Some(&path) {
@@ -212,9 +206,9 @@ fn missing(options: &mut Options) -> Missing {
 
 fn column(field: &Field, action: &str) -> Result<(Source, Kind)> {
     let Some(kind) = Kind::of(&field.kind).filter(|_| field.doc_values) else {
-        let advice = match field.kind {
-            FieldType::Text => "use a keyword field",
-            FieldType::GeoPoint => "a point has no order but by [_geo_distance]",
+        let advice = match (field.kind.storage(), field.kind.value_kind()) {
+            (Storage::Tokens, _) => "use a keyword field",
+            (_, ValueKind::Point) => "a point has no order but by [_geo_distance]",
             _ => "that takes doc values",
         };
         let (name, kind) = (&field.name, field.kind.name());
@@ -225,7 +219,8 @@ fn column(field: &Field, action: &str) -> Result<(Source, Kind)> {
 }
 
 fn origins(points: &Value, strict: bool) -> Result<Vec<GeoPoint>> {
-    let several = points.as_array().filter(|list| list.first().is_some_and(|it| !it.is_number()));
+    let several =
+        points.as_array().filter(|list| list.first().is_some_and(|first| !first.is_number()));
     let read = |point| {
         if strict { GeoPoint::from_json(point) } else { GeoPoint::from_json_unchecked(point) }
     };

@@ -6,7 +6,7 @@ use super::TopK;
 use crate::Mask;
 use crate::scorer::BoxedScorer;
 
-/// Stands between an algorithm that walks one segment and the heap.
+/// Checks the rows of one segment against deletions and filters before they enter the heap.
 pub(super) struct Accept<'a> {
     pub reader: &'a SegmentReader,
     /// The place in the shard of the segment's first row.

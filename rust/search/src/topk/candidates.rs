@@ -1,9 +1,10 @@
-//! A batch of documents whose scores are filled in a term at a time, dropping those left behind.
+//! A batch of documents whose scores are summed a term at a time. A document is dropped once it
+//! cannot reach the threshold.
 
 use shoal_index::{BLOCK, DocId};
 
 use crate::Scorer;
-use crate::scorer::TermScorer;
+use crate::queries::term::TermScorer;
 
 /// Rows in increasing order, each with its score so far and the most that is still to come.
 pub(super) struct Candidates {

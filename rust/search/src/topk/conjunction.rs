@@ -4,8 +4,8 @@ use shoal_index::BLOCK;
 
 use super::candidates::Candidates;
 use super::{Accept, TopK};
-use crate::scorer::{Intersection, TermScorer};
-use crate::weight::TermWeight;
+use crate::queries::term::{TermScorer, TermWeight};
+use crate::scorer::Intersection;
 use crate::{Result, Scorer};
 
 pub(super) fn collect(weights: &[&TermWeight], mut accept: Accept, top: &mut TopK) -> Result<()> {

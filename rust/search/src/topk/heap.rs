@@ -17,7 +17,7 @@ pub(super) fn key(score: f32, place: DocId) -> u64 {
 pub struct TopK {
     k: usize,
     heap: BinaryHeap<Reverse<u64>>,
-    /// A hit must be above the one and below the other. The first is 0 until `k` hits are held.
+    /// A hit's key must be above `worst` and below `after`. `worst` is 0 until `k` hits are held.
     worst: u64,
     after: u64,
 }

@@ -8,13 +8,13 @@
 //! final hits, so the long lists meet a threshold close to the final one. That does the work of
 //! starting from a term's k-th best score, and stays safe under deletions and filters.
 
+use shoal_base::cancel;
 use shoal_index::BLOCK;
 
+use super::bound_filter::{BoundFilter, Presence};
 use super::candidates::Candidates;
-use super::sieve::{Presence, Sieve};
 use super::{Accept, TopK};
-use crate::scorer::TermScorer;
-use crate::weight::TermWeight;
+use crate::queries::term::{TermScorer, TermWeight};
 use crate::{Result, Scorer};
 
 /// Each pass probes all later lists, so the cost is quadratic; longer queries go by windows.
@@ -60,25 +60,26 @@ impl<'a> Disjunction<'a> {
             presence.prepare(term, lead.cost(), self.accept.reader.max_doc());
         }
         let (mut docs, mut scores) = ([0; BLOCK], [0.0; BLOCK]);
-        let (mut sieve, mut candidates) =
-            (Sieve::new(f64::from(lead.max_score()) + slack), Candidates::new());
+        let (mut filter, mut candidates) =
+            (BoundFilter::new(f64::from(lead.max_score()) + slack), Candidates::new());
         for block in 0..lead.postings().block_count() {
+            cancel::check_at(block);
             if !within_reach(top, lead.block_bound(block), lead.postings().block_start(block)) {
                 continue;
             }
             let (count, floor) =
                 (lead.score_block(block, &mut docs, &mut scores), top.floor().into());
-            sieve.start(&docs, &scores[..count], slack, floor);
-            if sieve.is_empty() {
+            filter.start(&docs, &scores[..count], slack, floor);
+            if filter.is_empty() {
                 continue;
             }
             for (term, presence) in weaker.iter_mut().zip(&*presence) {
-                if sieve.is_empty() {
+                if filter.is_empty() {
                     break;
                 }
-                sieve.sift(term, presence);
+                filter.subtract_absent(term, presence);
             }
-            candidates.start(sieve.rows().map(|(at, margin)| {
+            candidates.start(filter.rows().map(|(at, margin)| {
                 (docs[at], scores[at], margin + floor - f64::from(scores[at]))
             }));
             for term in weaker.iter_mut() {
@@ -88,7 +89,7 @@ impl<'a> Disjunction<'a> {
                 candidates.add_scores(term, floor);
             }
             for (doc, score) in candidates.hits() {
-                // A document with a stronger term had its turn, and its full score, in that pass.
+                // A document that has a stronger term was scored in full in that term's pass.
                 if self.accept.wants(top, score, doc)
                     && stronger.iter_mut().all(|term| term.cursor.find(doc).is_none())
                 {

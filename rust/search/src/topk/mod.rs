@@ -4,13 +4,14 @@
 //! would, ties going to the earlier document.
 
 mod accept;
+mod any_clause;
+mod bound_filter;
 mod candidates;
 mod conjunction;
+mod filter_block;
 mod heap;
 mod max_score;
 mod phrase;
-mod sieve;
-mod strike;
 mod term;
 mod windows;
 
@@ -20,7 +21,8 @@ use accept::Accept;
 pub use heap::TopK;
 use shoal_index::{DocId, SegmentReader};
 
-use crate::weight::{BoolWeight, Shape};
+use crate::queries::boolean::BoolWeight;
+use crate::weight::FastPath;
 use crate::{Error, Result, Weight};
 
 /// A hit: its score, the place of its segment in the snapshot, and its row there.
@@ -56,28 +58,34 @@ pub fn top_k_after(
         (hit.score, base.saturating_add(hit.doc))
     };
     let mut top = TopK::new(k, after.map(place));
-    let (shape, filter) = match weight.shape() {
-        Shape::Filtered(shape, filter) => (*shape, Some(filter)),
-        shape => (shape, None),
+    let (fast_path, filter) = match weight.fast_path() {
+        FastPath::Filtered(fast_path, filter) => (*fast_path, Some(filter)),
+        fast_path => (fast_path, None),
     };
-    let (mut lists, mut disjunctions) = (Vec::new(), Vec::new());
+    let (mut lists, mut disjunctions, mut of_words) = (Vec::new(), Vec::new(), Vec::new());
     for (reader, &base) in segments.iter().zip(&bases) {
-        match (&shape, specialise(filter, reader, base)?) {
-            (Shape::Term(_), Some(accept)) => lists.push(accept),
-            (Shape::Phrase(weight), Some(accept)) => phrase::collect(weight, accept, &mut top)?,
-            (Shape::Conjunction(terms), Some(accept)) => {
+        match (&fast_path, specialise(filter, reader, base)?) {
+            (FastPath::Term(_), Some(accept)) => lists.push(accept),
+            (FastPath::Phrase(weight), Some(accept)) => phrase::collect(weight, accept, &mut top)?,
+            (FastPath::Conjunction(terms), Some(accept)) => {
                 conjunction::collect(terms, accept, &mut top)?
             }
-            (Shape::Disjunction(terms), Some(accept)) if terms.len() <= max_score::MAX_TERMS => {
+            (FastPath::Disjunction(terms), Some(accept)) if terms.len() <= max_score::MAX_TERMS => {
                 disjunctions.push(max_score::Disjunction::new(terms, accept)?);
+            }
+            (FastPath::AnyWord(clauses), Some(accept))
+                if clauses.len() <= any_clause::MAX_CLAUSES =>
+            {
+                of_words.push(any_clause::AnyClause::new(clauses, accept)?);
             }
             _ => windows::collect(weight, reader, base, &mut top)?,
         }
     }
-    if let Shape::Term(weight) = shape {
+    if let FastPath::Term(weight) = fast_path {
         term::collect(weight, lists, &mut top)?;
     }
     max_score::collect(&mut disjunctions, &mut top);
+    any_clause::collect(&mut of_words, &mut top);
     let hit = |(score, place): (f32, DocId)| {
         let segment = bases.partition_point(|&base| base <= place) - 1;
         ScoredDoc { score, segment: segment as u32, doc: place - bases[segment] }
@@ -100,13 +108,13 @@ fn bases(segments: &[Arc<SegmentReader>]) -> Result<Vec<DocId>> {
     })
 }
 
-/// What a specialised algorithm may collect from a segment, unless windows would be quicker.
+/// The filter for a specialised algorithm in one segment, or `None` if windows would be quicker.
 fn specialise<'a>(
     filter: Option<&'a BoolWeight>,
     reader: &'a SegmentReader,
     base: DocId,
 ) -> Result<Option<Accept<'a>>> {
-    /// A filter that passes fewer rows than one in this many had better lead.
+    /// A filter that passes fewer rows than one in this many should drive the search, by windows.
     const SELECTIVE: u64 = 64;
     let Some(filter) = filter else { return Ok(Some(Accept::new(reader, base, None))) };
     let scorer = filter.filter_scorer(reader)?;

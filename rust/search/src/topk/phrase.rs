@@ -6,8 +6,8 @@ use shoal_index::BLOCK;
 
 use super::{Accept, TopK};
 use crate::Result;
-use crate::scorer::{Intersection, PhraseScorer};
-use crate::weight::PhraseWeight;
+use crate::queries::phrase::{PhraseScorer, PhraseWeight};
+use crate::scorer::Intersection;
 
 pub(super) fn collect(weight: &PhraseWeight, mut accept: Accept, top: &mut TopK) -> Result<()> {
     let Some(PhraseScorer { mut matcher, norms, scoring }) = weight.phrase_scorer(accept.reader)?
@@ -18,7 +18,8 @@ pub(super) fn collect(weight: &PhraseWeight, mut accept: Accept, top: &mut TopK)
     let (mut intersection, mut docs) = (Intersection::new(matcher.lists()), [0; BLOCK]);
     let mut promising = Vec::new();
     for block in 0..intersection.block_count() {
-        let bound = lead.block_impacts(block).map_or(f32::INFINITY, |it| scoring.bound(it));
+        let bound =
+            lead.block_impacts(block).map_or(f32::INFINITY, |impacts| scoring.bound(impacts));
         if !top.could_keep(bound, accept.base + lead.block_start(block)) {
             continue;
         }
@@ -27,8 +28,9 @@ pub(super) fn collect(weight: &PhraseWeight, mut accept: Accept, top: &mut TopK)
             promising.clear();
             promising.extend(found.iter().filter(|&&doc| {
                 let (norm, place) = (norms.get(doc), accept.base + doc);
-                matcher
-                    .is_promising(doc, |it| top.could_keep(scoring.score(it as f32, norm), place))
+                matcher.is_promising(doc, |freq| {
+                    top.could_keep(scoring.score(freq as f32, norm), place)
+                })
             }));
             found = &promising;
         }

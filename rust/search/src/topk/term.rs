@@ -5,12 +5,12 @@
 
 use std::collections::BinaryHeap;
 
+use shoal_base::cancel;
 use shoal_index::BLOCK;
 
 use super::heap::key;
 use super::{Accept, TopK};
-use crate::scorer::TermScorer;
-use crate::weight::TermWeight;
+use crate::queries::term::{TermScorer, TermWeight};
 use crate::{Result, Scorer};
 
 /// The term's postings in one segment.
@@ -39,6 +39,7 @@ pub(super) fn collect<'a>(
         lists.iter().map(|list| key(list.term.max_score(), list.number)).collect();
     let (mut docs, mut scores) = ([0; BLOCK], [0.0; BLOCK]);
     while let Some(best) = queue.pop() {
+        cancel::check();
         let (bound, number) = (f32::from_bits((best >> 32) as u32), !(best as u32));
         let at = lists.partition_point(|list| list.number <= number) - 1;
         let List { term, accept, number: first } = &mut lists[at];
@@ -48,7 +49,9 @@ pub(super) fn collect<'a>(
         }
         if number == *first {
             let blocks = 0..term.postings().block_count();
-            queue.extend(blocks.map(|it| key(term.block_bound(it), number + 1 + it as u32)));
+            queue.extend(
+                blocks.map(|block| key(term.block_bound(block), number + 1 + block as u32)),
+            );
             continue;
         }
         let count = term.score_block(block, &mut docs, &mut scores);

@@ -20,7 +20,7 @@ pub(super) fn collect(
             break;
         }
         let mut mask = Mask::rows(base, max_doc, reader.searchable());
-        // Segments and windows come here in order, so a tie with a hit that is held is a loss.
+        // Segments and windows come here in order, so a document that ties with a hit ranks below it.
         if let Some(threshold) = top.threshold() {
             scorer.prune(base, &mut mask, threshold.into());
         }

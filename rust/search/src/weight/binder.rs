@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use shoal_index::{FieldReader, FieldStats, Postings, SegmentReader, TermInfo, look_up};
 use shoal_mapping::Similarity;
 use shoal_query::Field;
@@ -14,16 +15,16 @@ pub struct Binder<'a> {
     segments: &'a [Arc<SegmentReader>],
     global: Option<&'a Statistics>,
     recorded: Option<&'a mut Statistics>,
-    fields: Vec<(Field, Arc<FieldScoring>)>,
+    fields: HashMap<Field, Arc<FieldScoring>>,
 }
 
 /// A term as looked up, once, in each segment.
 #[derive(Clone)]
 pub struct TermState {
     field: Field,
-    /// By segment id, for the segments that have the term.
+    /// The term's dictionary entry in each segment that has it, by segment id.
     infos: Vec<(u128, TermInfo)>,
-    /// The rows that have it: in the shard, or in all shards of a DFS search.
+    /// How many rows have the term: in the shard, or in all shards of a DFS search.
     pub doc_freq: u64,
 }
 
@@ -48,7 +49,7 @@ impl TermState {
 
 impl<'a> Binder<'a> {
     pub fn new(segments: &'a [Arc<SegmentReader>]) -> Self {
-        Self { segments, global: None, recorded: None, fields: Vec::new() }
+        Self { segments, global: None, recorded: None, fields: HashMap::default() }
     }
 
     /// Scores by `statistics` wherever they cover a field or term, not by the shard's own.
@@ -99,10 +100,10 @@ impl<'a> Binder<'a> {
         doc_freqs: &[u64],
         boost: f32,
     ) -> TermScoring {
-        let known = self.fields.iter().find(|it| it.0 == *field && it.1.similarity == similarity);
-        let shared = known.map(|(_, shared)| shared.clone()).unwrap_or_else(|| {
+        let known = self.fields.get(field).filter(|known| known.similarity == similarity);
+        let shared = known.cloned().unwrap_or_else(|| {
             let shared = Arc::new(FieldScoring::new(similarity, self.field_stats(field)));
-            self.fields.push((field.clone(), shared.clone()));
+            self.fields.insert(field.clone(), shared.clone());
             shared
         });
         TermScoring::new(shared, doc_freqs, boost)

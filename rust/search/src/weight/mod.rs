@@ -1,24 +1,16 @@
 //! Weights: queries bound to a shard's statistics, ready to make a scorer for each segment.
 
 mod binder;
-mod boolean;
-mod constant;
-mod dis_max;
-mod dispatch;
-mod numbers;
-mod phrase;
-mod term;
-mod term_sets;
+mod matcher;
 
 pub use binder::{Binder, TermState};
-pub use boolean::BoolWeight;
-pub use constant::{ConstantWeight, FilterWeight, Matcher};
-pub use dis_max::DisMaxWeight;
-pub use phrase::PhraseWeight;
+pub use matcher::{FilterWeight, Matcher};
+use shoal_base::cancel;
 use shoal_index::{DocId, SegmentReader, WINDOW};
-pub use term::TermWeight;
-pub use term_sets::TermUnion;
 
+use crate::queries::boolean::BoolWeight;
+use crate::queries::phrase::PhraseWeight;
+use crate::queries::term::TermWeight;
 use crate::scorer::BoxedScorer;
 use crate::{Explanation, Mask, Result};
 
@@ -31,13 +23,13 @@ pub trait Weight: Send + Sync {
     fn explain(&self, reader: &SegmentReader, doc: DocId) -> Result<Option<Explanation>>;
 
     /// Tells top-k and counting whether a specialised algorithm applies.
-    fn shape(&self) -> Shape<'_> {
-        Shape::Other
+    fn fast_path(&self) -> FastPath<'_> {
+        FastPath::None
     }
 }
 
 /// The forms of query that have algorithms of their own.
-pub enum Shape<'a> {
+pub enum FastPath<'a> {
     /// Matches every row.
     All,
     Term(&'a TermWeight),
@@ -46,13 +38,19 @@ pub enum Shape<'a> {
     Disjunction(Vec<&'a TermWeight>),
     /// The sum of terms, of which all must match.
     Conjunction(Vec<&'a TermWeight>),
-    /// One of the four above, among the rows that pass the unscored clauses of a bool.
-    Filtered(Box<Shape<'a>>, &'a BoolWeight),
-    Other,
+    /// A word that is also found inside other words.
+    Word,
+    /// The sum of clauses, of which any must match, and of which some are such words.
+    AnyWord(&'a [Box<dyn Weight>]),
+    /// One of those above, among the rows that pass the unscored clauses of a bool.
+    Filtered(Box<FastPath<'a>>, &'a BoolWeight),
+    /// The query is scored window by window.
+    None,
 }
 
 /// The score of one row, or `None` if it does not match.
 pub fn score_of(weight: &dyn Weight, reader: &SegmentReader, doc: DocId) -> Result<Option<f32>> {
+    cancel::check();
     let Some(mut scorer) = weight.scorer(reader)? else { return Ok(None) };
     let (offset, mut mask, mut scores) = (doc as usize % WINDOW, Mask::EMPTY, vec![0.0; WINDOW]);
     mask.insert(offset);
@@ -61,18 +59,20 @@ pub fn score_of(weight: &dyn Weight, reader: &SegmentReader, doc: DocId) -> Resu
 }
 
 /// The scorers of those of `weights` that can match in the segment.
-fn scorers<'a>(
+pub(crate) fn scorers<'a>(
     weights: &'a [Box<dyn Weight + 'a>],
     reader: &'a SegmentReader,
 ) -> Result<Vec<BoxedScorer<'a>>> {
-    weights.iter().filter_map(|weight| weight.scorer(reader).transpose()).collect()
+    let weights = weights.iter().inspect(|_| cancel::check());
+    weights.filter_map(|weight| weight.scorer(reader).transpose()).collect()
 }
 
 /// The explanations of those of `weights` that match `doc`.
-fn explanations(
+pub(crate) fn explanations(
     weights: &[Box<dyn Weight>],
     reader: &SegmentReader,
     doc: DocId,
 ) -> Result<Vec<Explanation>> {
-    weights.iter().filter_map(|weight| weight.explain(reader, doc).transpose()).collect()
+    let weights = weights.iter().inspect(|_| cancel::check());
+    weights.filter_map(|weight| weight.explain(reader, doc).transpose()).collect()
 }

@@ -10,7 +10,9 @@ use shoal_index::{
     encode_length,
 };
 use shoal_mapping::{Similarity, encode_i64};
-use shoal_query::Query;
+use shoal_query::{
+    DisMaxQuery, ExistsQuery, NumberRangeQuery, NumberSetQuery, Query, TermRangeQuery, TermSetQuery,
+};
 use shoal_search::ScoredDoc;
 
 pub struct Doc {
@@ -67,7 +69,7 @@ fn segment(id: u128, docs: &[Doc]) -> Arc<SegmentReader> {
         builder.end_document(&meta, b"", b"").unwrap();
     }
     let segment = Segment::open("test", Arc::new(builder.finish().unwrap())).unwrap();
-    let deleted: RoaringBitmap = docs.iter().filter(|it| it.deleted).map(|it| it.row).collect();
+    let deleted: RoaringBitmap = docs.iter().filter(|doc| doc.deleted).map(|doc| doc.row).collect();
     Arc::new(SegmentReader::new(Arc::new(segment), deleted).unwrap())
 }
 
@@ -112,7 +114,8 @@ impl Shard {
 
     fn similarity(&self, of: Similarity, words: &[u16], doc: &Doc, boost: f32) -> Option<f32> {
         let freq = doc.words.windows(words.len()).filter(|run| run == &words).count() as f32;
-        let doc_freqs: Vec<u32> = words.iter().map(|&it| self.doc_freqs[usize::from(it)]).collect();
+        let doc_freqs: Vec<u32> =
+            words.iter().map(|&word| self.doc_freqs[usize::from(word)]).collect();
         self.formula(of, &doc_freqs, freq, doc, boost)
     }
 
@@ -129,7 +132,7 @@ impl Shard {
         }
         let (all, length) = (self.with_words, decode_length(encode_length(doc.words.len() as u32)));
         let idf = |formula: &dyn Fn(f64) -> f64| {
-            let each = doc_freqs.iter().map(|&it| formula(it.into()) as f32);
+            let each = doc_freqs.iter().map(|&doc_freq| formula(doc_freq.into()) as f32);
             each.map(f64::from).sum::<f64>() as f32
         };
         Some(match of {
@@ -151,46 +154,48 @@ impl Shard {
         let all = |queries: &[Query]| -> Vec<f32> {
             queries.iter().filter_map(|query| self.score(query, doc, boost)).collect()
         };
-        let sum = |scores: &[f32]| scores.iter().fold(0.0, |sum, &it| sum + f64::from(it));
+        let sum = |scores: &[f32]| scores.iter().fold(0.0, |sum, &score| sum + f64::from(score));
         let matches = match query {
-            Query::Term(it) => {
-                return self.similarity(it.similarity, &[word_of(&it.term)], doc, boost);
+            Query::Term(query) => {
+                return self.similarity(query.similarity, &[word_of(&query.term)], doc, boost);
             }
-            Query::Phrase(it) => {
-                let words: Vec<_> = it.terms.iter().map(|(_, term)| word_of(term)).collect();
-                return self.similarity(it.similarity, &words, doc, boost);
+            Query::Phrase(query) => {
+                let words: Vec<_> = query.terms.iter().map(|(_, term)| word_of(term)).collect();
+                return self.similarity(query.similarity, &words, doc, boost);
             }
-            Query::Boost(inner, factor) => return self.score(inner, doc, boost * factor),
-            Query::Bool(it) => {
-                let (must, should) = (all(&it.must), all(&it.should));
-                let alone = it.must.is_empty() && it.filter.is_empty();
-                let matches = must.len() == it.must.len()
-                    && should.len() >= it.minimum_should_match.max(alone.into())
-                    && all(&it.filter).len() == it.filter.len()
-                    && all(&it.must_not).is_empty();
+            Query::Boost(inner) => return self.score(&inner.query, doc, boost * inner.boost),
+            Query::Bool(query) => {
+                let (must, should) = (all(&query.must), all(&query.should));
+                let alone = query.must.is_empty() && query.filter.is_empty();
+                let matches = must.len() == query.must.len()
+                    && should.len() >= query.minimum_should_match.max(alone.into())
+                    && all(&query.filter).len() == query.filter.len()
+                    && all(&query.must_not).is_empty();
                 return matches.then(|| (sum(&must) + sum(&should)) as f32);
             }
-            Query::DisMax { clauses, tie_breaker } => {
+            Query::DisMax(DisMaxQuery { clauses, tie_breaker }) => {
                 let scores = all(clauses);
                 let best = f64::from(scores.iter().copied().reduce(f32::max)?);
                 return Some((best + (sum(&scores) - best) * f64::from(*tie_breaker)) as f32);
             }
-            Query::ConstantScore(inner) => self.score(inner, doc, 1.0).is_some(),
-            Query::TermSet { terms, .. } => terms.iter().any(|it| doc.words.contains(&word_of(it))),
-            Query::TermRange { lower, upper, .. } => {
+            Query::ConstantScore(inner) => self.score(&inner.filter, doc, 1.0).is_some(),
+            Query::TermSet(TermSetQuery { terms, .. }) => {
+                terms.iter().any(|term| doc.words.contains(&word_of(term)))
+            }
+            Query::TermRange(TermRangeQuery { lower, upper, .. }) => {
                 doc.words.iter().any(|&word| (lower.as_ref(), upper.as_ref()).contains(&term(word)))
             }
-            Query::NumberRange { field, min, max } => {
+            Query::NumberRange(NumberRangeQuery { field, min, max, .. }) => {
                 doc.numbers(field).iter().any(|number| (min..=max).contains(&number))
             }
-            Query::NumberSet { field, values } => {
+            Query::NumberSet(NumberSetQuery { field, values, .. }) => {
                 doc.numbers(field).iter().any(|number| values.binary_search(number).is_ok())
             }
-            Query::Exists { field } => !doc.numbers(field).is_empty(),
-            Query::Ids(ids) => ids.contains(&format!("{}-{}", doc.segment, doc.row)),
+            Query::Exists(ExistsQuery { field }) => !doc.numbers(field).is_empty(),
+            Query::Ids(query) => query.ids.contains(&format!("{}-{}", doc.segment, doc.row)),
             Query::All => true,
             Query::None => false,
-            other => return self.special_score(other, doc, boost),
+            other => return self.score_other_kinds(other, doc, boost),
         };
         matches.then_some(boost)
     }

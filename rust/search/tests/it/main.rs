@@ -1,6 +1,6 @@
 //! Scorers and top-k against scoring every document the obvious way.
 
 mod exhaustive;
-mod exhaustive_special;
+mod exhaustive_kinds;
 mod pruning;
-mod special;
+mod query_kinds;

@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::{Bound, ControlFlow};
 
 use fastrand::Rng;
-use shoal_mapping::{Similarity, encode_i64};
-use shoal_query::{BoolQuery, PhraseQuery, Query, TermQuery};
+use shoal_mapping::{Encoding, Similarity, encode_i64};
+use shoal_query::{
+    BoolQuery, BoostQuery, ExistsQuery, IdsQuery, NumberRangeQuery, NumberSetQuery, PhraseQuery,
+    Query, TermQuery, TermRangeQuery, TermSetQuery,
+};
 use shoal_search::{Binder, ScoredDoc, Statistics, count, for_each_window, top_k, top_k_after};
 
 use crate::exhaustive::{Shard, term, word};
@@ -29,7 +32,9 @@ impl Queries<'_> {
         let (term, similarity) = (term(word(&mut self.rng)), self.similarity);
         let query = Query::Term(TermQuery { field: "text".into(), term, similarity });
         let boost = [0.0, 0.3, 7.0].get(self.rng.usize(..12));
-        boost.map_or(query.clone(), |&boost| Query::Boost(Box::new(query), boost))
+        boost.map_or(query.clone(), |&boost| {
+            Query::Boost(BoostQuery { query: Box::new(query), boost })
+        })
     }
 
     fn phrase(&mut self) -> Query {
@@ -45,26 +50,38 @@ impl Queries<'_> {
         let (field, size) =
             (["one", "many"][rng.usize(..2)].into(), [1, 5, 40, 600][rng.usize(..4)]);
         match rng.u8(..9) {
-            0 => [Query::All, Query::None, Query::Exists { field }][rng.usize(..3)].clone(),
-            1 => Query::Ids((0..3).map(|_| format!("{}-{}", rng.u8(..2), rng.u8(..))).collect()),
+            0 => [Query::All, Query::None, Query::Exists(ExistsQuery { field })][rng.usize(..3)]
+                .clone(),
+            1 => Query::Ids(IdsQuery {
+                ids: (0..3).map(|_| format!("{}-{}", rng.u8(..2), rng.u8(..))).collect(),
+            }),
             2 => {
                 let terms = (0..size.min(12)).map(|_| term(word(rng))).collect();
-                Query::TermSet { field: "text".into(), terms }
+                Query::TermSet(TermSetQuery { field: "text".into(), terms })
             }
             3 => {
                 let first = word(rng);
                 let (lower, upper) =
                     (Bound::Excluded(term(first)), Bound::Included(term(first + 9)));
-                Query::TermRange { field: "text".into(), lower, upper }
+                Query::TermRange(TermRangeQuery { field: "text".into(), lower, upper })
             }
             4 => {
                 let values: BTreeSet<_> = (0..size).map(|_| encode_i64(rng.i64(0..1000))).collect();
-                Query::NumberSet { field, values: values.into_iter().collect() }
+                Query::NumberSet(NumberSetQuery {
+                    field,
+                    encoding: Encoding::Signed,
+                    values: values.into_iter().collect(),
+                })
             }
             5 => self.term(),
             _ => {
                 let min = encode_i64(rng.i64(0..900));
-                Query::NumberRange { field, min, max: min + size - 1 }
+                Query::NumberRange(NumberRangeQuery {
+                    field,
+                    encoding: Encoding::Signed,
+                    min,
+                    max: min + size - 1,
+                })
             }
         }
     }
@@ -93,11 +110,8 @@ impl Queries<'_> {
             0..=2 => self.term(),
             3 => self.phrase(),
             4 => self.filter(),
-            5 => Query::DisMax {
-                clauses: self.several(1..4, child),
-                tie_breaker: [0.0, 0.25, 1.0][self.rng.usize(..3)],
-            },
-            6 if depth < 2 => Query::ConstantScore(Box::new(child(self))),
+            5 => Query::dis_max(self.several(1..4, child), [0.0, 0.25, 1.0][self.rng.usize(..3)]),
+            6 if depth < 2 => Query::constant_score(child(self)),
             _ => {
                 let sparse = self.rng.usize(1..3);
                 Query::Bool(BoolQuery {
@@ -137,7 +151,7 @@ fn check(shard: &Shard, query: &Query) {
     assert!(all == expected, "{query:?}");
     if let Some(hit) = expected.last() {
         let explanation = weight.explain(&segments[hit.segment as usize], hit.doc).unwrap();
-        assert_eq!(explanation.map(|it| it.value), Some(hit.score), "{query:?}");
+        assert_eq!(explanation.map(|explanation| explanation.value), Some(hit.score), "{query:?}");
     }
 }
 

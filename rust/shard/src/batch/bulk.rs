@@ -43,7 +43,7 @@ struct Options<'a> {
     if_seq_no: Option<u64>,
     #[serde(deserialize_with = "count")]
     if_primary_term: Option<u64>,
-    /// Honoured whatever its value, since an update is atomic and never has to be retried.
+    /// Any count is honoured, since an update is atomic and never has to be retried.
     #[serde(rename = "retry_on_conflict", deserialize_with = "count")]
     _retries: Option<u64>,
     #[serde(deserialize_with = "flag")]
@@ -75,15 +75,26 @@ fn count<'a, D: Deserializer<'a>>(value: D) -> std::result::Result<Option<u64>, 
 impl Batch {
     /// A malformed action, or one that contradicts itself, refuses the whole body.
     pub fn from_bulk(data: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
-        let (mut batch, mut automatic, bytes) = (Self::empty(), AutomaticIds::new(), data.as_ref());
+        Self::from_bulk_seeded(data, None)
+    }
+
+    /// `id_seed` is as in [`from_lines`](Self::from_lines).
+    pub fn from_bulk_seeded(
+        data: impl AsRef<[u8]> + Send + Sync + 'static,
+        id_seed: Option<u128>,
+    ) -> Result<Self> {
+        let (mut batch, bytes) = (Self::empty(), data.as_ref());
+        let mut automatic = AutomaticIds::new(id_seed);
         if !bytes.is_empty() && !bytes.ends_with(b"\n") {
             return Err(Error::illegal_argument("a bulk request ends with a newline"));
         }
         let mut lines = lines(bytes);
         while let Some((line, range)) = lines.find(|(_, range)| !range.is_empty()) {
-            let at_line = |error: Error| Error::Invalid {
-                kind: error.kind(),
-                reason: format!("line [{line}] of the bulk request: {error}"),
+            let at_line = |mut error: Error| {
+                if let Error::Invalid { reason, .. } = &mut error {
+                    *reason = format!("line [{line}] of the bulk request: {reason}");
+                }
+                error
             };
             let (action, options) = read_action(&bytes[range]).map_err(at_line)?;
             let body = if action == Action::Delete { Some((line, 0..0)) } else { lines.next() };
@@ -121,12 +132,13 @@ impl Batch {
         };
         let in_body = match action {
             Action::Update => {
-                Update::parse(&bytes[body.clone()]).ok().and_then(|it| it.source_option)
+                Update::parse(&bytes[body.clone()]).ok().and_then(|update| update.source_option)
             }
             _ => None,
         };
         let source_option = in_body.as_ref().or(options.source.as_ref());
-        let source_filter = source_option.map(SourceFilter::from_json).transpose()?;
+        let source_filter = (source_option.map(SourceFilter::from_json).transpose())
+            .map_err(|error| Error::illegal_argument(error.to_string()))?;
         let extras = (condition != Condition::None || source_filter.is_some())
             .then(|| Box::new(Extras { condition, source_filter, ..Extras::default() }));
         let entry = Entry {

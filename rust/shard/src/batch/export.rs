@@ -1,8 +1,8 @@
 //! Sending some of a batch's items to another node, and their results back.
 //!
 //! ```text
-//! items   = postcard([Sent]) body*
-//! results = postcard([Settled])
+//! items   = postcard([SentItem]) body*
+//! results = postcard([SentResult])
 //! ```
 
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use super::{Batch, Destination, Entry, Extras, Refusal, State};
 use crate::{Action, Condition, Error, Outcome, Result};
 
 #[derive(Serialize, Deserialize)]
-struct Sent<'a> {
+struct SentItem<'a> {
     action: Action,
     automatic_id: bool,
     id: &'a str,
@@ -26,11 +26,17 @@ struct Sent<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Settled {
+enum SentResult {
     Pending,
     Dropped,
     Done(Outcome),
-    Failed(u16, String),
+    /// The details are JSON, since postcard cannot hold a value of unknown type.
+    Failed {
+        status: u16,
+        kind: String,
+        reason: String,
+        details: String,
+    },
 }
 
 fn unreadable(problem: impl std::fmt::Display) -> Error {
@@ -42,7 +48,7 @@ impl Batch {
     pub fn export(&self, positions: &[u32]) -> Vec<u8> {
         let sent = |&position: &u32| {
             let item = self.item(position);
-            Sent {
+            SentItem {
                 action: item.operation.action,
                 automatic_id: item.automatic_id,
                 id: item.operation.id,
@@ -62,7 +68,7 @@ impl Batch {
     /// The exported items in their order, without results, and all for one target.
     pub fn from_export(data: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
         let (sent, bodies) =
-            postcard::take_from_bytes::<Vec<Sent>>(data.as_ref()).map_err(unreadable)?;
+            postcard::take_from_bytes::<Vec<SentItem>>(data.as_ref()).map_err(unreadable)?;
         let (mut batch, length) = (Self::empty(), data.as_ref().len());
         batch.destinations.insert(Destination::default());
         let mut start = length - bodies.len();
@@ -90,31 +96,36 @@ impl Batch {
 
     /// Every item's result, for [`import_results`](Self::import_results).
     pub fn export_results(&self) -> Vec<u8> {
-        let settled = |state: &State| match state {
-            State::Pending => Settled::Pending,
-            State::Dropped => Settled::Dropped,
-            State::Done(outcome, _) => Settled::Done(outcome.clone()),
-            State::Failed(refusal) => Settled::Failed(refusal.status, refusal.error.to_string()),
+        let sent = |state: &State| match state {
+            State::Pending => SentResult::Pending,
+            State::Dropped => SentResult::Dropped,
+            State::Done(outcome, _) => SentResult::Done(outcome.clone()),
+            State::Failed(refusal) => SentResult::Failed {
+                status: refusal.status,
+                kind: refusal.kind.clone(),
+                reason: refusal.reason.clone(),
+                details: serde_json::Value::from(refusal.details.clone()).to_string(),
+            },
         };
-        let results: Vec<_> = self.states.iter().map(settled).collect();
+        let results: Vec<_> = self.states.iter().map(sent).collect();
         postcard::to_allocvec(&results).expect("plain data goes to memory")
     }
 
     /// Gives the items that were exported from these positions the results that they had there.
     pub fn import_results(&mut self, positions: &[u32], results: &[u8]) -> Result<()> {
-        let results: Vec<Settled> = postcard::from_bytes(results).map_err(unreadable)?;
+        let results: Vec<SentResult> = postcard::from_bytes(results).map_err(unreadable)?;
         if results.len() != positions.len() {
             let (found, expected) = (results.len(), positions.len());
             return Err(unreadable(format!("it has {found} results for {expected} items")));
         }
         for (&position, result) in positions.iter().zip(results) {
             self.states[position as usize] = match result {
-                Settled::Pending => State::Pending,
-                Settled::Dropped => State::Dropped,
-                Settled::Done(outcome) => self.state_after(position, Ok(outcome)),
-                Settled::Failed(status, error) => {
-                    let error = serde_json::from_str(&error).map_err(unreadable)?;
-                    State::Failed(Arc::new(Refusal { status, error }))
+                SentResult::Pending => State::Pending,
+                SentResult::Dropped => State::Dropped,
+                SentResult::Done(outcome) => self.state_after(position, Ok(outcome)),
+                SentResult::Failed { status, kind, reason, details } => {
+                    let details = serde_json::from_str(&details).map_err(unreadable)?;
+                    State::Failed(Arc::new(Refusal { status, kind, reason, details }))
                 }
             };
         }
@@ -132,7 +143,7 @@ impl Batch {
 
     /// Readies items for another try, when the last one may have been applied. One with an
     /// automatic id will then replace its own document, and still count as having created it.
-    pub fn doubt(&mut self, positions: &[u32]) {
+    pub fn mark_in_doubt(&mut self, positions: &[u32]) {
         for &position in positions {
             self.states[position as usize] = State::Pending;
             let entry = &mut self.entries[position as usize];

@@ -3,44 +3,75 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use memchr::memmem::Finder;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Batch, Destination, Entry, lines};
+use super::metadata::without_metadata;
+use super::{Batch, Destination, Entry, Extras, lines};
 use crate::ids::AutomaticIds;
 use crate::update::Text;
 use crate::{Action, Error, Result};
 
 impl Batch {
-    /// One item for each line that is not blank. Ids are automatic if there are no `id_fields`.
-    /// Several are joined by `|`, with `|` and `\` in their values escaped by `\`.
+    /// One item for each line that is not blank. Its id comes from `id_fields`, or else from the
+    /// line's own `_id`, or is automatic. Several fields are joined by `|`, with `|` and `\` in
+    /// their values escaped by `\`. Input that is read again with the same `id_seed`, which must be
+    /// random, gets the same automatic ids.
     pub fn from_lines(
         data: impl AsRef<[u8]> + Send + Sync + 'static,
         id_fields: &[String],
         action: Action,
+        id_seed: Option<u128>,
     ) -> Self {
-        let (mut batch, mut automatic) = (Self::empty(), AutomaticIds::new());
+        let (mut batch, mut automatic) = (Self::empty(), AutomaticIds::new(id_seed));
         batch.destinations.insert(Destination::default());
+        // Most input has none of these names, and then no line is looked into.
+        let mut names = Vec::from(["\"_id\"", "\"_source\"", "\"_routing\""].map(Finder::new));
+        names.retain(|name| name.find(data.as_ref()).is_some());
         for (line, body) in lines(data.as_ref()).filter(|(_, body)| !body.is_empty()) {
-            let mut found = Ok(());
-            let id = batch.add_name(|names| match id_fields {
-                [] => automatic.append_next(names),
-                _ => found = append_id(&data.as_ref()[body.clone()], id_fields, names),
+            let text = &data.as_ref()[body.clone()];
+            let has_name = names.iter().any(|name| name.find(text).is_some());
+            let document = has_name.then(|| without_metadata(text)).flatten();
+            let own = |name| document.as_ref().map_or(Ok(None), |_| own_key(text, name));
+            let (mut found, mut automatic_id) = (Ok(()), false);
+            let id = batch.add_name(|names| match (id_fields, own("_id")) {
+                ([], Ok(None)) => {
+                    automatic_id = true;
+                    automatic.append_next(names);
+                }
+                ([], Err(error)) => found = Err(error),
+                (fields, Ok(Some(id))) if fields.is_empty() || fields == ["_id"] => *names += &id,
+                _ => found = append_id(document.as_deref().unwrap_or(text), id_fields, names),
             });
+            let routing = batch.add_name(|names| match own("_routing") {
+                Ok(routing) => names.extend(routing),
+                Err(error) => found = Err(error),
+            });
+            let replaced =
+                |body| Box::new(Extras { replaced_body: Some(body), ..Extras::default() });
             let entry = Entry {
                 action,
-                automatic_id: id_fields.is_empty() || found.is_err(),
+                automatic_id: automatic_id || found.is_err(),
                 line,
                 destination: 0,
                 index: None,
                 id,
-                routing: 0..0,
+                routing,
                 body,
-                extras: None,
+                extras: document.map(replaced),
             };
             batch.push(entry, found);
         }
         Self { data: Box::new(data), ..batch }
+    }
+}
+
+/// The `_id` or the `_routing` of a line. MongoDB exports an id as `{"$oid": ID}`.
+fn own_key<'a>(line: &'a [u8], name: &str) -> Result<Option<Cow<'a, str>>> {
+    match find_member(line, name).unwrap_or(None).map(RawValue::get) {
+        None | Some("null") => Ok(None),
+        Some(value) => id_part(value.as_bytes(), "$oid").or_else(|_| id_part(line, name)).map(Some),
     }
 }
 

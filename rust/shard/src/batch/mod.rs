@@ -6,7 +6,9 @@
 mod bulk;
 mod export;
 mod lines;
-mod report;
+mod metadata;
+mod records;
+mod results;
 mod write;
 
 use std::ops::Range;
@@ -14,7 +16,10 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 pub use lines::find_member;
-use serde_json::{Value, json};
+pub use results::{ItemResult, ResultCounts};
+use serde_json::{Map, Value};
+use shoal_base::ApiError;
+use shoal_base::memory::Reservation;
 use shoal_mapping::SourceFilter;
 pub use write::Stopped;
 
@@ -34,6 +39,8 @@ pub struct Batch {
     /// The names that results give.
     indices: IndexSet<String, Hasher>,
     source_filter: Option<SourceFilter>,
+    /// The reservation for the sources that updates return.
+    memory: Reservation,
 }
 
 struct Entry {
@@ -43,26 +50,26 @@ struct Entry {
     destination: u32,
     index: Option<u32>,
     id: Range<usize>,
-    /// Empty if it has none.
+    /// The range is empty if the item has no routing.
     routing: Range<usize>,
     body: Range<usize>,
     extras: Option<Box<Extras>>,
 }
 
-/// What few items have.
+/// The options that few items have, kept apart so that an [`Entry`] stays small.
 #[derive(Default)]
 struct Extras {
     condition: Condition,
     source_filter: Option<SourceFilter>,
     replaced_body: Option<Vec<u8>>,
-    /// See [`Batch::doubt`].
+    /// See [`Batch::mark_in_doubt`].
     replaces_itself: bool,
 }
 
 enum State {
     Pending,
     Dropped,
-    /// With the number of copies that hold it. Its source is there only if it was asked for.
+    /// The number is how many copies hold the write. The source is kept only if it was asked for.
     Done(Outcome, u16),
     Failed(Arc<Refusal>),
 }
@@ -78,14 +85,17 @@ struct Destination {
 #[derive(Debug)]
 pub struct Refusal {
     pub status: u16,
-    /// An object with `type` and `reason`.
-    pub error: Value,
+    /// Elasticsearch's name for the error, as [`Error::kind`] gives it.
+    pub kind: String,
+    pub reason: String,
+    /// Further facts from the caller of [`Batch::fail`], which the shard does not read.
+    pub details: Map<String, Value>,
 }
 
 impl From<&Error> for Refusal {
     fn from(error: &Error) -> Self {
-        let json = json!({"type": error.kind(), "reason": error.to_string()});
-        Self { status: error.status(), error: json }
+        let (kind, reason) = (error.kind().into(), error.to_string());
+        Self { status: error.status(), kind, reason, details: Map::new() }
     }
 }
 
@@ -108,6 +118,8 @@ pub struct Target<'a> {
 
 pub struct Item<'a> {
     pub operation: Operation<'a>,
+    /// The action as it was asked for. After [`Batch::mark_in_doubt`] the operation may have another.
+    pub action: Action,
     pub index: Option<&'a str>,
     pub automatic_id: bool,
     /// Where it starts in the input, from 1.
@@ -125,6 +137,7 @@ impl Batch {
             destinations,
             indices,
             source_filter: None,
+            memory: Reservation::default(),
         }
     }
 
@@ -157,17 +170,23 @@ impl Batch {
         Operation {
             action: if replaces_itself { Action::Index } else { entry.action },
             id: &self.names[entry.id.clone()],
-            routing: Some(&self.names[entry.routing.clone()]).filter(|it| !it.is_empty()),
+            routing: Some(&self.names[entry.routing.clone()]).filter(|routing| !routing.is_empty()),
             body: replaced.unwrap_or_else(|| &(*self.data).as_ref()[entry.body.clone()]),
-            condition: extras.map_or(Condition::None, |extras| extras.condition),
+            condition: extras.map_or(Condition::None, |extras| match extras.condition {
+                // No other record has this id, unless a pipeline gives it one.
+                Condition::NotOlder(_) if entry.automatic_id => Condition::None,
+                condition => condition,
+            }),
         }
     }
 
+    #[inline]
     pub fn item(&self, position: u32) -> Item<'_> {
         let entry = &self.entries[position as usize];
         let given = || self.destinations[entry.destination as usize].index.as_deref();
         Item {
             operation: self.operation(position),
+            action: entry.action,
             index: entry.index.map(|index| &*self.indices[index as usize]).or_else(given),
             automatic_id: entry.automatic_id,
             line: entry.line,
@@ -180,8 +199,12 @@ impl Batch {
         for (position, (entry, state)) in (0..).zip(self.entries.iter().zip(&self.states)) {
             if let State::Pending = state {
                 let condition = entry.extras.as_ref().map(|extras| extras.condition);
-                let versioned =
-                    matches!(condition, Some(Condition::External(_) | Condition::ExternalGte(_)));
+                let versioned = matches!(
+                    condition,
+                    Some(
+                        Condition::External(_) | Condition::ExternalGte(_) | Condition::NotOlder(_)
+                    )
+                );
                 let may_create = entry.action != Action::Delete || versioned;
                 let key = (entry.destination, !entry.routing.is_empty(), may_create);
                 groups.entry(key).or_default().push(position);

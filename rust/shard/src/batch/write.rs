@@ -11,11 +11,11 @@ use crate::{Effect, Outcome, Result, Runtime, Shard};
 
 /// A shard stopped at a document that needs new fields.
 pub struct Stopped {
-    /// Which of the parts.
+    /// The index of the stopped shard among the parts.
     pub part: usize,
     pub mapping_update: Value,
     /// The positions that are left, that document first.
-    pub left: Vec<u32>,
+    pub remaining: Vec<u32>,
 }
 
 impl Runtime {
@@ -32,10 +32,10 @@ impl Runtime {
             for (state, &position) in states.into_iter().zip(*positions) {
                 batch.states[position as usize] = state;
             }
-            stopped.extend(stop.map(|Stop(at, mapping_update)| Stopped {
+            stopped.extend(stop.map(|Stop { at, mapping_update }| Stopped {
                 part,
                 mapping_update,
-                left: positions[at..].to_vec(),
+                remaining: positions[at..].to_vec(),
             }));
         }
         stopped
@@ -54,6 +54,7 @@ impl Batch {
         let stop = shard.0.write_all(
             positions.len(),
             |at| self.operation(positions[at]),
+            |at| self.admit(positions[at]),
             |at, result| states.push(self.state_after(positions[at], result)),
         );
         let stop = stop.unwrap_or_else(|error| {
@@ -61,7 +62,9 @@ impl Batch {
             states.resize_with(positions.len(), || State::Failed(Arc::clone(&refusal)));
             None
         });
-        if let Err(error) = if sync { shard.0.sync_as_set() } else { shard.0.ensure_sound() } {
+        if let Err(error) =
+            if sync { shard.0.sync_if_durable() } else { shard.0.ensure_not_failed() }
+        {
             let refusal = Arc::new((&error.after_applying()).into());
             for state in states.iter_mut().filter(|state| matches!(state, State::Done(..))) {
                 *state = State::Failed(Arc::clone(&refusal));
@@ -77,6 +80,11 @@ impl Batch {
         own.or(self.source_filter.as_ref()).filter(|filter| !filter.is_disabled())
     }
 
+    /// Refuses an update that would return a source while the memory budget is used up.
+    fn admit(&self, position: u32) -> Result<()> {
+        self.source_filter_of(position).map_or(Ok(()), |_| Ok(self.memory.add(0)?))
+    }
+
     #[inline]
     pub(super) fn state_after(&self, position: u32, result: Result<Outcome>) -> State {
         match result {
@@ -84,6 +92,10 @@ impl Batch {
             Ok(Outcome { effect, stamp, source }) => {
                 let source =
                     source.and_then(|source| Some(self.source_filter_of(position)?.apply(&source)));
+                if let Some(source) = &source {
+                    // It is copied into the items of the answer, and those into the whole.
+                    self.memory.force(3 * source.len());
+                }
                 let extras = self.entries[position as usize].extras.as_ref();
                 let is_new = extras.is_some_and(|extras| extras.replaces_itself);
                 let effect = if is_new { Effect::Created } else { effect };

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use shoal_index::DocMeta;
 use shoal_mapping::{Parsed, ParsedDocs};
 
-use super::write::{Chunk, Prepared, Stop, log_size};
+use super::write::{Chunk, Prepared, ROUND, Stop, log_size};
 use super::{Core, Writer};
 use crate::buffer::Content;
 use crate::segments::Segments;
@@ -26,11 +26,14 @@ pub(super) struct Applier<'a> {
 }
 
 impl Applier<'_> {
+    /// Takes operations from the front of `chunk`. Small updates can write large documents, so it
+    /// leaves the rest there once they amount to a round, which lets the buffers be emptied.
     pub fn run<'a>(
         &mut self,
-        chunk: Chunk<'a>,
+        chunk: &mut Chunk<'a>,
         operation: &impl Fn(usize) -> Operation<'a>,
-        settle: &mut impl FnMut(usize, Result<Outcome>),
+        admit: &impl Fn(usize) -> Result<()>,
+        on_result: &mut impl FnMut(usize, Result<Outcome>),
     ) -> Result<Option<Stop>> {
         if let [Prepared::Document(_), _, ..] = chunk.prepared[..] {
             self.reserve(chunk.bytes)?;
@@ -41,7 +44,8 @@ impl Applier<'_> {
             let ids: Vec<_> = places.map(|at| operation(at).id).collect();
             older = self.writer.buffers.find_older(self.segments, &ids)?;
         }
-        for (at, prepared) in (chunk.start..).zip(chunk.prepared) {
+        let (mut left, mut updated_bytes) = (std::mem::take(&mut chunk.prepared).into_iter(), 0);
+        for (at, prepared) in (chunk.start..).zip(&mut left) {
             let may_be_older = older.get(at - chunk.start).is_none_or(|&held| held);
             let operation = operation(at);
             let written = match prepared {
@@ -51,17 +55,31 @@ impl Applier<'_> {
                 Prepared::Delete => {
                     self.put(&operation, Content::Tombstone(self.now), may_be_older)
                 }
-                Prepared::Update(update) => self.update(operation, &update),
+                Prepared::Update(update) => {
+                    admit(at).and_then(|()| self.update(operation, &update))
+                }
                 Prepared::NeedsMapping(update) => Ok(Written::NeedsMapping(*update)),
                 Prepared::Refused(error) => Err(*error),
             };
             match written {
-                Ok(Written::NeedsMapping(update)) => return Ok(Some(Stop(at, update))),
-                Ok(Written::Done(outcome)) => settle(at, Ok(outcome)),
+                Ok(Written::NeedsMapping(update)) => {
+                    return Ok(Some(Stop { at, mapping_update: update }));
+                }
+                Ok(Written::Done(outcome)) => {
+                    updated_bytes += outcome.source.as_ref().map_or(0, Vec::len);
+                    on_result(at, Ok(outcome));
+                }
                 Err(error @ (Error::DiskFull { .. } | Error::Io { .. })) => return Err(error),
-                Err(error) => settle(at, Err(error)),
+                Err(error) => on_result(at, Err(error)),
+            }
+            // Updates whose values are copied to many fields fill the buffer sooner than that.
+            let is_full = || self.writer.buffers.active.size() >= self.core.runtime.buffer_size();
+            if updated_bytes >= ROUND || updated_bytes > 0 && is_full() {
+                chunk.start = at + 1;
+                break;
             }
         }
+        chunk.prepared.extend(left);
         Ok(None)
     }
 
@@ -147,7 +165,8 @@ impl Applier<'_> {
             Parsed::Ready(doc) => doc,
             Parsed::NeedsMapping(update) => return Ok(Written::NeedsMapping(update)),
         };
-        let routing = operation.routing.or(current.as_ref().and_then(|it| it.routing.as_deref()));
+        let routing =
+            operation.routing.or(current.as_ref().and_then(|document| document.routing.as_deref()));
         let content = Content::Document(&Arc::new(docs), doc);
         let (effect, stamp) = self.supersede(&Operation { routing, ..operation }, content, last)?;
         Ok(Written::Done(Outcome { effect, stamp, source: Some(source) }))

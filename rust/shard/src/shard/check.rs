@@ -21,14 +21,15 @@ impl Shard {
         let committed = core.committed.lock();
         let (folder, commit) = (&core.folder, core.last_commit.load_full());
         let mut problems = core.writer()?.translog.verify();
-        // From the files, as recovery would read them.
+        // The commits are read from their files, as recovery would read them.
         let mut seen = Vec::new();
         for commit in &committed.commits {
             problems.extend(Commit::read(folder, commit.generation).err());
             for entry in &commit.segments {
                 if !seen.contains(&entry) {
-                    problems
-                        .extend(OpenSegment::open(folder, entry).and_then(|it| verify(&it)).err());
+                    problems.extend(
+                        OpenSegment::open(folder, entry).and_then(|open| verify(&open)).err(),
+                    );
                     seen.push(entry);
                 }
             }
@@ -38,7 +39,8 @@ impl Shard {
         problems.extend(uncommitted.filter_map(|open| verify(open).err()));
         drop(committed);
         if problems.is_empty() {
-            problems.extend(segments.list.iter().filter_map(|it| verify_rows(&segments, it).err()));
+            problems
+                .extend(segments.list.iter().filter_map(|open| verify_rows(&segments, open).err()));
         }
         Ok(problems)
     }

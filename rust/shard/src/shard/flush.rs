@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::{Core, Shard, Writer};
 use crate::commit::{Commit, CommittedSegment};
 use crate::folder::FileName;
-use crate::runtime::Lane;
+use crate::runtime::PoolKind;
 use crate::segments::{OpenSegment, SegmentFile, Segments};
 use crate::{Result, Settings};
 
@@ -41,7 +41,7 @@ impl Core {
 
     pub(super) fn flush_soon(self: &Arc<Self>) {
         if !self.schedule.flushing.swap(true, SeqCst) {
-            self.in_background(Lane::Disk, |shard| {
+            self.in_background(PoolKind::Disk, |shard| {
                 let flushed = shard.ensure_writable().and_then(|()| shard.flush());
                 shard.schedule.flushing.store(false, SeqCst);
                 flushed
@@ -50,19 +50,25 @@ impl Core {
     }
 
     pub(super) fn flush(self: &Arc<Self>) -> Result<()> {
+        if self.folder.is_read_only() {
+            return Ok(());
+        }
         self.work(|| {
             let (started, mut committed) = (Instant::now(), self.committed.lock());
-            // Most of the syncing that a new generation needs, without keeping writers waiting.
+            // This does most of the syncing for a new generation without keeping writers waiting.
             self.sync()?;
             let mut writer = self.writer()?;
-            self.ensure_sound()?;
-            let rolled = writer.translog.roll().inspect_err(|error| self.note_failure(error));
-            let (generation, sealed) = (rolled?, self.seal_all(&mut writer.buffers));
-            drop(writer);
+            self.ensure_not_failed()?;
+            let is_lost = self.has_lost_translog(&writer)?;
+            let rolled = if is_lost { writer.translog.restart() } else { writer.translog.roll() };
+            let rolled = rolled.inspect_err(|error| self.note_failure(error));
+            let rolled = rolled.map(|generation| (generation, self.seal_all(&mut writer.buffers)));
+            self.release(writer);
+            let (generation, sealed) = rolled?;
             self.invert_all(&sealed)?;
             drop(sealed);
 
-            // These may hold later operations too, which recovery then skips.
+            // The segments may hold later operations too, which recovery then skips.
             let (segments, last) = (self.segments.load_full(), self.last_commit.load_full());
             // The log must never end before a commit does, or it would go on with a gap.
             self.sync()?;
@@ -92,9 +98,10 @@ impl Core {
         if settings.replicated {
             next.global_checkpoint = writer.global_checkpoint;
             if next.max_seq_no > next.global_checkpoint {
-                let safe = old.iter().rposition(|it| it.max_seq_no <= next.global_checkpoint);
+                let safe =
+                    old.iter().rposition(|commit| commit.max_seq_no <= next.global_checkpoint);
                 let kept = old[safe.unwrap_or(0)..].iter();
-                commits.extend(kept.filter(|it| it.max_seq_no < next.max_seq_no).cloned());
+                commits.extend(kept.filter(|commit| commit.max_seq_no < next.max_seq_no).cloned());
             }
             let needed = commits.first().unwrap_or(&next).translog_generation;
             next.oldest_translog = writer.translog.oldest_to_keep(
@@ -121,7 +128,8 @@ impl Core {
             let (number, deleted_rows) = (open.file.number, open.reader.deleted().len());
             // Deletions only grow, so the same count means the same rows.
             let mut earlier = last.segments.iter();
-            let same = earlier.find(|it| (it.number, it.deleted_rows) == (number, deleted_rows));
+            let same =
+                earlier.find(|entry| (entry.number, entry.deleted_rows) == (number, deleted_rows));
             let deletions = (deleted_rows > 0).then_some(generation);
             let new = CommittedSegment { number, id: open.segment().id(), deleted_rows, deletions };
             same.cloned().unwrap_or(new)
@@ -160,7 +168,7 @@ impl Core {
         let files: Vec<_> = segments.list.iter().map(|open| open.file.clone()).collect();
         let written = next.write(&self.folder);
         // After any other error the new commit may or may not stand, so both keep their files.
-        if !written.as_ref().is_err_and(|error| error.is_passing()) {
+        if !written.as_ref().is_err_and(|error| error.is_transient()) {
             files.iter().for_each(|file| file.committed.store(true, SeqCst));
         }
         written?;

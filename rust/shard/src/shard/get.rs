@@ -44,7 +44,7 @@ impl Buffers {
     pub(super) fn find_older(&self, segments: &Segments, ids: &[&str]) -> Result<Vec<bool>> {
         let range = IdRange::of(ids);
         let mut held = segments.hold(ids, range)?;
-        for sealed in self.sealed.iter().filter(|it| it.buffer.id_range.overlaps(range)) {
+        for sealed in self.sealed.iter().filter(|sealed| sealed.buffer.id_range.overlaps(range)) {
             held.iter_mut()
                 .zip(ids)
                 .for_each(|(held, id)| *held |= sealed.buffer.find(id).is_some());

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use shoal_pool::locks::{Condvar, Mutex, MutexGuard};
+use shoal_base::locks::{Condvar, Mutex, MutexGuard};
 
 use super::Writer;
 

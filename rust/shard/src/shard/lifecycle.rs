@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use arc_swap::ArcSwap;
+use shoal_base::locks::Mutex;
 use shoal_mapping::Mapping;
-use shoal_pool::locks::Mutex;
 
 use super::flush::Committed;
 use super::timer::Schedule;
@@ -49,7 +49,7 @@ impl Shard {
     }
 
     /// Opens the last commit and replays the translog on it. The primary term is the highest of
-    /// this one and those in the files.
+    /// this one and those in the files. In a read-only folder, what is replayed stays in memory.
     pub fn open(
         runtime: &Runtime,
         directory: Arc<dyn Directory>,
@@ -78,15 +78,15 @@ impl Shard {
         let global_checkpoint = commit.global_checkpoint.min(translog.synced_seq_no());
         let writer = Writer { translog, buffers, global_checkpoint, retain_after: -1 };
         let stale: Vec<_> =
-            names.into_iter().filter(|&it| !Commit::any_needs(&commits, it)).collect();
-        if !stale.is_empty() {
+            names.into_iter().filter(|&name| !Commit::any_needs(&commits, name)).collect();
+        if !stale.is_empty() && !folder.is_read_only() {
             // The process may have died before its commit was durable.
             folder.sync()?;
             stale.into_iter().for_each(|name| folder.discard(name));
         }
 
         let (working, merges, publishing, merge_ended, refreshed) = Default::default();
-        let (memory, counters, closing, closed, failure) = Default::default();
+        let (memory, usage, counters, closing, closed, failure, lost_translog) = Default::default();
         let shard = Self(Arc::new(Core {
             runtime: runtime.shared.clone(),
             folder,
@@ -105,15 +105,22 @@ impl Shard {
             segments: ArcSwap::from_pointee(segments),
             next_segment: commit.next_segment.into(),
             memory,
+            usage,
             counters,
             schedule: Schedule::new(),
             recovering: true.into(),
             closing,
             closed,
             failure,
+            lost_translog,
         }));
         shard.0.recover(&commit)?;
-        runtime.shared.register(&shard.0);
+        if shard.0.folder.is_read_only() {
+            shard.0.close_translog();
+        } else {
+            shard.0.release(shard.0.writer()?);
+            runtime.shared.register(&shard.0);
+        }
         Ok(shard)
     }
 
@@ -124,17 +131,19 @@ impl Shard {
         if core.closing.swap(true, SeqCst) {
             return Ok(());
         }
-        let was_sound = core.failure.get().is_none();
-        let flushed = if flush && was_sound { unless_full(core.flush()) } else { Ok(()) };
+        let was_sound = self.failure().is_none();
+        let flushed = if flush { unless_full(core.flush()) } else { Ok(()) };
+        // A copy that had failed has said so already.
+        let flushed = if was_sound { flushed } else { Ok(()) };
 
         let _no_work = core.working.exclude();
         let mut committed = core.committed.lock();
         let _publishing = core.publishing.lock();
         let mut writer = core.writer.lock();
         core.closed.store(true, SeqCst);
-        let sound_writer = writer.take().filter(|_| core.failure.get().is_none());
-        let settled = sound_writer.map_or(Ok(()), |writer| writer.translog.settle());
-        core.account(&Buffers::default());
+        let settled = writer.take().map_or(Ok(()), |writer| core.settle(&writer));
+        core.runtime.open_translogs.forget(core);
+        core.report_memory(&Buffers::default());
         core.segments.store(Arc::default());
         core.searchable.store(Arc::default());
         *committed = Committed::default();
@@ -151,6 +160,15 @@ impl Drop for Shard {
 }
 
 impl Core {
+    /// Syncs the translog for the last time, if it is of any use.
+    fn settle(&self, writer: &Writer) -> Result<()> {
+        let is_sound = self.failure.get().is_none() && !self.folder.is_read_only();
+        if is_sound && !self.has_lost_translog(writer)? {
+            writer.translog.sync_completely()?;
+        }
+        Ok(())
+    }
+
     fn recover(self: &Arc<Self>, commit: &Commit) -> Result<()> {
         let backlog = self.writer()?.translog.excerpt(commit.max_seq_no, u64::MAX)?;
         let name = FileName::Translog(commit.oldest_translog);

@@ -12,11 +12,11 @@ use shoal_mapping::decode_i64;
 use super::{Core, Shard, now_millis};
 use crate::ids::random_id;
 use crate::merge_policy::{self, Candidate};
-use crate::runtime::Lane;
+use crate::runtime::PoolKind;
 use crate::segments::{OpenSegment, Segments};
 use crate::{Result, Settings};
 
-/// Two, so that small segments do not pile up during a long merge.
+/// Two merges may run, so that small segments do not pile up during a long merge.
 const MAX_RUNNING: usize = 2;
 /// Writers wait while there are this many segments more than the tiers allow.
 const MAX_EXCESS: usize = 30;
@@ -54,6 +54,7 @@ impl Shard {
     /// otherwise as the policy would; with `only_deletes`, only what has many deleted documents.
     pub fn force_merge(&self, max_segments: Option<usize>, only_deletes: bool) -> Result<()> {
         let core = &self.0;
+        core.ensure_not_read_only()?;
         core.merges.lock().forced += 1;
         let merged = core.refresh().and_then(|()| core.force_merge(max_segments, only_deletes));
         core.merges.lock().forced -= 1;
@@ -92,7 +93,8 @@ impl Core {
     /// Starts a background job if a merge is due.
     pub(super) fn merge_soon(self: &Arc<Self>) {
         let mut merges = self.merges.lock();
-        if merges.jobs == MAX_RUNNING || merges.forced > 0 || self.ensure_writable().is_err() {
+        let can_write = !self.folder.is_read_only() && self.ensure_writable().is_ok();
+        if merges.jobs == MAX_RUNNING || merges.forced > 0 || !can_write {
             return;
         }
         let candidates = self.candidates(&self.segments.load(), &merges);
@@ -101,7 +103,7 @@ impl Core {
         }
         merges.jobs += 1;
         drop(merges);
-        self.in_background(Lane::Merge, |shard| {
+        self.in_background(PoolKind::Merge, |shard| {
             let merged = shard.work(|| {
                 let mut merges = shard.merges.lock();
                 let (settings, allowed) = (shard.settings.load_full(), merges.forced == 0);
@@ -113,14 +115,14 @@ impl Core {
             });
             shard.merges.lock().jobs -= 1;
             shard.merge_ended.notify_all();
-            // One merge a job, so that the shards of a node take turns.
+            // A job makes one merge, so that the shards of a node take turns.
             merged.map(|()| shard.merge_soon())
         });
     }
 
     fn force_merge(&self, max_segments: Option<usize>, only_deletes: bool) -> Result<()> {
         let settings = self.settings.load_full();
-        // Bounded, since a steady load brings new segments and deletions for ever.
+        // The steps are bounded, since a steady load brings new segments and deletions for ever.
         let steps = match max_segments {
             Some(limit) if !only_deletes => limit.min(self.segments.load().list.len()),
             _ => self.segments.load().list.len(),
@@ -173,14 +175,14 @@ impl Core {
         let (mut deleted, mut place) = (Vec::new(), None);
         for (at, input) in inputs.iter().enumerate() {
             let moved = |doc| moves.get(at, doc);
-            match segments.list.iter().position(|it| it.file.number == input.file.number) {
+            match segments.list.iter().position(|open| open.file.number == input.file.number) {
                 Some(found) => {
                     let since =
                         segments.list.remove(found).reader.deleted() - input.reader.deleted();
                     deleted.extend(since.iter().filter_map(moved));
                     place = Some(found);
                 }
-                // It was dropped when the last of its rows was deleted.
+                // The input was dropped when the last of its rows was deleted.
                 None => deleted.extend((0..input.reader.max_doc()).filter_map(moved)),
             }
         }
@@ -188,7 +190,7 @@ impl Core {
             merged.delete(deleted)?;
             segments.list.insert(place, merged);
             segments.drop_empty();
-            self.show(&mut state, &segments);
+            self.show_to_searches(&mut state, &segments);
             self.segments.store(Arc::new(segments));
         }
         Ok(())
@@ -201,7 +203,8 @@ impl Core {
         }
         let started = Instant::now();
         drop(self.merge_ended.wait_while(self.merges.lock(), |merges| {
-            let excess = |it: &[Candidate]| merge_policy::excess(it, &self.settings.load());
+            let excess =
+                |candidates: &[Candidate]| merge_policy::excess(candidates, &self.settings.load());
             (merges.jobs > 0 || merges.running > 0)
                 && self.ensure_writable().is_ok()
                 && excess(&self.candidates(&self.segments.load(), merges)) > MAX_EXCESS

@@ -10,6 +10,7 @@ mod flush;
 mod get;
 mod guards;
 mod lifecycle;
+mod log_file;
 mod merge;
 mod refresh;
 mod replication;
@@ -25,21 +26,23 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use arc_swap::ArcSwap;
 use guards::{Work, Working, WriterGuard};
-pub use replication::Checkpoints;
+pub use replication::{Checkpoints, LogChunk};
+use shoal_base::locks::{Condvar, Mutex};
 use shoal_index::Snapshot;
 use shoal_mapping::Mapping;
-use shoal_pool::locks::{Condvar, Mutex};
+pub use stats::{CommitInfo, SegmentInfo, Stats, Timed};
 pub(crate) use write::Stop;
 
 use crate::buffer::Buffer;
 use crate::commit::Commit;
 use crate::folder::Folder;
-use crate::runtime::{Lane, Memory, Shared};
+use crate::open_translogs::Usage;
+use crate::runtime::{Memory, PoolKind, Shared};
 use crate::segments::Segments;
 use crate::translog::Translog;
 use crate::{Error, Result, Settings};
 
-/// Dropping it closes it without a flush, which loses nothing: the translog has every write.
+/// Dropping a shard closes it without a flush, which loses nothing: the translog has every write.
 pub struct Shard(pub(crate) Arc<Core>);
 
 pub(crate) struct Core {
@@ -62,12 +65,13 @@ pub(crate) struct Core {
 
     merge_ended: Condvar,
     refreshed: Condvar,
-    /// All that has been inverted. Searches see it only from the next refresh on.
+    /// Every segment that has been built. Searches see a new one only after the next refresh.
     segments: ArcSwap<Segments>,
     searchable: ArcSwap<Snapshot>,
     last_commit: ArcSwap<Commit>,
     next_segment: AtomicU64,
     pub memory: Memory,
+    pub usage: Usage,
     counters: stats::Counters,
     schedule: timer::Schedule,
     /// While the log is being replayed, a flush would trim what is still to be read.
@@ -76,12 +80,14 @@ pub(crate) struct Core {
     closing: AtomicBool,
     closed: AtomicBool,
     failure: OnceLock<String>,
+    /// A failure that stops writes but not flushes.
+    lost_translog: OnceLock<String>,
 }
 
 struct Writer {
     translog: Translog,
     buffers: Buffers,
-    /// As last told. Neither counts unless the shard is replicated.
+    /// This and `retain_after` come from `set_checkpoints`, and matter only with replicas.
     global_checkpoint: i64,
     retain_after: i64,
 }
@@ -90,7 +96,7 @@ struct Writer {
 #[derive(Default)]
 struct Buffers {
     active: Buffer,
-    /// Oldest first.
+    /// The sealed buffers, oldest first.
     sealed: VecDeque<Arc<refresh::Sealed>>,
     next_seq_no: u64,
 }
@@ -117,7 +123,7 @@ impl Shard {
 
     /// Why this copy takes no more writes until it is opened again, if so.
     pub fn failure(&self) -> Option<&str> {
-        self.0.failure.get().map(String::as_str)
+        self.0.lost_translog.get().or(self.0.failure.get()).map(String::as_str)
     }
 
     pub fn ensure_open(&self) -> Result<()> {
@@ -130,17 +136,24 @@ impl Core {
         WriterGuard::new(self.writer.lock()).ok_or(Error::Closed)
     }
 
-    pub fn ensure_sound(&self) -> Result<()> {
+    pub fn ensure_not_failed(&self) -> Result<()> {
         self.failure.get().map_or(Ok(()), |reason| Err(Error::Failed(reason.clone())))
     }
 
     pub fn ensure_writable(&self) -> Result<()> {
-        if self.closing.load(SeqCst) { Err(Error::Closed) } else { self.ensure_sound() }
+        if self.closing.load(SeqCst) {
+            return Err(Error::Closed);
+        }
+        self.ensure_translog_not_lost().and_then(|()| self.ensure_not_failed())
+    }
+
+    fn ensure_not_read_only(&self) -> Result<()> {
+        if self.folder.is_read_only() { Err(Error::ReadOnly(self.folder.path())) } else { Ok(()) }
     }
 
     /// Fails the copy, unless the error has left everything as it was and may pass.
     fn note_failure(&self, error: &Error) {
-        if !error.is_passing() {
+        if !error.is_transient() {
             self.failure.get_or_init(|| error.to_string());
         }
     }
@@ -156,7 +169,7 @@ impl Core {
     /// Runs work that changes files.
     fn work<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _working = self.keep_open()?;
-        self.ensure_sound()?;
+        self.ensure_not_failed()?;
         self.critical(work).inspect_err(|error| self.note_failure(error))
     }
 
@@ -168,11 +181,11 @@ impl Core {
     /// An error in `job` has either failed the copy, or will be met by the next attempt.
     fn in_background(
         self: &Arc<Self>,
-        lane: Lane,
+        kind: PoolKind,
         job: impl FnOnce(&Arc<Self>) -> Result<()> + Send + 'static,
     ) {
         let shard = self.clone();
-        self.runtime.spawn(lane, move || {
+        self.runtime.spawn(kind, move || {
             // A panic that reached the pool would end the process.
             let _ = catch_unwind(AssertUnwindSafe(|| shard.critical(|| job(&shard))));
         });

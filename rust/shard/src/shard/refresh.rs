@@ -8,19 +8,19 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use shoal_base::locks::Mutex;
 use shoal_index::{Inverter, SegmentBuilder};
-use shoal_pool::locks::Mutex;
 
 use super::{Buffers, Core, Shard};
 use crate::buffer::Buffer;
 use crate::ids::random_id;
-use crate::runtime::Lane;
+use crate::runtime::PoolKind;
 use crate::segments::{OpenSegment, Segments};
 use crate::{Error, Result};
 
 pub(super) struct Sealed {
     pub buffer: Buffer,
-    /// One past its last operation.
+    /// The sequence number after the buffer's last operation.
     next_seq_no: u64,
     /// Held while it is being inverted.
     progress: Mutex<Progress>,
@@ -32,7 +32,7 @@ enum Progress {
     Published,
 }
 
-/// Both are one past a sequence number.
+/// How far refreshes have come. Each field is one past a sequence number.
 #[derive(Default)]
 pub(super) struct Publishing {
     /// What searches see.
@@ -76,7 +76,7 @@ impl Shard {
 }
 
 impl Core {
-    pub(super) fn account(&self, buffers: &Buffers) {
+    pub(super) fn report_memory(&self, buffers: &Buffers) {
         let sealed = buffers.sealed.iter().map(|sealed| sealed.buffer.size()).sum();
         self.memory.set(&self.runtime, sealed, buffers.active.size());
     }
@@ -84,7 +84,7 @@ impl Core {
     /// Seals the buffer, and gives all that are sealed.
     pub(super) fn seal_all(&self, buffers: &mut Buffers) -> Vec<Arc<Sealed>> {
         buffers.seal();
-        self.account(buffers);
+        self.report_memory(buffers);
         buffers.sealed.iter().cloned().collect()
     }
 
@@ -112,7 +112,7 @@ impl Core {
         state.wanted = writer.buffers.next_seq_no;
         let sealed = self.seal_all(&mut writer.buffers);
         drop(writer);
-        self.show(&mut state, &self.segments.load());
+        self.show_to_searches(&mut state, &self.segments.load());
         Ok(sealed)
     }
 
@@ -126,9 +126,9 @@ impl Core {
         sealed: impl IntoIterator<Item = Arc<Sealed>>,
     ) {
         for sealed in sealed {
-            // Weak, so that a queued job does not hold the memory of what another thread has done.
+            // A weak reference keeps a queued job from holding a buffer that is inverted already.
             let sealed = Arc::downgrade(&{ sealed });
-            self.in_background(Lane::Compute, move |shard| match sealed.upgrade() {
+            self.in_background(PoolKind::Compute, move |shard| match sealed.upgrade() {
                 Some(sealed) => shard.try_invert(&sealed).map(drop),
                 None => Ok(()),
             });
@@ -148,7 +148,7 @@ impl Core {
 
     /// Returns once these, which start with the oldest, are published.
     pub(super) fn invert_all(self: &Arc<Self>, sealed: &[Arc<Sealed>]) -> Result<()> {
-        // First those that no other thread has taken up.
+        // Buffers that no other thread has taken up come first.
         sealed.iter().try_for_each(|sealed| self.try_invert(sealed))?;
         sealed.iter().try_for_each(|sealed| {
             self.work(|| self.invert(sealed, &mut sealed.progress.lock()))?;
@@ -158,7 +158,10 @@ impl Core {
 
     fn try_invert(self: &Arc<Self>, sealed: &Sealed) -> Result<()> {
         self.work(|| {
-            sealed.progress.try_lock().map_or(Ok(()), |mut it| self.invert(sealed, &mut it))
+            sealed
+                .progress
+                .try_lock()
+                .map_or(Ok(()), |mut progress| self.invert(sealed, &mut progress))
         })?;
         self.publish()
     }
@@ -172,11 +175,13 @@ impl Core {
                 sealed.buffer.invert(&mut inverter)?;
                 inverter.finish().map(drop)
             };
-            let written = OpenSegment::write(&self.folder, number, &[], |mut sink| fill(&mut sink));
+            let written = self.ensure_not_read_only().and_then(|()| {
+                OpenSegment::write(&self.folder, number, &[], |mut sink| fill(&mut sink))
+            });
             *progress = Progress::Inverted(match written {
                 // Searches must still find what was acknowledged. Little more can come after it,
-                // as the translog has no room either.
-                Err(Error::DiskFull { .. }) => {
+                // as the translog cannot grow either.
+                Err(Error::DiskFull { .. } | Error::ReadOnly(_)) => {
                     let mut bytes = Vec::new();
                     fill(&mut bytes)?;
                     OpenSegment::in_memory(&self.folder, number, bytes)?
@@ -201,12 +206,12 @@ impl Core {
                 segments.delete(oldest.buffer.replaced_ids())?;
                 segments.list.push(segment.clone());
                 segments.next_seq_no = oldest.next_seq_no;
-                self.show(&mut state, &segments);
+                self.show_to_searches(&mut state, &segments);
                 self.segments.store(Arc::new(segments));
                 *progress = Progress::Published;
                 let mut writer = self.writer()?;
                 writer.buffers.sealed.pop_front();
-                self.account(&writer.buffers);
+                self.report_memory(&writer.buffers);
             }
         })?;
         self.merge_soon();
@@ -214,7 +219,7 @@ impl Core {
     }
 
     /// Shows `segments` to searches, if a refresh is under way or they have the same documents.
-    pub(super) fn show(&self, state: &mut Publishing, segments: &Segments) {
+    pub(super) fn show_to_searches(&self, state: &mut Publishing, segments: &Segments) {
         if state.searchable < state.wanted || state.searchable == segments.next_seq_no {
             self.searchable.store(Arc::new(segments.snapshot()));
             state.searchable = segments.next_seq_no;

@@ -28,6 +28,12 @@ pub struct Checkpoints {
     pub global: i64,
 }
 
+/// Consecutive records of the translog, for [`Shard::append`] on another copy.
+pub struct LogChunk {
+    pub records: Vec<u8>,
+    pub last_seq_no: i64,
+}
+
 impl Shard {
     pub fn checkpoints(&self) -> Result<Checkpoints> {
         Ok(self.0.checkpoints(&*self.0.writer()?))
@@ -59,9 +65,9 @@ impl Shard {
         }
     }
 
-    /// The records that follow `after`, and the last of their numbers. They take at most
-    /// `max_bytes`, unless the first alone takes more. `None` if the log does not hold that point.
-    pub fn read_log(&self, after: i64, max_bytes: usize) -> Result<Option<(Vec<u8>, i64)>> {
+    /// The records that follow `after`. They take at most `max_bytes`, unless the first alone takes
+    /// more. `None` if the log does not hold that point.
+    pub fn read_log(&self, after: i64, max_bytes: usize) -> Result<Option<LogChunk>> {
         let excerpt = self.0.writer()?.translog.excerpt(after, max_bytes as u64)?;
         let Some(excerpt) = excerpt else { return Ok(None) };
         let (mut records, mut last) = (Vec::new(), after);
@@ -74,14 +80,15 @@ impl Shard {
             Ok(fits)
         });
         read.inspect_err(|error| self.0.note_failure(error))?;
-        Ok(Some((records, last)))
+        Ok(Some(LogChunk { records, last_seq_no: last }))
     }
 
     /// Applies what another copy's [`read_log`](Self::read_log) gave, as durably as the settings
     /// ask. Operations that are here already are passed over.
     pub fn append(&self, records: &[u8]) -> Result<()> {
+        self.0.ensure_not_read_only()?;
         self.0.apply_records(records, |writer, records| self.0.hold_records(writer, records))?;
-        self.0.sync_as_set()
+        self.0.sync_if_durable()
     }
 
     /// Discards the operations after `seq_no` from a copy that is not open, atomically.
@@ -103,7 +110,7 @@ impl Shard {
                 latest.global_checkpoint
             )));
         };
-        // Past the end of the old log, and not chained to it.
+        // The new generation follows the old log, and is not chained to it.
         let translog = log.generation() + 1;
         let next = Commit {
             generation: latest.generation + 1,
@@ -135,7 +142,7 @@ impl Core {
         let known = records.iter().take_while(|record| record.meta().seq_no < next).count();
         let (old, new) = records.split_at(known);
         if let Some(other) =
-            old.iter().map(Record::meta).find(|it| terms.of(it.seq_no) != it.primary_term)
+            old.iter().map(Record::meta).find(|meta| terms.of(meta.seq_no) != meta.primary_term)
         {
             let reason = format!("the copy has operation {} from another term", other.seq_no);
             return Err(Error::out_of_step(reason));
@@ -166,7 +173,7 @@ impl Core {
         admit: impl Fn(&mut Writer, &[Record]) -> Result<usize>,
     ) -> Result<()> {
         while !bytes.is_empty() {
-            self.hold_back()?;
+            self.throttle()?;
             let mut chunks = Vec::new();
             while !bytes.is_empty() && chunks.len() < ROUND / CHUNK {
                 chunks.push(take_chunk(&mut bytes)?);
@@ -183,12 +190,13 @@ impl Core {
             };
             for parsed in self.runtime.map(chunks, parse) {
                 let ((records, docs), started) = (parsed?, Instant::now());
-                let mut writer = self.writer()?;
-                self.ensure_writable()?;
-                let known = self.critical(|| admit(&mut writer, &records))?;
-                let counts = self.critical(|| buffer(&mut writer, &records, known, &docs));
-                self.counters.count_writes(counts, started.elapsed());
+                let mut writer = self.writer_for_logging()?;
+                let counts = self.critical(|| {
+                    let known = admit(&mut writer, &records);
+                    known.map(|known| buffer(&mut writer, &records, known, &docs))
+                });
                 self.finish_writes(writer)?;
+                self.counters.count_writes(counts?, started.elapsed());
             }
         }
         Ok(())
@@ -208,7 +216,7 @@ fn take_chunk<'a>(bytes: &mut &'a [u8]) -> Result<(Vec<Record<'a>>, usize)> {
 
 /// Counts the documents and the deletes.
 fn buffer(writer: &mut Writer, all: &[Record], known: usize, docs: &Arc<ParsedDocs>) -> [u64; 3] {
-    let first = all[..known].iter().filter(|it| matches!(it, Record::Index(..))).count();
+    let first = all[..known].iter().filter(|record| matches!(record, Record::Index(..))).count();
     let (mut indexed, mut deleted) = (0, 0);
     for record in &all[known..] {
         let (content, count) = match *record {

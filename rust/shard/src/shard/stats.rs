@@ -1,16 +1,65 @@
-//! What a shard reports of itself, in the shapes of Elasticsearch's `_stats` and `_segments`.
+//! A shard's counters, and what it reports of its segments.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
-use shoal_index::{FORMAT_VERSION, SegmentReader};
+use shoal_index::SegmentReader;
 
-use super::Shard;
-use crate::Result;
+use super::{Checkpoints, Shard};
 use crate::segments::OpenSegment;
+use crate::{Extent, Result};
 
-/// How often something was done, and how long that took.
+/// The counters start when the copy is opened. A nested object counts as a document.
+pub struct Stats {
+    pub live_docs: u64,
+    /// Deleted rows and tombstones.
+    pub deleted_docs: u64,
+    pub size_in_bytes: u64,
+    pub segment_count: usize,
+    pub buffered_bytes: usize,
+    pub indexed: Timed,
+    pub deleted: Timed,
+    pub noop_updates: u64,
+    pub throttled: Timed,
+    pub gets_found: Timed,
+    pub gets_missing: Timed,
+    pub refreshes: Timed,
+    pub flushes: Timed,
+    pub merges: Timed,
+    pub running_merges: usize,
+    pub merged_docs: u64,
+    pub merged_bytes: u64,
+    pub translog: Extent,
+    /// The part of the translog that follows the last commit.
+    pub uncommitted: Extent,
+    pub checkpoints: Checkpoints,
+    pub commit: CommitInfo,
+}
+
+/// How often something was done, and how long that took in all.
+pub struct Timed {
+    pub count: u64,
+    pub millis: u64,
+}
+
+pub struct CommitInfo {
+    pub copy_id: u128,
+    pub generation: u64,
+    pub max_seq_no: i64,
+    pub translog_generation: u64,
+}
+
+pub struct SegmentInfo {
+    pub number: u64,
+    pub live_docs: u64,
+    pub deleted_docs: u64,
+    pub size_in_bytes: u64,
+    pub committed: bool,
+    pub searchable: bool,
+    pub format_version: u32,
+}
+
+/// A [`Timed`] that any thread can add to.
 #[derive(Default)]
 pub(super) struct Counter {
     count: AtomicU64,
@@ -23,12 +72,8 @@ impl Counter {
         self.nanos.fetch_add(time.as_nanos() as u64, Relaxed);
     }
 
-    fn count(&self) -> u64 {
-        self.count.load(Relaxed)
-    }
-
-    fn millis(&self) -> u64 {
-        self.nanos.load(Relaxed) / 1_000_000
+    fn read(&self) -> Timed {
+        Timed { count: self.count.load(Relaxed), millis: self.nanos.load(Relaxed) / 1_000_000 }
     }
 }
 
@@ -81,100 +126,67 @@ fn row_counts(reader: &SegmentReader) -> (u64, u64) {
 }
 
 impl Shard {
-    pub fn stats(&self) -> Result<Value> {
+    pub fn stats(&self) -> Result<Stats> {
         let (core, counters, snapshot) = (&self.0, &self.0.counters, self.snapshot());
         let writer = core.writer()?;
-        let (log, uncommitted) = (writer.translog.extent(), writer.translog.uncommitted());
+        let (translog, uncommitted) = (writer.translog.extent(), writer.translog.uncommitted());
         let checkpoints = core.checkpoints(&writer);
         drop(writer);
-        let counts = snapshot.iter().map(|reader| row_counts(reader));
-        let (live, deleted) = counts.fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
-        let bytes: u64 = core.segments.load().readers().map(|it| it.segment().size()).sum();
-        let (merging, commit) = (core.merges.lock().running, core.last_commit.load());
-        let (found, missing) = (&counters.found, &counters.missing);
-        Ok(json!({
-            "docs": {"count": live, "deleted": deleted, "total_size_in_bytes": bytes},
-            "store": {
-                "size_in_bytes": bytes,
-                "total_data_set_size_in_bytes": bytes,
-                "reserved_in_bytes": 0,
+        let (mut live_docs, mut deleted_docs) = (0, 0);
+        for (live, deleted) in snapshot.iter().map(|reader| row_counts(reader)) {
+            live_docs += live;
+            deleted_docs += deleted;
+        }
+        let size_in_bytes =
+            core.segments.load().readers().map(|reader| reader.segment().size()).sum();
+        let (running_merges, commit) = (core.merges.lock().running, core.last_commit.load());
+        Ok(Stats {
+            live_docs,
+            deleted_docs,
+            size_in_bytes,
+            segment_count: snapshot.len(),
+            buffered_bytes: core.memory.buffered(),
+            indexed: counters.indexed.read(),
+            deleted: counters.deleted.read(),
+            noop_updates: counters.noops.load(Relaxed),
+            throttled: counters.throttled.read(),
+            gets_found: counters.found.read(),
+            gets_missing: counters.missing.read(),
+            refreshes: counters.refreshes.read(),
+            flushes: counters.flushes.read(),
+            merges: counters.merges.read(),
+            running_merges,
+            merged_docs: counters.merged_rows.load(Relaxed),
+            merged_bytes: counters.merged_bytes.load(Relaxed),
+            translog,
+            uncommitted,
+            checkpoints,
+            commit: CommitInfo {
+                copy_id: commit.copy_id,
+                generation: commit.generation,
+                max_seq_no: commit.max_seq_no,
+                translog_generation: commit.translog_generation,
             },
-            "indexing": {
-                "index_total": counters.indexed.count(),
-                "index_time_in_millis": counters.indexed.millis(),
-                "delete_total": counters.deleted.count(),
-                "delete_time_in_millis": counters.deleted.millis(),
-                "noop_update_total": counters.noops.load(Relaxed),
-                "throttle_time_in_millis": counters.throttled.millis(),
-            },
-            "get": {
-                "total": found.count() + missing.count(),
-                "time_in_millis": found.millis() + missing.millis(),
-                "exists_total": found.count(),
-                "exists_time_in_millis": found.millis(),
-                "missing_total": missing.count(),
-                "missing_time_in_millis": missing.millis(),
-            },
-            "merges": {
-                "current": merging,
-                "total": counters.merges.count(),
-                "total_time_in_millis": counters.merges.millis(),
-                "total_docs": counters.merged_rows.load(Relaxed),
-                "total_size_in_bytes": counters.merged_bytes.load(Relaxed),
-            },
-            "refresh": {
-                "total": counters.refreshes.count(),
-                "total_time_in_millis": counters.refreshes.millis(),
-            },
-            "flush": {
-                "total": counters.flushes.count(),
-                "total_time_in_millis": counters.flushes.millis(),
-            },
-            "segments": {
-                "count": snapshot.len(),
-                "index_writer_memory_in_bytes": core.memory.buffered(),
-            },
-            "translog": {
-                "operations": log.operations,
-                "size_in_bytes": log.bytes,
-                "uncommitted_operations": uncommitted.operations,
-                "uncommitted_size_in_bytes": uncommitted.bytes,
-            },
-            "seq_no": {
-                "max_seq_no": checkpoints.max_seq_no,
-                "local_checkpoint": checkpoints.synced,
-                "global_checkpoint": checkpoints.global,
-            },
-            "commit": {
-                "id": format!("{:032x}-{}", commit.copy_id, commit.generation),
-                "generation": commit.generation,
-                "user_data": {
-                    "local_checkpoint": commit.max_seq_no.to_string(),
-                    "max_seq_no": commit.max_seq_no.to_string(),
-                    "translog_generation": commit.translog_generation.to_string(),
-                },
-            },
-        }))
+        })
     }
 
-    /// Each segment by its name, oldest first.
-    pub fn segments(&self) -> Result<Map<String, Value>> {
+    /// The segments, oldest first.
+    pub fn segments(&self) -> Result<Vec<SegmentInfo>> {
         let (segments, snapshot) = (self.0.segments.load_full(), self.snapshot());
         self.ensure_open()?;
         let commit = self.0.last_commit.load();
         let describe = |open: &OpenSegment| {
-            let (live, deleted) = row_counts(&open.reader);
-            let description = json!({
-                "generation": open.file.number,
-                "num_docs": live,
-                "deleted_docs": deleted,
-                "size_in_bytes": open.segment().size(),
-                "committed": commit.needs(open.file.name()),
-                "search": snapshot.iter().any(|it| it.segment().id() == open.segment().id()),
-                "version": FORMAT_VERSION.to_string(),
-                "compound": true,
-            });
-            (format!("_{}", open.file.number), description)
+            let (live_docs, deleted_docs) = row_counts(&open.reader);
+            let id = open.segment().id();
+            SegmentInfo {
+                number: open.file.number,
+                live_docs,
+                deleted_docs,
+                size_in_bytes: open.segment().size(),
+                committed: commit.needs(open.file.name()),
+                searchable: snapshot.iter().any(|reader| reader.segment().id() == id),
+                format_version: open.segment().format_version(),
+            }
         };
         Ok(segments.list.iter().map(describe).collect())
     }

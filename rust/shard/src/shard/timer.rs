@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use shoal_pool::locks::Mutex;
+use shoal_base::locks::Mutex;
 
 use super::Core;
 use crate::Durability;
-use crate::runtime::Lane;
+use crate::runtime::PoolKind;
 
 /// Shorter intervals are taken as this, so that the timer cannot spin.
 const SHORTEST: Duration = Duration::from_millis(5);
@@ -62,7 +62,7 @@ impl Core {
     fn sync_soon(self: &Arc<Self>) {
         let is_behind = self.writer().is_ok_and(|writer| !writer.translog.position().is_synced());
         if is_behind && !self.schedule.syncing.swap(true, SeqCst) {
-            self.in_background(Lane::Disk, |shard| {
+            self.in_background(PoolKind::Disk, |shard| {
                 let synced = shard.sync();
                 shard.schedule.syncing.store(false, SeqCst);
                 synced

@@ -14,16 +14,21 @@ use crate::translog::Record;
 use crate::update::Update;
 use crate::{Action, Durability, Error, Operation, Outcome, Result, Written};
 
-/// The bytes that one thread parses at a time, and that one hold of the lock applies.
+/// The size of a chunk: one thread parses it, and it is applied under one acquisition of the lock.
 pub(super) const CHUNK: usize = 256 << 10;
-/// The bytes that are parsed before any of them is applied. The first round is one chunk, as all
-/// that follows a document with new fields is parsed in vain.
+/// The bytes that are parsed before any of them is applied. The first round is one chunk, since
+/// the documents after one that needs a mapping update must be parsed again.
 pub(super) const ROUND: usize = 4 << 20;
+/// A chunk ends early once its documents repeat this many bytes of values, as by `copy_to`.
+const MAX_EXCESS: usize = 16 * CHUNK;
 
-/// Where a run of writes stopped for a mapping update, and that update.
-pub(crate) struct Stop(pub usize, pub Value);
+/// A run of writes has stopped at an operation that needs a mapping update.
+pub(crate) struct Stop {
+    pub at: usize,
+    pub mapping_update: Value,
+}
 
-/// What can be settled about an operation without the lock.
+/// What can be decided about an operation without the lock.
 pub(super) enum Prepared<'a> {
     Document(usize),
     Update(Box<Update<'a>>),
@@ -36,7 +41,7 @@ pub(super) struct Chunk<'a> {
     pub start: usize,
     pub docs: Arc<ParsedDocs>,
     pub prepared: Vec<Prepared<'a>>,
-    /// The room that its documents take in the translog.
+    /// The size in bytes of the chunk's translog records.
     pub bytes: usize,
 }
 
@@ -51,9 +56,10 @@ impl<'a> Chunk<'a> {
         operation: &impl Fn(usize) -> Operation<'a>,
     ) -> Self {
         let sources = range.clone().map(operation);
-        let sources = sources.filter(|it| matches!(it.action, Action::Index | Action::Create));
+        let sources =
+            sources.filter(|source| matches!(source.action, Action::Index | Action::Create));
         let (count, size) =
-            sources.fold((0, 0), |(count, size), it| (count + 1, size + it.body.len()));
+            sources.fold((0, 0), |(count, size), source| (count + 1, size + source.body.len()));
         let mut docs = ParsedDocs::with_capacity(mapping, count, size + size / 16);
         let (start, mut prepared) = (range.start, Vec::with_capacity(range.len()));
         for operation in range.map(operation) {
@@ -66,7 +72,9 @@ impl<'a> Chunk<'a> {
                 }),
             });
             prepared.push(step.unwrap_or_else(|error| Prepared::Refused(error.into())));
-            if let Some(Prepared::NeedsMapping(_)) = prepared.last() {
+            if matches!(prepared.last(), Some(Prepared::NeedsMapping(_)))
+                || docs.excess() > MAX_EXCESS
+            {
                 break;
             }
         }
@@ -75,29 +83,30 @@ impl<'a> Chunk<'a> {
 }
 
 impl Shard {
-    /// One write, as durable as the settings ask.
+    /// Applies one write, as durably as the settings ask.
     pub fn write(&self, operation: Operation) -> Result<Written> {
         let written = self.write_unsynced(operation)?;
-        // After a no-op too: the write that it found may not be durable yet.
+        // A no-op syncs too: the write that it found may not be durable yet.
         if let Written::Done(_) = written {
-            self.sync_as_set().map_err(Error::after_applying)?;
+            self.sync_if_durable().map_err(Error::after_applying)?;
         }
         Ok(written)
     }
 
-    /// One write, which may be acknowledged once [`sync_as_set`](Self::sync_as_set) has succeeded.
+    /// Applies one write. It may be acknowledged after [`sync_if_durable`](Self::sync_if_durable).
     pub fn write_unsynced(&self, operation: Operation) -> Result<Written> {
         let mut result = None;
-        let stop = self.0.write_all(1, |_| operation, |_, outcome| result = Some(outcome))?;
-        if let Some(Stop(_, update)) = stop {
+        let on_result = |_, outcome| result = Some(outcome);
+        let stop = self.0.write_all(1, |_| operation, |_| Ok(()), on_result)?;
+        if let Some(Stop { mapping_update: update, .. }) = stop {
             return Ok(Written::NeedsMapping(update));
         }
         result.expect("an operation that did not stop has a result").map(Written::Done)
     }
 
     /// Makes every write so far as durable as the settings ask.
-    pub fn sync_as_set(&self) -> Result<()> {
-        self.0.sync_as_set()
+    pub fn sync_if_durable(&self) -> Result<()> {
+        self.0.sync_if_durable()
     }
 
     /// Makes every write so far durable, whatever the settings.
@@ -110,38 +119,43 @@ impl Core {
     pub fn sync(&self) -> Result<()> {
         let position = self.writer()?.translog.position();
         // Writes that failed to reach the file are not covered by the position.
-        self.ensure_sound()?;
+        self.ensure_not_failed()?;
         position.sync().inspect_err(|error| self.note_failure(error))
     }
 
-    pub fn sync_as_set(&self) -> Result<()> {
+    pub fn sync_if_durable(&self) -> Result<()> {
+        self.ensure_translog_not_lost()?;
         match self.settings.load().durability {
             Durability::Request => self.sync_unless_closed(),
-            Durability::Async => self.ensure_sound(),
+            Durability::Async => self.ensure_not_failed(),
         }
     }
 
     /// Closing syncs all that was written before it, or else fails the copy.
     fn sync_unless_closed(&self) -> Result<()> {
         match self.sync() {
-            Err(Error::Closed) => self.ensure_sound(),
+            Err(Error::Closed) => self.ensure_not_failed(),
             result => result,
         }
     }
 
-    /// Applies operations `0..count` in order, without syncing, and gives `settle` each result.
+    /// Applies operations `0..count` in order, without syncing, and gives `on_result` each result.
     ///
-    /// After an error, those that have no result were not applied. The results so far hold only
-    /// if [`Self::sync_as_set`] then succeeds.
+    /// `admit` can refuse an update just before it is applied.
+    ///
+    /// After an error, operations that have no result were not applied. The results so far hold
+    /// only if [`Self::sync_if_durable`] then succeeds.
     pub fn write_all<'a>(
         self: &Arc<Self>,
         count: usize,
         operation: impl Fn(usize) -> Operation<'a> + Sync,
-        mut settle: impl FnMut(usize, Result<Outcome>),
+        admit: impl Fn(usize) -> Result<()>,
+        mut on_result: impl FnMut(usize, Result<Outcome>),
     ) -> Result<Option<Stop>> {
+        self.ensure_not_read_only()?;
         let (mut next, mut round) = (0, 1);
         while next < count {
-            self.hold_back()?;
+            self.throttle()?;
             let mut ranges = Vec::new();
             while next < count && ranges.len() < round {
                 let (start, mut bytes) = (next, 0);
@@ -153,22 +167,33 @@ impl Core {
             }
             let mapping = self.mapping.load_full();
             let prepare = |range| Chunk::prepare(mapping.clone(), range, &operation);
-            for chunk in self.runtime.map(ranges, prepare) {
-                // The disk can take the earlier chunks while the later ones are applied.
+            round = ROUND / CHUNK;
+            for mut chunk in self.runtime.map(ranges, prepare) {
+                let (end, is_heavy) =
+                    (chunk.start + chunk.prepared.len(), chunk.docs.excess() > MAX_EXCESS);
+                // Earlier chunks are written to disk while the later ones are applied.
                 if chunk.start > 0 && self.settings.load().durability == Durability::Request {
                     let position = self.writer()?.translog.position();
                     position.write_back();
                 }
-                if let Some(stop) = self.apply(chunk, &operation, &mut settle)? {
-                    return Ok(Some(stop));
+                loop {
+                    match self.apply(&mut chunk, &operation, &admit, &mut on_result)? {
+                        Some(stop) => return Ok(Some(stop)),
+                        None if chunk.prepared.is_empty() => break,
+                        None => self.throttle()?,
+                    }
+                }
+                // The later chunks do not start where this one has ended, so they are made anew.
+                if is_heavy {
+                    (next, round) = (end, 1);
+                    break;
                 }
             }
-            round = ROUND / CHUNK;
         }
         Ok(None)
     }
 
-    pub(super) fn hold_back(self: &Arc<Self>) -> Result<()> {
+    pub(super) fn throttle(self: &Arc<Self>) -> Result<()> {
         self.ensure_writable()?;
         self.runtime.make_room()?;
         self.wait_for_merges();
@@ -177,13 +202,13 @@ impl Core {
 
     fn apply<'a>(
         self: &Arc<Self>,
-        chunk: Chunk<'a>,
+        chunk: &mut Chunk<'a>,
         operation: &impl Fn(usize) -> Operation<'a>,
-        settle: &mut impl FnMut(usize, Result<Outcome>),
+        admit: &impl Fn(usize) -> Result<()>,
+        on_result: &mut impl FnMut(usize, Result<Outcome>),
     ) -> Result<Option<Stop>> {
         let (started, settings) = (Instant::now(), self.settings.load_full());
-        let mut writer = self.writer()?;
-        self.ensure_writable()?;
+        let mut writer = self.writer_for_logging()?;
         let segments = self.segments.load_full();
         let mut applier = Applier {
             core: self,
@@ -193,7 +218,7 @@ impl Core {
             now: now_millis(),
             counts: [0; 3],
         };
-        let stop = self.critical(|| applier.run(chunk, operation, settle));
+        let stop = self.critical(|| applier.run(chunk, operation, admit, on_result));
         self.counters.count_writes(applier.counts, started.elapsed());
         drop(segments);
         self.finish_writes(writer).map_err(Error::after_applying)?;
@@ -202,12 +227,16 @@ impl Core {
 
     /// Writes what was added to the log, lets go of the lock, and starts the work that is due.
     pub(super) fn finish_writes(self: &Arc<Self>, mut writer: WriterGuard) -> Result<()> {
-        writer.translog.write().inspect_err(|error| self.note_failure(error))?;
+        if let Err(error) = writer.translog.write() {
+            self.note_failure(&error);
+            self.release(writer);
+            return Err(error);
+        }
         let is_full = writer.buffers.active.size() >= self.runtime.buffer_size();
         let sealed = if is_full { writer.buffers.seal() } else { None };
-        self.account(&writer.buffers);
+        self.report_memory(&writer.buffers);
         let logged = writer.translog.uncommitted().bytes;
-        drop(writer);
+        self.release(writer);
         self.invert_in_background(sealed);
         self.flush_if_large(logged, &self.settings.load());
         Ok(())

@@ -10,12 +10,12 @@
 
 use std::sync::Arc;
 
-use shoal_pool::locks::{Condvar, Mutex};
+use shoal_base::locks::{Condvar, Mutex};
 
 use super::Record;
 use crate::envelope::{self, Fields};
 use crate::folder::{FileName, Folder};
-use crate::{Error, MappedFile, OpenFile, Result};
+use crate::{Error, FileIdentity, MappedFile, OpenFile, Result};
 
 /// Where the first record starts.
 pub(super) const START: u64 = envelope::OVERHEAD as u64 + 41;
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
     /// Writes the header again, and the records up to `end` that it does not vouch for. A sync
     /// that failed before this opening may have left them in the kernel's cache alone, marked as
     /// written, where no later sync would find them.
-    pub fn rewrite_unvouched(self, end: Mark) -> Result<Box<dyn OpenFile>> {
+    pub fn rewrite_unsynced(self, end: Mark) -> Result<Box<dyn OpenFile>> {
         const PIECE: u64 = 4 << 20;
         let Self { folder, file: mapped, header } = self;
         drop(mapped);
@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
             visit(record, end);
         }
         if end.length < header.synced_length {
-            return Err(super::unsound(self.folder, header.name(), end.length));
+            return Err(super::bad_record(self.folder, header.name(), end.length));
         }
         Ok(end)
     }
@@ -130,9 +130,12 @@ pub(super) struct Mark {
 }
 
 /// The generation that is being written. One thread appends, while any number sync.
+///
+/// Its file may be closed between writes, but only once all of it is synced, or a sync has failed.
 pub(super) struct Generation {
     folder: Folder,
-    pub file: Box<dyn OpenFile>,
+    file: Mutex<Option<Arc<dyn OpenFile>>>,
+    identity: Box<dyn FileIdentity>,
     pub number: u64,
     pub written: Mutex<Mark>,
     pub synced: Mutex<Mark>,
@@ -152,28 +155,70 @@ impl Generation {
             Header { copy_id, generation, synced_length: START, follows, continued: false };
         let file = folder.write(header.name(), &header.encode())?;
         folder.sync()?;
-        Ok(Self::new(folder, file, header, Mark { length: START, seq_no: follows }))
+        Self::new(folder, file, header, Mark { length: START, seq_no: follows })
     }
 
     /// Takes up a file that holds records up to `written`, of which the header vouches for some.
-    pub fn new(folder: &Folder, file: Box<dyn OpenFile>, header: Header, written: Mark) -> Self {
+    pub fn new(
+        folder: &Folder,
+        file: Box<dyn OpenFile>,
+        header: Header,
+        written: Mark,
+    ) -> Result<Self> {
         let synced = Mark { length: header.synced_length, ..written };
-        Self {
+        let identity =
+            file.identity().map_err(|error| folder.error("open", header.name(), error))?;
+        Ok(Self {
             folder: folder.clone(),
-            file,
+            file: Mutex::new(Some(file.into())),
+            identity,
             number: header.generation,
             written: Mutex::new(written),
             synced: Mutex::new(synced),
             syncing: Mutex::new(false),
             sync_ended: Condvar::default(),
             header: Mutex::new(Ok(header)),
+        })
+    }
+
+    pub fn name(&self) -> FileName {
+        FileName::Translog(self.number)
+    }
+
+    pub fn file_if_open(&self) -> Option<Arc<dyn OpenFile>> {
+        self.file.lock().clone()
+    }
+
+    /// The file, which is opened again if it was closed.
+    pub fn file(&self) -> Result<Arc<dyn OpenFile>> {
+        let mut open = self.file.lock();
+        if let Some(file) = &*open {
+            return Ok(file.clone());
         }
+        let file = self.folder.open(self.name())?;
+        if self.length_in_place()?.is_none() {
+            return Err(self.folder.damaged(self.name(), "another file has taken its place"));
+        }
+        Ok(open.insert(file.into()).clone())
+    }
+
+    /// Syncs the file and closes it. The caller keeps appends out meanwhile.
+    pub fn close_file(&self) -> Result<()> {
+        let length = self.written.lock().length;
+        let synced = self.sync(length);
+        *self.file.lock() = None;
+        synced
+    }
+
+    pub fn length_in_place(&self) -> Result<Option<u64>> {
+        let found = self.identity.length_in_place();
+        found.map_err(|error| self.folder.error("find", self.name(), error))
     }
 
     /// Makes the first `length` bytes durable. Threads that arrive during one sync share the next.
     pub fn sync(&self, length: u64) -> Result<()> {
         let done = || self.synced.lock().length >= length;
-        let mut syncing = self.sync_ended.wait_while(self.syncing.lock(), |&it| it && !done());
+        let mut syncing = self.sync_ended.wait_while(self.syncing.lock(), |&busy| busy && !done());
         if done() {
             return Ok(());
         }
@@ -188,11 +233,14 @@ impl Generation {
     }
 
     /// Syncs every record and then a header that vouches for them all.
-    pub fn settle(&self, continued: bool) -> Result<()> {
+    pub fn sync_completely(&self, continued: bool) -> Result<()> {
         let length = self.written.lock().length;
         self.sync(length)?;
         let mut header = self.header.lock();
-        if header.as_ref().is_ok_and(|it| (it.synced_length, it.continued) == (length, continued)) {
+        if header
+            .as_ref()
+            .is_ok_and(|header| (header.synced_length, header.continued) == (length, continued))
+        {
             return Ok(());
         }
         self.sync_with_header(&mut header, continued)
@@ -204,13 +252,14 @@ impl Generation {
         continued: bool,
     ) -> Result<()> {
         let header = state.as_mut().map_err(|reason| Error::Failed(reason.clone()))?;
+        let file = self.file()?;
         let (synced, written) = (*self.synced.lock(), *self.written.lock());
         header.synced_length = synced.length;
         header.continued = continued;
-        let result = self.file.write_at(&header.encode(), 0).and_then(|()| self.file.sync());
+        let result = file.write_at(&header.encode(), 0).and_then(|()| file.sync());
         result
             .map(|()| *self.synced.lock() = written)
-            .map_err(|error| self.folder.error("sync", FileName::Translog(self.number), error))
+            .map_err(|error| self.folder.error("sync", self.name(), error))
             .inspect_err(|error| *state = Err(error.to_string()))
     }
 

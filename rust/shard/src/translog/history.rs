@@ -5,18 +5,18 @@ use super::generation::{Mark, START};
 use crate::folder::{FileName, Folder};
 use crate::{OpenFile, Result};
 
-/// So many of the latest writes keep their marks, as replicas mostly ask for those.
+/// How many of the latest writes keep their marks, as replicas mostly ask for those.
 const RECENT: usize = 64;
 /// The least distance between older marks.
 const SPACING: u64 = 64 << 10;
 
 /// Where a generation's records are: its start, its end, and some places between.
-pub(super) struct Outline {
+pub(super) struct GenerationIndex {
     pub number: u64,
     marks: Vec<Mark>,
 }
 
-impl Outline {
+impl GenerationIndex {
     pub fn new(number: u64, follows: i64) -> Self {
         Self { number, marks: vec![Mark { length: START, seq_no: follows }] }
     }
@@ -50,19 +50,19 @@ impl Excerpt {
     /// The operations that follow `after`: all of them, or else at least `bytes` of them.
     pub(super) fn new(
         folder: &Folder,
-        outlines: &[Outline],
+        generations: &[GenerationIndex],
         after: i64,
         mut bytes: u64,
     ) -> Result<Self> {
         let mut parts = Vec::new();
-        for outline in outlines.iter().filter(|outline| outline.end().seq_no > after) {
-            let first = outline.marks.partition_point(|mark| mark.seq_no <= after).max(1) - 1;
-            let marks = &outline.marks[first..];
-            let Some(wanted) = marks.get(1).map(|it| it.length.saturating_add(bytes)) else {
+        for index in generations.iter().filter(|index| index.end().seq_no > after) {
+            let first = index.marks.partition_point(|mark| mark.seq_no <= after).max(1) - 1;
+            let marks = &index.marks[first..];
+            let Some(wanted) = marks.get(1).map(|mark| mark.length.saturating_add(bytes)) else {
                 continue;
             };
             let last = marks.partition_point(|mark| mark.length < wanted).min(marks.len() - 1);
-            let name = FileName::Translog(outline.number);
+            let name = FileName::Translog(index.number);
             parts.push((name, folder.open(name)?, marks[..=last].to_vec()));
             bytes = wanted.saturating_sub(marks[last].length);
             if bytes == 0 {
@@ -83,8 +83,9 @@ impl Excerpt {
                 read.map_err(|error| self.folder.error("read", *name, error))?;
                 let mut rest = &piece[..];
                 while !rest.is_empty() {
-                    let unsound = || super::unsound(&self.folder, *name, end - rest.len() as u64);
-                    let (record, size) = Record::decode(rest).ok_or_else(unsound)?;
+                    let bad_record =
+                        || super::bad_record(&self.folder, *name, end - rest.len() as u64);
+                    let (record, size) = Record::decode(rest).ok_or_else(bad_record)?;
                     if record.seq_no() > self.after && !visit(record, &rest[..size])? {
                         return Ok(());
                     }

@@ -13,13 +13,13 @@ use std::sync::Arc;
 
 use generation::{Generation, Mark, START};
 pub(crate) use history::Excerpt;
-use history::Outline;
+use history::GenerationIndex;
 pub(crate) use record::Record;
 
 use crate::commit::Commit;
 use crate::folder::{FileName, Folder};
 use crate::terms::Terms;
-use crate::{Error, Result};
+use crate::{Error, OpenFile, Result};
 
 /// Room for a small write is made by writing zeros ahead, as much again as the file holds but
 /// within these bounds. Syncing blocks that were written before spares the file system's journal.
@@ -38,7 +38,7 @@ impl Position {
     }
 
     pub fn write_back(&self) {
-        self.0.file.write_back();
+        self.0.file_if_open().inspect(|file| file.write_back());
     }
 
     pub fn is_synced(&self) -> bool {
@@ -48,7 +48,7 @@ impl Position {
 
 /// An amount of log.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Extent {
+pub struct Extent {
     pub operations: u64,
     pub bytes: u64,
 }
@@ -66,8 +66,8 @@ pub(crate) struct Translog {
     reserved: u64,
     /// The last operation that was added.
     seq_no: i64,
-    /// Those of the generations that are kept, `current` last.
-    outlines: Vec<Outline>,
+    /// The generations that are kept, `current` last.
+    generations: Vec<GenerationIndex>,
     /// The generation from which the last commit would replay.
     uncommitted_from: u64,
     pub terms: Terms,
@@ -78,15 +78,15 @@ impl Translog {
     pub fn create(folder: &Folder, commit: &Commit) -> Result<Self> {
         let (number, follows) = (commit.translog_generation, commit.max_seq_no);
         let current = Generation::create(folder, commit.copy_id, number, follows)?;
-        let outlines = vec![Outline::new(number, follows)];
-        Ok(Self::new(folder, commit, current, outlines, commit.terms.clone()))
+        let generations = vec![GenerationIndex::new(number, follows)];
+        Ok(Self::new(folder, commit, current, generations, commit.terms.clone()))
     }
 
     fn new(
         folder: &Folder,
         commit: &Commit,
         current: Generation,
-        outlines: Vec<Outline>,
+        generations: Vec<GenerationIndex>,
         terms: Terms,
     ) -> Self {
         let Mark { length, seq_no } = *current.written.lock();
@@ -99,10 +99,29 @@ impl Translog {
             written: length,
             reserved: length,
             seq_no,
-            outlines,
+            generations,
             uncommitted_from: commit.translog_generation,
             terms,
         }
+    }
+
+    /// Whether the path of the current generation still leads to it, and to all of it.
+    pub fn is_in_place(&self) -> Result<bool> {
+        Ok(self.current.length_in_place()?.is_some_and(|length| length >= self.reserved))
+    }
+
+    /// Opens the file if it is closed, so that writing it later cannot fail for that reason.
+    pub fn open_file(&mut self) -> Result<()> {
+        self.current.file().map(drop)
+    }
+
+    /// Syncs the file and closes it, even if the sync fails.
+    pub fn close_file(&mut self) -> Result<()> {
+        self.current.close_file()
+    }
+
+    pub fn has_open_file(&self) -> bool {
+        self.current.file_if_open().is_some()
     }
 
     /// Makes sure of room for `bytes` more. If it fails, the log is as it was.
@@ -120,24 +139,27 @@ impl Translog {
             self.roll()?;
         }
         let needed = self.written + self.pending.len() as u64 + bytes;
+        let file = self.current.file()?;
         let extended = if needed - self.written >= LARGE_WRITE {
-            match self.current.file.allocate(self.reserved, needed - self.reserved) {
-                Err(error) if error.kind() == ErrorKind::Unsupported => self.write_zeros(needed),
+            match file.allocate(self.reserved, needed - self.reserved) {
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    self.write_zeros(&*file, needed)
+                }
                 result => result.map(|()| self.reserved = needed),
             }
         } else {
-            self.write_zeros(needed + needed.clamp(ZEROS_AHEAD.0, ZEROS_AHEAD.1))
+            self.write_zeros(&*file, needed + needed.clamp(ZEROS_AHEAD.0, ZEROS_AHEAD.1))
         };
-        match extended.map_err(|error| self.folder.error("extend", self.name(), error)) {
+        match extended.map_err(|error| self.folder.error("extend", self.current.name(), error)) {
             Err(Error::DiskFull { .. }) if self.reserved >= needed => Ok(()),
             result => result,
         }
     }
 
-    fn write_zeros(&mut self, end: u64) -> io::Result<()> {
+    fn write_zeros(&mut self, file: &dyn OpenFile, end: u64) -> io::Result<()> {
         while self.reserved < end {
             let zeros = &ZEROS[self.reserved as usize % ZEROS.len()..];
-            self.current.file.write_at(zeros, self.reserved)?;
+            file.write_at(zeros, self.reserved)?;
             self.reserved += zeros.len() as u64;
         }
         Ok(())
@@ -156,14 +178,14 @@ impl Translog {
         if self.pending.is_empty() {
             return Ok(());
         }
-        let written = self.current.file.write_at(&self.pending, self.written);
-        // Not `DiskFull`, whatever the cause: these operations have been applied already.
+        let written = self.current.file()?.write_at(&self.pending, self.written);
+        // The error is never `DiskFull`, because these operations have been applied already.
         let failed = |source| Error::Io { action: "write", file: self.path(), source };
         written.map_err(failed)?;
         self.written += self.pending.len() as u64;
         let end = Mark { length: self.written, seq_no: self.seq_no };
         *self.current.written.lock() = end;
-        self.outlines.last_mut().expect("the current generation is kept").extend_to(end);
+        self.generations.last_mut().expect("the current generation is kept").extend_to(end);
         self.pending.clear();
         self.pending.shrink_to(256 << 10);
         Ok(())
@@ -176,19 +198,30 @@ impl Translog {
     /// Starts a new generation unless this one is unused, and gives the number of the one in use.
     pub fn roll(&mut self) -> Result<u64> {
         if self.torn || self.written > START {
-            let number = self.current.number + 1;
-            let next = Generation::create(&self.folder, self.copy_id, number, self.seq_no)?;
-            self.current.settle(true)?;
-            self.outlines.push(Outline::new(number, self.seq_no));
-            (self.current, self.torn) = (Arc::new(next), false);
-            (self.written, self.reserved) = (START, START);
+            self.start_generation(|current| current.sync_completely(true))?;
         }
         Ok(self.current.number)
     }
 
+    /// Starts a new generation in place of one whose file is lost, and gives its number. The log
+    /// is whole again once a commit starts there.
+    pub fn restart(&mut self) -> Result<u64> {
+        self.start_generation(|_| Ok(())).map(|()| self.current.number)
+    }
+
+    fn start_generation(&mut self, finish: impl FnOnce(&Generation) -> Result<()>) -> Result<()> {
+        let number = self.current.number + 1;
+        let next = Generation::create(&self.folder, self.copy_id, number, self.seq_no)?;
+        finish(&self.current)?;
+        self.generations.push(GenerationIndex::new(number, self.seq_no));
+        (self.current, self.torn) = (Arc::new(next), false);
+        (self.written, self.reserved) = (START, START);
+        Ok(())
+    }
+
     /// Syncs everything, and leaves no tail that could be taken for a torn one.
-    pub fn settle(&self) -> Result<()> {
-        self.current.settle(false)
+    pub fn sync_completely(&self) -> Result<()> {
+        self.current.sync_completely(false)
     }
 
     pub fn generation(&self) -> u64 {
@@ -198,25 +231,25 @@ impl Translog {
     /// Where the log should start, to hold generation `needed` and, as far as `bytes` more allow,
     /// the operations that follow `retain_after`.
     pub fn oldest_to_keep(&self, needed: u64, retain_after: i64, mut bytes: u64) -> u64 {
-        let earlier = self.outlines.iter().rev().filter(|outline| outline.number < needed);
-        let kept = earlier.take_while(|outline| {
-            let left = bytes.checked_sub(outline.end().length);
-            left.inspect(|&left| bytes = left).is_some() && outline.end().seq_no > retain_after
+        let earlier = self.generations.iter().rev().filter(|index| index.number < needed);
+        let kept = earlier.take_while(|index| {
+            let left = bytes.checked_sub(index.end().length);
+            left.inspect(|&left| bytes = left).is_some() && index.end().seq_no > retain_after
         });
-        kept.last().map_or(needed, |outline| outline.number)
+        kept.last().map_or(needed, |index| index.number)
     }
 
     /// Forgets the generations that a new commit has made needless.
     pub fn trim(&mut self, commit: &Commit) {
-        self.outlines.retain(|outline| outline.number >= commit.oldest_translog);
+        self.generations.retain(|index| index.number >= commit.oldest_translog);
         self.uncommitted_from = commit.translog_generation;
     }
 
-    /// At least `bytes` of what follows an operation, or all of it. `None` unless the log has
+    /// At least `bytes` of the log after an operation, or all of it. `None` unless the log has
     /// that operation or starts just after it.
     pub fn excerpt(&self, after: i64, bytes: u64) -> Result<Option<Excerpt>> {
-        let is_held = (self.outlines[0].start().seq_no..=self.written_seq_no()).contains(&after);
-        is_held.then(|| Excerpt::new(&self.folder, &self.outlines, after, bytes)).transpose()
+        let is_held = (self.generations[0].start().seq_no..=self.written_seq_no()).contains(&after);
+        is_held.then(|| Excerpt::new(&self.folder, &self.generations, after, bytes)).transpose()
     }
 
     pub fn written_seq_no(&self) -> i64 {
@@ -236,22 +269,19 @@ impl Translog {
     }
 
     fn extent_from(&self, generation: u64) -> Extent {
-        let outlines = self.outlines.iter().rev().take_while(|it| it.number >= generation);
-        outlines.fold(Extent::default(), |sum, it| Extent {
-            operations: sum.operations + (it.end().seq_no - it.start().seq_no) as u64,
-            bytes: sum.bytes + it.end().length,
+        let generations =
+            self.generations.iter().rev().take_while(|index| index.number >= generation);
+        generations.fold(Extent::default(), |sum, index| Extent {
+            operations: sum.operations + (index.end().seq_no - index.start().seq_no) as u64,
+            bytes: sum.bytes + index.end().length,
         })
     }
 
-    fn name(&self) -> FileName {
-        FileName::Translog(self.current.number)
-    }
-
-    fn path(&self) -> String {
-        self.folder.path_of(self.name())
+    pub fn path(&self) -> String {
+        self.folder.path_of(self.current.name())
     }
 }
 
-fn unsound(folder: &Folder, name: FileName, offset: u64) -> Error {
+fn bad_record(folder: &Folder, name: FileName, offset: u64) -> Error {
     folder.damaged(name, format!("the record at byte {offset} is cut short or fails its checksum"))
 }

@@ -19,7 +19,7 @@ const DELETE: u8 = 2;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Record<'a> {
     Index(DocMeta<'a>, &'a [u8]),
-    /// With the time of the deletion.
+    /// The number is the time of the deletion.
     Delete(DocMeta<'a>, u64),
 }
 
@@ -36,7 +36,7 @@ impl<'a> Record<'a> {
         self.meta().seq_no as i64
     }
 
-    /// At least the bytes that it takes.
+    /// An upper bound on the record's bytes.
     pub fn size(&self) -> usize {
         let source = if let Self::Index(_, source) = self { source.len() } else { 0 };
         Self::OVERHEAD + self.meta().id.len() + self.meta().routing.map_or(0, str::len) + source

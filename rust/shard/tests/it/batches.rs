@@ -1,9 +1,7 @@
 //! Batches that are written on another node.
 
-use std::collections::HashMap;
-
 use fastrand::Rng;
-use shoal_shard::{Batch, Runtime, Settings};
+use shoal_shard::{Batch, ItemResult, Outcome, Runtime, Settings};
 
 use crate::for_seeds;
 use crate::subject::Subject;
@@ -15,7 +13,7 @@ fn write(batch: &mut Batch, subject: &Subject, positions: &[u32]) {
 }
 
 #[test]
-fn an_exported_batch_gives_the_answer_of_a_local_one() {
+fn an_exported_batch_gives_the_results_of_a_local_one() {
     for_seeds(5, |seed| {
         let mut rng = Rng::with_seed(seed);
         let [here, there] = [(); 2].map(|()| Subject::create(Settings::default()));
@@ -34,10 +32,20 @@ fn an_exported_batch_gives_the_answer_of_a_local_one() {
         assert!(remote.import_results(&positions[1..], &arrived.export_results()).is_err());
         remote.import_results(&positions, &arrived.export_results()).unwrap();
 
-        let answer = |batch: &Batch| String::from_utf8(batch.items_json(&HashMap::new(), false));
-        assert_eq!(answer(&remote), answer(&local));
-        assert!(
-            answer(&remote).unwrap().contains(r#""_routing":"r","found":true,"_source":{"n":1}"#)
-        );
+        // The two shards note the time of a delete apart, so that part of a stamp is left out.
+        let result = |batch: &Batch, position| match batch.result(position) {
+            ItemResult::Done { outcome: Outcome { effect, stamp, source }, copies } => {
+                let stamp = (stamp.version, stamp.seq_no, stamp.primary_term);
+                format!("{effect:?} {stamp:?} {source:?} {copies}")
+            }
+            other => format!("{other:?}"),
+        };
+        (0..=80)
+            .for_each(|position| assert_eq!(result(&remote, position), result(&local, position)));
+        let ItemResult::Done { outcome, .. } = remote.result(80) else {
+            panic!("the update failed")
+        };
+        assert_eq!(outcome.source.as_deref(), Some(br#"{"n":1}"#.as_slice()));
+        assert_eq!(remote.item(80).operation.routing, Some("r"));
     });
 }

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use shoal_pool::locks::{Mutex, MutexGuard};
-use shoal_shard::{Directory, MappedFile, OpenFile};
+use shoal_base::locks::{Mutex, MutexGuard};
+use shoal_shard::{Directory, FileIdentity, MappedFile, OpenFile};
 
 const SECTOR: usize = 512;
 
@@ -29,6 +29,7 @@ struct Inode {
     bytes: Vec<u8>,
     durable: Vec<u8>,
     dirty: BTreeSet<usize>,
+    handles: usize,
 }
 
 impl Inode {
@@ -71,6 +72,7 @@ struct State {
     changes: Vec<Change>,
     calls: usize,
     fault: Option<Fault>,
+    read_only: bool,
 }
 
 impl State {
@@ -94,6 +96,7 @@ impl State {
     }
 
     fn change(&mut self, change: Change) {
+        assert!(!self.read_only);
         apply(&change, &mut self.names);
         self.changes.push(change);
     }
@@ -115,6 +118,15 @@ impl Disk {
     pub fn set_fault(&self, fault: Option<Fault>) {
         let mut state = self.0.lock();
         (state.fault, state.calls) = (fault, 0);
+    }
+
+    /// From now on, any attempt to change or sync something is a panic.
+    pub fn set_read_only(&self) {
+        self.0.lock().read_only = true;
+    }
+
+    pub fn open_files(&self) -> usize {
+        self.0.lock().inodes.iter().map(|inode| inode.handles).sum()
     }
 
     /// Until this is dropped, a background merge waits to make its file.
@@ -163,6 +175,12 @@ impl Disk {
         Self(Arc::new(Mutex::new(state)), Arc::default())
     }
 
+    fn file(&self, state: &mut State, name: &str) -> io::Result<Box<dyn OpenFile>> {
+        let inode = state.find(name)?;
+        state.inodes[inode].handles += 1;
+        Ok(Box::new(File(self.clone(), inode, name.into())))
+    }
+
     fn call(&self, grows: bool) -> io::Result<MutexGuard<'_, State>> {
         let mut state = self.0.lock();
         state.call(grows).map(|()| state)
@@ -191,11 +209,11 @@ impl Directory for Disk {
             state.inodes.push(Inode::default());
             state.change(vec![(name.into(), Some(inode))]);
         }
-        Ok(Box::new(File(self.clone(), inode)))
+        self.file(&mut state, name)
     }
 
     fn open(&self, name: &str) -> io::Result<Box<dyn OpenFile>> {
-        Ok(Box::new(File(self.clone(), self.call(false)?.find(name)?)))
+        self.file(&mut *self.call(false)?, name)
     }
 
     fn map(&self, name: &str) -> io::Result<Arc<dyn MappedFile>> {
@@ -217,13 +235,40 @@ impl Directory for Disk {
 
     fn sync(&self) -> io::Result<()> {
         let mut state = self.call(false)?;
+        assert!(!state.read_only);
         state.changes.clear();
         state.durable_names = state.names.clone();
         Ok(())
     }
+
+    fn is_read_only(&self) -> bool {
+        self.0.lock().read_only
+    }
 }
 
-struct File(Disk, usize);
+struct File(Disk, usize, String);
+
+/// Once nothing holds a file, writing it back fails and nobody is told. A segment is held by its
+/// mapping.
+impl Drop for File {
+    fn drop(&mut self) {
+        let inode = &mut self.0.0.lock().inodes[self.1];
+        inode.handles -= 1;
+        if inode.handles == 0 && !self.2.ends_with(".segment") {
+            inode.dirty.clear();
+        }
+    }
+}
+
+struct Identity(Disk, usize, String);
+
+impl FileIdentity for Identity {
+    fn length_in_place(&self) -> io::Result<Option<u64>> {
+        let state = self.0.call(false)?;
+        let is_in_place = state.names.get(&self.2) == Some(&self.1);
+        Ok(is_in_place.then(|| state.inodes[self.1].bytes.len() as u64))
+    }
+}
 
 impl OpenFile for File {
     fn read_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<()> {
@@ -235,6 +280,7 @@ impl OpenFile for File {
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
         let (mut state, start) = (self.0.0.lock(), offset as usize);
+        assert!(!state.read_only);
         if state.is_struck() {
             let end = ((start + bytes.len() / 2) / SECTOR * SECTOR).max(start);
             state.inodes[self.1].write(&bytes[..end - start], start);
@@ -251,6 +297,7 @@ impl OpenFile for File {
 
     fn sync(&self) -> io::Result<()> {
         let mut state = self.0.0.lock();
+        assert!(!state.read_only);
         if state.is_struck() && matches!(state.fault, Some(Fault::Error(_))) {
             state.inodes[self.1].dirty.clear();
         }
@@ -258,6 +305,11 @@ impl OpenFile for File {
         let inode = &mut state.inodes[self.1];
         inode.persist(inode.bytes.len(), || true);
         Ok(())
+    }
+
+    fn identity(&self) -> io::Result<Box<dyn FileIdentity>> {
+        drop(self.0.call(false)?);
+        Ok(Box::new(Identity(self.0.clone(), self.1, self.2.clone())))
     }
 }
 

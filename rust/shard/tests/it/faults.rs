@@ -1,20 +1,21 @@
 //! Random work against the model, with a fault at each call to the disk in turn.
 
-use std::collections::HashMap;
-
 use fastrand::Rng;
-use serde_json::Value;
-use shoal_shard::{Action, Batch, Operation, Runtime, Settings, Shard};
+use shoal_base::ApiError;
+use shoal_shard::{Action, Batch, Directory, Durability, Operation, Runtime, Settings, Shard};
 
 use crate::disk::{Disk, Fault};
-use crate::subject::{Step, Subject, random_settings};
+use crate::subject::{MAPPING, Step, Subject, random_settings};
 use crate::{Trying, for_seeds};
 
 const STEPS: usize = 14;
 
+/// With an odd seed, the translog is closed after each use.
 fn start(seed: u64) -> (Subject, Rng) {
     let mut rng = Rng::with_seed(seed);
-    (Subject::create(random_settings(&mut rng)), rng)
+    let subject = Subject::create(random_settings(&mut rng));
+    subject.runtime.limit_open_translogs(seed.is_multiple_of(2).into());
+    (subject, rng)
 }
 
 fn work(subject: &mut Subject, rng: &mut Rng, steps: usize) -> Step {
@@ -125,8 +126,7 @@ fn put(shard: &Shard, in_bulk: bool) -> Option<String> {
     }
     let mut batch = Batch::from_bulk("{\"index\":{\"_id\":\"1\"}}\n{}\n".to_owned()).unwrap();
     Runtime::inline(64 << 10).write(&mut batch, &[(shard, &[0])], true);
-    let items: Value = serde_json::from_slice(&batch.items_json(&HashMap::new(), false)).unwrap();
-    items[0]["index"]["error"]["type"].as_str().map(String::from)
+    batch.failures().next().map(|(_, refusal)| refusal.kind.clone())
 }
 
 #[test]
@@ -147,6 +147,89 @@ fn a_failed_write_that_may_be_kept_says_so() {
         });
         assert!(unknown > 0);
     }
+}
+
+#[test]
+fn closing_an_idle_translog_loses_no_write_and_no_error() {
+    let settings = Settings { durability: Durability::Async, ..Settings::default() };
+    let open = |runtime: &Runtime, disk: &Disk| {
+        Shard::open(runtime, disk.directory(), MAPPING.clone(), settings.clone(), 1).unwrap()
+    };
+    let run = |fault| {
+        let (idle, other) = (Subject::create(settings.clone()), Disk::default());
+        let busy =
+            Shard::create(&idle.runtime, other.directory(), MAPPING.clone(), settings.clone(), 1);
+        let busy = busy.unwrap();
+        assert_eq!(put(idle.shard(), false), None);
+        assert_eq!((idle.disk.open_files(), other.open_files()), (1, 0));
+        idle.disk.set_fault(fault);
+        assert_eq!(put(&busy, false), None, "the failure is not this shard's");
+        assert_eq!((idle.disk.open_files(), other.open_files()), (0, 1));
+        idle
+    };
+    let mut idle = run(None);
+    let calls = idle.disk.calls();
+    idle.shard().sync().unwrap();
+    idle.cut_power(&mut Rng::with_seed(0));
+    assert!(open(&idle.runtime, &idle.disk).get("1", true).unwrap().is_some());
+
+    for_each_call(calls, Fault::Error, |fault| {
+        let idle = run(Some(fault));
+        assert!(idle.shard().sync().is_err());
+        assert_eq!(put(idle.shard(), false).unwrap(), "unavailable_shards_exception");
+    });
+}
+
+#[test]
+fn a_lost_translog_stops_writes_and_its_operations_are_saved() {
+    for_seeds(12, |seed| {
+        let (mut subject, mut rng) = start(seed);
+        // A replicated shard keeps its log for the other copies, which then replace it.
+        subject.settings.replicated = false;
+        subject.shard().set_settings(subject.settings.clone());
+        work(&mut subject, &mut rng, STEPS).unwrap();
+        for name in subject.disk.files().keys().filter(|name| name.ends_with(".translog")) {
+            subject.disk.remove(name).unwrap();
+            if rng.bool() {
+                subject.disk.create(name).unwrap().write_at(&vec![0; 2 << 20], 0).unwrap();
+            }
+        }
+        match rng.u8(..3) {
+            0 => subject.shard().check_in_place(),
+            1 => subject.shard().flush().unwrap(),
+            _ => assert!(put(subject.shard(), rng.bool()).is_some()),
+        }
+        assert!(subject.shard().failure().unwrap().contains(".translog"));
+        assert_eq!(put(subject.shard(), rng.bool()).unwrap(), "unavailable_shards_exception");
+        subject.durable = subject.acknowledged;
+        subject.cut_power(&mut rng);
+        recover_twice(subject, rng);
+    });
+}
+
+#[test]
+fn a_read_only_folder_opens_after_any_crash_and_is_left_as_it_was() {
+    for_seeds(12, |seed| {
+        let (mut subject, mut rng) = start(seed);
+        subject.disk.set_fault(Some(Fault::Death(rng.usize(20..400))));
+        work(&mut subject, &mut rng, 1000).unwrap_err();
+        subject.cut_power(&mut rng);
+        let files = subject.disk.files();
+        subject.disk.set_read_only();
+        subject.open().unwrap();
+        subject.verify();
+        assert_eq!(put(subject.shard(), rng.bool()).unwrap(), "cluster_block_exception");
+        assert_eq!(subject.shard().force_merge(Some(1), false).unwrap_err().status(), 403);
+        assert_eq!((subject.shard().failure(), subject.disk.open_files()), (None, 0));
+
+        let copy = Disk::default();
+        subject.shard().backup(copy.directory()).unwrap();
+        let mut backup = Subject::closed(copy, subject.model.clone(), subject.settings.clone());
+        backup.open().unwrap();
+        backup.verify();
+        subject.shard().close(true).unwrap();
+        assert!(subject.disk.files() == files);
+    });
 }
 
 #[test]

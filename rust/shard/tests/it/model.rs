@@ -32,8 +32,11 @@ impl Request {
             Condition::Unchanged { seq_no, primary_term } => {
                 json!({"if_seq_no": seq_no, "if_primary_term": primary_term})
             }
-            Condition::External(it) => json!({"version": it, "version_type": "external"}),
-            Condition::ExternalGte(it) => json!({"version": it, "version_type": "external_gte"}),
+            Condition::External(version) => json!({"version": version, "version_type": "external"}),
+            Condition::ExternalGte(version) => {
+                json!({"version": version, "version_type": "external_gte"})
+            }
+            Condition::NotOlder(_) => unreachable!("a bulk has no way to write this condition"),
         };
         options["_id"] = self.id.clone().into();
         let action = json!({self.action.name(): options});
@@ -79,7 +82,7 @@ impl Model {
     pub fn random_request(&self, rng: &mut Rng) -> Request {
         let id = format!("doc-{}", rng.u32(..IDS));
         let (seq_no, term, version) =
-            self.last(&id).map_or((0, 1, 0), |(seq_no, it)| (seq_no, it.term, it.version));
+            self.last(&id).map_or((0, 1, 0), |(seq_no, write)| (seq_no, write.term, write.version));
         let unchanged = Condition::Unchanged { seq_no: seq_no + rng.u64(..2), primary_term: term };
         let version = version + rng.u64(..3);
         let conditions = [unchanged, Condition::External(version), Condition::ExternalGte(version)];

@@ -1,7 +1,7 @@
 //! Three copies of a shard, whose primary keeps changing.
 
 use fastrand::Rng;
-use shoal_shard::{Settings, Shard};
+use shoal_shard::{LogChunk, Settings, Shard};
 
 use crate::disk::{Disk, Fault};
 use crate::subject::{Subject, random_settings};
@@ -20,9 +20,9 @@ fn ship(primary: &Subject, replica: &mut Subject, rng: &mut Rng) -> bool {
     let (max_bytes, repeated) = (1 << rng.u8(..18), rng.i64(0..3));
     let read = |after: i64| primary.shard().read_log(after, max_bytes).unwrap();
     let Some(exact) = read(last(replica)) else { return false };
-    assert!(exact.1 > last(replica) || exact.1 == last(primary));
-    assert!(exact.0.len() <= max_bytes || exact.1 == last(replica) + 1);
-    let (records, end) = read(last(replica) - repeated).unwrap_or(exact);
+    assert!(exact.last_seq_no > last(replica) || exact.last_seq_no == last(primary));
+    assert!(exact.records.len() <= max_bytes || exact.last_seq_no == last(replica) + 1);
+    let LogChunk { records, last_seq_no: end } = read(last(replica) - repeated).unwrap_or(exact);
     replica.shard().append(&records).unwrap();
     replica.model.log = primary.model.log[..(end.max(last(replica)) + 1) as usize].to_vec();
     replica.acknowledge();
@@ -75,7 +75,8 @@ fn copies_agree_through_fail_overs() {
                 }
                 12..15 => copies[one].maintain(&mut rng).unwrap(),
                 15 | 16 => {
-                    let synced = copies.iter().map(|it| it.shard().checkpoints().unwrap().synced);
+                    let synced =
+                        copies.iter().map(|copy| copy.shard().checkpoints().unwrap().synced);
                     let global = synced.min().unwrap();
                     copies[one].shard().set_checkpoints(global, global).unwrap();
                     assert_eq!(copies[one].shard().checkpoints().unwrap().global, global);
@@ -153,7 +154,7 @@ fn history_is_kept_as_far_as_it_is_asked_for_and_fits() {
     shard.flush().unwrap();
     assert!(holds(end / 2) && holds(end) && !holds(-1) && !holds(end + 1));
     assert_eq!(count(".commit"), 1);
-    assert_eq!(shard.stats().unwrap()["translog"]["uncommitted_operations"], 0);
+    assert_eq!(shard.stats().unwrap().uncommitted.operations, 0);
 
     shard.set_settings(Settings { retention_size: 0, ..settings });
     shard.flush().unwrap();
@@ -167,7 +168,7 @@ fn what_does_not_fit_a_history_is_refused_and_changes_nothing() {
     let mut rng = Rng::with_seed(0);
     let settings = Settings { replicated: true, ..Settings::default() };
     let primary = with_writes(settings.clone(), &mut rng);
-    let read = |after| primary.shard().read_log(after, usize::MAX).unwrap().unwrap().0;
+    let read = |after| primary.shard().read_log(after, usize::MAX).unwrap().unwrap().records;
     let mut other = Subject::create(settings);
     let refusal =
         |copy: &Subject, records: &[u8]| copy.shard().append(records).unwrap_err().to_string();

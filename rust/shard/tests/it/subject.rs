@@ -1,12 +1,15 @@
 //! A shard on a simulated disk, beside the model that it must agree with.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::json;
+use shoal_base::ApiError;
 use shoal_mapping::Mapping;
-use shoal_shard::{Batch, Durability, Operation, Result, Runtime, Settings, Shard, Written};
+use shoal_shard::{
+    Batch, Durability, ItemResult, Operation, Result, Runtime, Settings, Shard, Written,
+};
 
 use crate::disk::{Disk, Fault};
 use crate::model::{Answer, IDS, Model, Request, Write};
@@ -40,7 +43,7 @@ pub struct Subject {
     /// So many of the model's writes must outlast the power, and so many the process.
     pub durable: usize,
     pub acknowledged: usize,
-    runtime: Runtime,
+    pub runtime: Runtime,
     shard: Option<Shard>,
 }
 
@@ -48,14 +51,16 @@ impl Subject {
     pub fn create(settings: Settings) -> Self {
         let forgets_deletes = settings.gc_deletes.is_some_and(|age| age.is_zero());
         let model = Model { log: Vec::new(), term: 1, forgets_deletes };
-        let mut it = Self::closed(Disk::default(), model, settings.clone());
-        let shard = Shard::create(&it.runtime, it.disk.directory(), MAPPING.clone(), settings, 1);
-        it.shard = Some(shard.unwrap());
-        it
+        let mut subject = Self::closed(Disk::default(), model, settings.clone());
+        let shard =
+            Shard::create(&subject.runtime, subject.disk.directory(), MAPPING.clone(), settings, 1);
+        subject.shard = Some(shard.unwrap());
+        subject
     }
 
     pub fn closed(disk: Disk, model: Model, settings: Settings) -> Self {
         let (count, runtime) = (model.log.len(), Runtime::inline(64 << 10));
+        runtime.limit_open_translogs(1);
         Self { disk, model, settings, durable: count, acknowledged: count, runtime, shard: None }
     }
 
@@ -126,8 +131,8 @@ impl Subject {
         let body = if body.is_null() { Vec::new() } else { body.to_string().into() };
         let operation = Operation { action, id, routing: None, body: &body, condition };
         let found = match self.shard().write(operation) {
-            Ok(Written::Done(it)) => {
-                Ok((it.effect.name().into(), it.stamp.version, it.stamp.seq_no))
+            Ok(Written::Done(outcome)) => {
+                Ok((outcome.effect.name().into(), outcome.stamp.version, outcome.stamp.seq_no))
             }
             Ok(Written::NeedsMapping(update)) => panic!("{update}"),
             Err(error) => Err(error.status()),
@@ -141,15 +146,14 @@ impl Subject {
         let mut batch = Batch::from_bulk(body).unwrap();
         let positions: Vec<_> = (0..batch.len() as u32).collect();
         assert!(self.runtime.write(&mut batch, &[(self.shard(), &positions)], true).is_empty());
-        let items: Vec<Value> =
-            serde_json::from_slice(&batch.items_json(&HashMap::new(), false)).unwrap();
         let mut step = Ok(());
-        for (request, item) in requests.iter().zip(&items) {
-            let item = &item[request.action.name()];
-            let number = |name| item[name].as_u64().unwrap();
-            let found = match item["result"].as_str() {
-                Some(result) => Ok((result.into(), number("_version"), number("_seq_no"))),
-                None => Err(number("status") as u16),
+        for (position, request) in (0..).zip(&requests) {
+            let found = match batch.result(position) {
+                ItemResult::Done { outcome, .. } => {
+                    Ok((outcome.effect.name().into(), outcome.stamp.version, outcome.stamp.seq_no))
+                }
+                ItemResult::Failed(refusal) => Err(refusal.status),
+                unwritten => panic!("{request:?} is {unwritten:?}"),
             };
             step = step.and(self.compare(request, found));
         }
@@ -183,10 +187,10 @@ impl Subject {
     pub fn compare_gets(&self) -> Result<()> {
         let mut found = BTreeMap::new();
         for id in (0..IDS).map(|number| format!("doc-{number}")) {
-            if let Some(it) = self.shard().get(&id, true)? {
-                let source = Some(serde_json::from_slice(&it.source).unwrap());
-                let (term, version) = (it.stamp.primary_term, it.stamp.version);
-                found.insert(it.stamp.seq_no, Write { id, term, version, source });
+            if let Some(document) = self.shard().get(&id, true)? {
+                let source = Some(serde_json::from_slice(&document.source).unwrap());
+                let (term, version) = (document.stamp.primary_term, document.stamp.version);
+                found.insert(document.stamp.seq_no, Write { id, term, version, source });
             }
         }
         assert_eq!(found, self.model.documents(self.model.log.len()));

@@ -67,7 +67,8 @@ fn no_increment_is_lost_and_no_update_is_seen_half_done() {
                 scope.spawn(move || {
                     while increment(shard, COUNTERS[rng.usize(..3)]).is_ok() {
                         acknowledged.fetch_add(1, SeqCst);
-                        let visible: u32 = shard.snapshot().iter().map(|it| it.num_docs()).sum();
+                        let visible: u32 =
+                            shard.snapshot().iter().map(|reader| reader.num_docs()).sum();
                         assert_eq!(visible as usize, COUNTERS.len());
                         let _ = match rng.u8(..40) {
                             0 => shard.flush(),
@@ -121,6 +122,6 @@ fn writers_wait_while_merges_are_far_behind() {
         seen
     });
     assert!(before_merging < SEGMENTS / 2, "{before_merging} segments piled up");
-    let visible: u32 = shard.snapshot().iter().map(|it| it.num_docs()).sum();
+    let visible: u32 = shard.snapshot().iter().map(|reader| reader.num_docs()).sum();
     assert_eq!(u64::from(visible), SEGMENTS);
 }

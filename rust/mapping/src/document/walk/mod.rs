@@ -7,17 +7,19 @@ use std::ops::Range;
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use shoal_base::preview;
 
 use super::stored::Stored;
+use super::weight::Weight;
 use super::{Doc, Slot};
-use crate::error::preview;
 use crate::json::{Members, Node, Scalar, depth};
 use crate::mapping::{Dynamic, NESTED_PATH_FIELD, Object, Property, is_reserved};
 use crate::paths::join;
+use crate::request_limits::check_new_name;
 use crate::{Error, Mapping, Result};
 
-/// Objects and arrays within each other, mapped or not. Updates and highlights read a source into
-/// a tree, which fails past 128 levels.
+/// The deepest nesting of objects and arrays, mapped or not. Updates and highlights read a source
+/// into a tree, which fails past 128 levels.
 const MAX_NESTING: usize = 100;
 
 pub(super) struct Walk<'a> {
@@ -34,8 +36,10 @@ pub(super) struct Walk<'a> {
     nesting: usize,
     measured: bool,
     stored: Stored,
+    weight: Weight,
+    /// The definitions of the fields that the mapping lacks, or has to widen.
     new_fields: BTreeMap<String, Value>,
-    /// Whether to leave out what the mapping lacks or refuses, instead of saying so.
+    /// Whether to leave out what the mapping lacks or refuses, instead of reporting it.
     pub lenient: bool,
 }
 
@@ -61,16 +65,17 @@ impl<'a> Walk<'a> {
             nesting: 0,
             measured: false,
             stored: Stored::default(),
+            weight: Weight::new(source),
             new_fields,
             lenient: false,
         }
     }
 
-    /// The document, or else a mapping of the new fields that it has.
-    pub fn run(mut self) -> Result<std::result::Result<Doc, Value>> {
+    /// The document and its excess weight, or else a mapping of the new fields that it has.
+    pub fn run(mut self) -> Result<std::result::Result<(Doc, usize), Value>> {
         let members = serde_json::from_str(self.source).map_err(malformed)?;
         let (source, first_slot) = (self.append(self.source.as_bytes())?, self.slots.len() as u32);
-        self.members(&self.mapping.objects[0], members)?;
+        self.members(self.mapping.root(), members)?;
         if !self.new_fields.is_empty() {
             return Ok(Err(json!({"properties": self.new_fields})));
         }
@@ -79,12 +84,13 @@ impl<'a> Walk<'a> {
             Some(stored) => self.append(stored.as_bytes())?,
             None => 0..0,
         };
-        Ok(Ok(Doc {
+        let doc = Doc {
             source,
             stored,
             slots: first_slot..self.slots.len() as u32,
             rows: self.nested_rows as u32 + 1,
-        }))
+        };
+        Ok(Ok((doc, self.weight.excess())))
     }
 
     fn members(&mut self, object: &'a Object, members: Members) -> Result<()> {
@@ -114,7 +120,7 @@ impl<'a> Walk<'a> {
         let path = |name| join(&object.path, name);
         match object.properties.get(key) {
             Some(&Property::Field(at)) => self.values(at, raw, true),
-            Some(&Property::Object(at)) => self.object(&self.mapping.objects[at as usize], raw),
+            Some(&Property::Object(at)) => self.object(self.mapping.object_at(at), raw),
             Some(Property::Alias(_)) => Err(Error::Document(format!(
                 "[{}] is an alias: write to the field that it stands for",
                 path(key)
@@ -132,7 +138,7 @@ impl<'a> Walk<'a> {
                     self.unmapped(object, head, None).and_then(|()| self.skip(raw))
                 }
                 Some((_, Some(&Property::Object(at)), rest)) => {
-                    let inner = &self.mapping.objects[at as usize];
+                    let inner = self.mapping.object_at(at);
                     self.within(inner, |walk| walk.member(inner, rest, raw))
                 }
                 Some((head, ..)) => Err(Error::Document(format!(
@@ -144,7 +150,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Meets a name that `object` lacks. Without a value it is an object that a dotted key implies.
+    /// Handles a name that `object` lacks. With no value, it names an object of a dotted key.
     fn unmapped(&mut self, object: &Object, name: &str, raw: Option<&RawValue>) -> Result<()> {
         let path = join(&object.path, name);
         if is_reserved(&path) {
@@ -160,6 +166,7 @@ impl<'a> Walk<'a> {
         if object.dynamic == Dynamic::Add && !self.lenient && !self.new_fields.contains_key(&path) {
             let sample = raw.map_or(Ok(Some(Node::Object(Members(Vec::new())))), first_value)?;
             if let Some(sample) = sample {
+                check_new_name(&path)?;
                 self.new_fields
                     .insert(path.clone(), self.mapping.dynamic.define(&path, name, &sample));
                 self.mapping.settings.total_fields.check(self.new_fields.len(), "fields")?;
@@ -207,6 +214,10 @@ impl<'a> Walk<'a> {
         self.stored.end_row(self.open.len() + 1, self.nested_rows - self.open.len() - 1);
         let reaches_root = object.include_in_parent
             && self.open.iter().all(|(outer, _)| outer.include_in_parent || outer.include_in_root);
+        if object.include_in_parent || object.include_in_root {
+            row.iter().try_for_each(|slot| self.weight.add(slot.bytes(), self.lenient))?;
+        }
+        self.weight.add(object.path.len(), self.lenient)?;
         if object.include_in_parent {
             self.open.last_mut().map_or(&mut *self.own, |(_, outer)| outer).extend(&row);
         }
@@ -239,7 +250,7 @@ impl<'a> Walk<'a> {
                 self.deeper(|walk| items.iter().try_for_each(|item| walk.skip(item)))
             }
             Node::Object(members) => {
-                self.deeper(|walk| members.0.iter().try_for_each(|(_, it)| walk.skip(it)))
+                self.deeper(|walk| members.0.iter().try_for_each(|(_, member)| walk.skip(member)))
             }
             Node::Scalar(Scalar::Number(number)) if !number.parse().is_ok_and(f64::is_finite) => {
                 Err(Error::Document(format!("the number {} is too large", preview(&number))))

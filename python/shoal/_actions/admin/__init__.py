@@ -1,0 +1,1 @@
+"""The cluster as a whole: its health, settings, nodes, tasks and backups."""

@@ -1,0 +1,1 @@
+"""Reading and writing documents by id, one at a time or in bulk."""

@@ -1,0 +1,1 @@
+"""Indices and what shapes them: mappings, settings, aliases and templates."""

@@ -1,0 +1,1 @@
+"""Writing, deleting or copying whatever a query matches."""

@@ -1,0 +1,1 @@
+"""A search whose shards are on several nodes."""

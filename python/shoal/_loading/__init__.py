@@ -1,0 +1,1 @@
+"""Loading files, Python objects and Kafka topics into indices."""

@@ -1,0 +1,1 @@
+"""Readers of files and topics. They yield chunks and never write."""

@@ -1,1 +1,0 @@
-"""Readers of files. They yield batches and never write."""

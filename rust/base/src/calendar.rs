@@ -1,0 +1,270 @@
+//! Rounding instants down to calendar units or fixed lengths, on the clock of a time zone.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use serde::{Deserialize, Serialize};
+
+use crate::date::parse_zone;
+use crate::error::DateError;
+
+pub const SECOND: i64 = 1000;
+pub const MINUTE: i64 = 60 * SECOND;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
+
+/// Instants are clamped to about the years -9000 to 9000, well within what the calendar knows.
+const INSTANTS: Range<i64> = -346_000_000_000_000..222_000_000_000_000;
+
+/// A time zone that is serialised as it was written.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Zone {
+    name: String,
+    pub rules: TimeZone,
+}
+
+impl Zone {
+    pub fn new(name: &str) -> Result<Self, DateError> {
+        Ok(Self { name: name.into(), rules: parse_zone(name)? })
+    }
+
+    pub fn utc() -> Self {
+        Self { name: "UTC".into(), rules: TimeZone::UTC }
+    }
+}
+
+impl TryFrom<String> for Zone {
+    type Error = DateError;
+
+    fn try_from(name: String) -> Result<Self, DateError> {
+        Self::new(&name)
+    }
+}
+
+impl From<Zone> for String {
+    fn from(zone: Zone) -> Self {
+        zone.name
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Unit {
+    /// Multiples of these milliseconds since the epoch, in local time.
+    Fixed(i64),
+    /// A second, a minute or an hour. When clocks go back, the repeated one is a new bucket.
+    Clock(i64),
+    Day,
+    /// A week that starts on Monday.
+    Week,
+    Months(i32),
+}
+
+impl Unit {
+    pub fn calendar(text: &str) -> Result<Self, DateError> {
+        Ok(match text {
+            "second" | "1s" => Self::Clock(SECOND),
+            "minute" | "1m" => Self::Clock(MINUTE),
+            "hour" | "1h" => Self::Clock(HOUR),
+            "day" | "1d" => Self::Day,
+            "week" | "1w" => Self::Week,
+            "month" | "1M" => Self::Months(1),
+            "quarter" | "1q" => Self::Months(3),
+            "year" | "1y" => Self::Months(12),
+            _ => {
+                return Err(DateError::Argument(format!(
+                    "[{text}] is not a calendar unit: use one second, minute, hour, day, week, month, quarter or year"
+                )));
+            }
+        })
+    }
+
+    /// The usual length in milliseconds.
+    #[inline]
+    pub fn length(self) -> i64 {
+        match self {
+            Self::Fixed(length) | Self::Clock(length) => length,
+            Self::Day => DAY,
+            Self::Week => 7 * DAY,
+            Self::Months(months) => i64::from(months) * 31_556_952 * SECOND / 12,
+        }
+    }
+
+    /// The unit around a local time.
+    fn around(self, local: i64) -> Range<i64> {
+        let Self::Months(months) = self else {
+            let origin = if self == Self::Week { -3 * DAY } else { 0 };
+            let start = local - (local - origin).rem_euclid(self.length());
+            return start..start.saturating_add(self.length());
+        };
+        let date = civil(local);
+        let month = i32::from(date.year()) * 12 + i32::from(date.month()) - 1;
+        let first = month - month.rem_euclid(months);
+        let start_of = |month: i32| {
+            let year = month.div_euclid(12).clamp(-9998, 9998) as i16;
+            let date = Date::new(year, month.rem_euclid(12) as i8 + 1, 1).expect("a first day");
+            local_millis(date.into())
+        };
+        start_of(first)..start_of(first + months)
+    }
+}
+
+#[inline]
+pub fn timestamp(millis: i64) -> Timestamp {
+    Timestamp::from_millisecond(millis).unwrap_or(if millis < 0 {
+        Timestamp::MIN
+    } else {
+        Timestamp::MAX
+    })
+}
+
+/// The date and time that are `local` milliseconds after 1970 began.
+#[inline]
+pub fn civil(local: i64) -> DateTime {
+    Offset::UTC.to_datetime(timestamp(local))
+}
+
+#[inline]
+pub fn local_millis(time: DateTime) -> i64 {
+    time.duration_since(civil(0)).as_millis() as i64
+}
+
+fn millis(offset: Offset) -> i64 {
+    i64::from(offset.seconds()) * SECOND
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rounding {
+    pub unit: Unit,
+    pub zone: Zone,
+    /// Moves every boundary this many milliseconds later.
+    pub offset: i64,
+}
+
+/// Instants that all round to `key`. A change of the clocks cuts a bucket into several spans.
+#[derive(Clone, Debug, Default)]
+pub struct Span {
+    pub instants: Range<i64>,
+    pub key: i64,
+}
+
+impl Rounding {
+    pub fn round(&self, instant: i64) -> i64 {
+        self.span(instant).key
+    }
+
+    /// The key of the bucket after that of `key`, unless the calendar ends first.
+    pub fn next(&self, key: i64) -> Option<i64> {
+        let mut span = self.span(key);
+        while span.key <= key {
+            let next = self.span(span.instants.end);
+            if next.instants.end <= span.instants.end {
+                return None;
+            }
+            span = next;
+        }
+        Some(span.key)
+    }
+
+    pub fn span(&self, instant: i64) -> Span {
+        let instant = instant.saturating_sub(self.offset).clamp(INSTANTS.start, INSTANTS.end);
+        let Span { instants, key } = self.unshifted(instant);
+        Span {
+            instants: instants.start + self.offset..instants.end + self.offset,
+            key: key + self.offset,
+        }
+    }
+
+    fn unshifted(&self, instant: i64) -> Span {
+        let zone = &self.zone.rules;
+        let offset = millis(zone.to_offset(timestamp(instant - instant.rem_euclid(SECOND))));
+        let local = self.unit.around(instant + offset);
+        let (start, end) = (local.start - offset, local.end - offset);
+        if zone.to_fixed_offset().is_ok() {
+            return Span { instants: start..end, key: start };
+        }
+        // Transitions are on whole seconds.
+        let change_by = |instant: i64| {
+            let before = timestamp(instant - instant.rem_euclid(SECOND) + SECOND);
+            zone.preceding(before)
+                .next()
+                .map_or(i64::MIN, |change| change.timestamp().as_millisecond())
+        };
+        let since = change_by(instant);
+        let until = zone.following(timestamp(instant - instant.rem_euclid(SECOND))).next();
+        let until = until.map_or(i64::MAX, |change| change.timestamp().as_millisecond());
+        let key = match (self.unit, zone.to_ambiguous_timestamp(civil(local.start)).offset()) {
+            (Unit::Clock(_), _) if start >= since => start,
+            (Unit::Clock(_), _) => self.unshifted(since - 1).key,
+            (_, AmbiguousOffset::Unambiguous { offset }) => local.start - millis(offset),
+            (_, AmbiguousOffset::Gap { before, .. }) => change_by(local.start - millis(before)),
+            (Unit::Fixed(_), AmbiguousOffset::Fold { after, .. })
+                if local.start - millis(after) <= instant =>
+            {
+                local.start - millis(after)
+            }
+            (_, AmbiguousOffset::Fold { before, .. }) => local.start - millis(before),
+        };
+        Span { instants: start.max(since)..end.min(until), key }
+    }
+}
+
+/// Rounds many instants, and asks the calendar once for each span.
+pub struct Rounder<'a> {
+    rounding: &'a Rounding,
+    /// Where units start, if they are all of one length.
+    origin: Option<i64>,
+    /// The spans that were looked up so far, in order.
+    spans: Vec<Span>,
+    last: Span,
+}
+
+impl<'a> Rounder<'a> {
+    const MAX_SPANS: usize = 4096;
+
+    pub fn new(rounding: &'a Rounding) -> Self {
+        let regular = rounding.zone.rules.to_fixed_offset().is_ok()
+            && !matches!(rounding.unit, Unit::Months(_));
+        Self {
+            rounding,
+            origin: regular.then(|| rounding.round(0)),
+            spans: Vec::new(),
+            last: Span::default(),
+        }
+    }
+
+    #[inline]
+    pub fn round(&mut self, instant: i64) -> i64 {
+        let Range { start, end } = self.last.instants;
+        if instant.wrapping_sub(start) as u64 >= (end - start) as u64 {
+            self.last = self.find(instant);
+        }
+        self.last.key
+    }
+
+    /// The span of the instant that was rounded last. It starts out empty.
+    #[inline]
+    pub fn last_span(&self) -> &Span {
+        &self.last
+    }
+
+    #[inline]
+    fn find(&mut self, instant: i64) -> Span {
+        if let Some(origin) = self.origin.filter(|_| INSTANTS.contains(&instant)) {
+            let length = self.rounding.unit.length();
+            let key = instant - (instant - origin).rem_euclid(length);
+            return Span { instants: key..key + length, key };
+        }
+        let at = self.spans.partition_point(|span| span.instants.end <= instant);
+        if let Some(span) = self.spans.get(at).filter(|span| span.instants.start <= instant) {
+            return span.clone();
+        }
+        let span = self.rounding.span(instant);
+        if self.spans.len() < Self::MAX_SPANS && span.instants.contains(&instant) {
+            self.spans.insert(at, span.clone());
+        }
+        span
+    }
+}

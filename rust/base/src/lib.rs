@@ -1,0 +1,20 @@
+//! What all crates share. Nothing here knows about mappings, segments or queries.
+
+pub mod calendar;
+pub mod cancel;
+mod date;
+pub mod decimal;
+mod error;
+pub mod json_text;
+pub mod locks;
+pub mod memory;
+mod options;
+mod pool;
+pub mod settings;
+mod stop;
+pub mod units;
+
+pub use date::{DEFAULT_DATE_FORMAT, DateFormat, parse_zone};
+pub use error::{ApiError, DateError, OptionError, preview};
+pub use options::{Options, one_or_many, scalar_text};
+pub use pool::Pool;

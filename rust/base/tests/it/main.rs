@@ -1,0 +1,4 @@
+mod cancel;
+mod dates;
+mod settings;
+mod units;

@@ -1,0 +1,77 @@
+//! Going from a row to its values.
+
+use std::ops::Range;
+
+use super::{ColumnLayout, Numbers};
+use crate::file::File;
+use crate::{DocId, RankedBits, Result};
+
+/// A field's values by row, in increasing order within a row. Numbers may repeat; ordinals do not.
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    present: Option<RankedBits<'a>>,
+    starts: Option<Numbers<'a>>,
+    values: Numbers<'a>,
+}
+
+impl<'a> Column<'a> {
+    #[inline]
+    pub(crate) fn open(
+        file: &'a File,
+        layout: &ColumnLayout,
+        present: Option<RankedBits<'a>>,
+    ) -> Result<Self> {
+        let starts =
+            layout.starts.as_ref().map(|starts| Numbers::open(file, starts)).transpose()?;
+        Ok(Self { present, starts, values: Numbers::open(file, &layout.values)? })
+    }
+
+    /// Where the values of `doc` are in [`Self::numbers`].
+    #[inline]
+    pub fn range(&self, doc: DocId) -> Range<usize> {
+        let rank = match self.present {
+            Some(present) if !present.contains(doc) => return 0..0,
+            Some(present) => present.rank(doc) as usize,
+            None => doc as usize,
+        };
+        match self.starts {
+            Some(starts) => starts.get(rank) as usize..starts.get(rank + 1) as usize,
+            None => rank..rank + 1,
+        }
+    }
+
+    #[inline]
+    pub fn values(
+        &self,
+        doc: DocId,
+    ) -> impl DoubleEndedIterator<Item = u64> + ExactSizeIterator + Clone + use<'a> {
+        let values = self.values;
+        self.range(doc).map(move |index| values.get(index))
+    }
+
+    /// The least value of `doc`.
+    #[inline]
+    pub fn first(&self, doc: DocId) -> Option<u64> {
+        self.values(doc).next()
+    }
+
+    /// All values, in row order.
+    pub fn numbers(&self) -> Numbers<'a> {
+        self.values
+    }
+
+    /// The values indexed by row, if every row has exactly one.
+    pub fn dense(&self) -> Option<Numbers<'a>> {
+        (self.present.is_none() && self.starts.is_none()).then_some(self.values)
+    }
+
+    /// Whether each row with the field has exactly one value.
+    pub fn is_single_valued(&self) -> bool {
+        self.starts.is_none()
+    }
+
+    /// The least and the greatest value, those of deleted rows included.
+    pub fn bounds(&self) -> Option<(u64, u64)> {
+        self.values.bounds()
+    }
+}

@@ -1,0 +1,203 @@
+//! Required, optional and excluded clauses, combined by bit operations on their windows.
+
+use shoal_base::cancel;
+use shoal_index::{DocId, END, WINDOW};
+
+use crate::scorer::{BoxedScorer, add_competitive, first_candidate, union};
+use crate::{Mask, Scorer, Scores};
+
+struct Required<'a> {
+    scorer: BoxedScorer<'a>,
+    scores: bool,
+}
+
+pub struct BoolScorer<'a> {
+    /// The required clauses in the order of evaluation: cheap before costly, and then rare first.
+    required: Vec<Required<'a>>,
+    /// The optional clauses, by increasing best score.
+    optional: Vec<BoxedScorer<'a>>,
+    excluded: Vec<BoxedScorer<'a>>,
+    /// How many of the required clauses, and of the excluded ones, are cheap. Those come first.
+    cheap: (usize, usize),
+    /// How many optional clauses must match. It is at least 1 if none is required.
+    minimum: usize,
+    /// The most that the required clauses, and that all clauses, can score.
+    required_max: f64,
+    total_max: f64,
+    /// A window's running totals. All are 0 between calls; made on the first.
+    sums: Vec<f64>,
+}
+
+impl<'a> BoolScorer<'a> {
+    pub fn new(
+        must: Vec<BoxedScorer<'a>>,
+        filter: Vec<BoxedScorer<'a>>,
+        mut optional: Vec<BoxedScorer<'a>>,
+        mut excluded: Vec<BoxedScorer<'a>>,
+        minimum: usize,
+    ) -> Self {
+        let sum = |all: &[BoxedScorer]| {
+            all.iter().map(|scorer| f64::from(scorer.max_score())).sum::<f64>()
+        };
+        let (required_max, total_max) = (sum(&must), sum(&must) + sum(&optional));
+        let must = must.into_iter().map(|scorer| Required { scorer, scores: true });
+        let filter = filter.into_iter().map(|scorer| Required { scorer, scores: false });
+        let mut required: Vec<_> = must.chain(filter).collect();
+        required.sort_by_key(|clause| (clause.scorer.is_costly(), clause.scorer.cost()));
+        optional.sort_by(|a, b| a.max_score().total_cmp(&b.max_score()));
+        excluded.sort_by_key(|scorer| scorer.is_costly());
+        let minimum = minimum.max(required.is_empty().into());
+        let cheap = (
+            required.partition_point(|clause| !clause.scorer.is_costly()),
+            excluded.partition_point(|scorer| !scorer.is_costly()),
+        );
+        let sums = Vec::new();
+        Self { required, optional, excluded, cheap, minimum, required_max, total_max, sums }
+    }
+
+    /// Applies the excluded clauses and the required ones that `ask` picks, while rows are left.
+    fn narrow(&mut self, base: DocId, mask: &mut Mask, ask: impl Fn(&Required) -> bool) {
+        let required = self.required.split_at_mut(self.cheap.0);
+        let excluded = self.excluded.split_at_mut(self.cheap.1);
+        for (required, excluded) in [(required.0, excluded.0), (required.1, excluded.1)] {
+            for clause in required.iter_mut().filter(|clause| ask(clause)) {
+                cancel::check();
+                clause.scorer.matches(base, mask);
+                if mask.is_empty() {
+                    return;
+                }
+            }
+            if !excluded.is_empty() {
+                mask.and_not(&union(excluded, base, mask));
+                if mask.is_empty() {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Keeps the rows that match enough optional clauses.
+    fn require_minimum(&mut self, base: DocId, mask: &mut Mask) {
+        if self.minimum == 0 || mask.is_empty() {
+            return;
+        }
+        if self.minimum == 1 {
+            *mask = union(&mut self.optional, base, mask);
+            return;
+        }
+        // A binary counter for every row, with a mask for each digit. It starts at a number from
+        // which `minimum` matches make it overflow.
+        let overflow = self.minimum.next_power_of_two();
+        let digit =
+            |at| if (overflow - self.minimum) >> at & 1 == 1 { mask.clone() } else { Mask::EMPTY };
+        let (mut digits, mut enough) =
+            (Vec::from_iter((0..overflow.ilog2()).map(digit)), Mask::EMPTY);
+        for scorer in &mut self.optional {
+            cancel::check();
+            let mut carry = mask.clone();
+            scorer.matches(base, &mut carry);
+            for digit in &mut digits {
+                for (digit, carry) in digit.0.iter_mut().zip(&mut carry.0) {
+                    (*digit, *carry) = (*digit ^ *carry, *digit & *carry);
+                }
+            }
+            enough.or(&carry);
+        }
+        mask.and(&enough);
+    }
+
+    /// MAXSCORE (Turtle and Flood, "Query evaluation: strategies and optimizations", 1995): the
+    /// weakest clauses cannot together lift a row above `floor`, so it must match another.
+    fn prune_optional(&mut self, base: DocId, mask: &mut Mask, floor: f64) {
+        let (mut reach, mut found) = (self.required_max, Mask::EMPTY);
+        for scorer in &mut self.optional {
+            let max = f64::from(scorer.max_score());
+            reach += max;
+            // Of the clauses that a row matches, the last here has at most `reach - max` of help.
+            if reach > floor {
+                add_competitive(&mut **scorer, base, mask, floor - (reach - max), &mut found);
+            }
+        }
+        mask.and(&found);
+    }
+}
+
+impl Scorer for BoolScorer<'_> {
+    fn next_candidate(&mut self, mut target: DocId) -> DocId {
+        for clause in &mut self.required {
+            target = clause.scorer.next_candidate(target);
+            if target == END {
+                return END;
+            }
+        }
+        if self.minimum > 0 { first_candidate(&mut self.optional, target) } else { target }
+    }
+
+    fn cost(&self) -> u64 {
+        let optional =
+            (self.minimum > 0).then(|| self.optional.iter().map(|scorer| scorer.cost()).sum());
+        self.required.iter().map(|clause| clause.scorer.cost()).chain(optional).min().unwrap_or(0)
+    }
+
+    fn is_costly(&self) -> bool {
+        let required = self.required.iter().map(|clause| &clause.scorer);
+        required.chain(&self.optional).chain(&self.excluded).any(|scorer| scorer.is_costly())
+    }
+
+    fn matches(&mut self, base: DocId, mask: &mut Mask) {
+        self.narrow(base, mask, |_| true);
+        self.require_minimum(base, mask);
+    }
+
+    fn score(&mut self, base: DocId, mask: &mut Mask, scores: &mut Scores) {
+        // A clause is matched ahead of scoring only if that is cheap and spares others some work.
+        let alone = self.required.len() == 1;
+        self.narrow(base, mask, |clause| !clause.scores || !(alone || clause.scorer.is_costly()));
+        if self.minimum > 1 {
+            self.require_minimum(base, mask);
+        }
+        if mask.is_empty() {
+            return;
+        }
+        self.sums.resize(WINDOW, 0.0);
+        let sums: &mut [f64; WINDOW] = self.sums.first_chunk_mut().expect("just sized");
+        let (mut touched, mut any_optional) = (Mask::EMPTY, Mask::EMPTY);
+        for clause in self.required.iter_mut().filter(|clause| clause.scores) {
+            cancel::check();
+            clause.scorer.score(base, mask, scores);
+            mask.iter().for_each(|offset| sums[offset] += f64::from(scores[offset]));
+            touched.or(mask);
+        }
+        for scorer in &mut self.optional {
+            cancel::check();
+            let mut found = mask.clone();
+            scorer.score(base, &mut found, scores);
+            found.iter().for_each(|offset| sums[offset] += f64::from(scores[offset]));
+            any_optional.or(&found);
+        }
+        if self.minimum > 0 {
+            mask.and(&any_optional);
+        }
+        touched.or(mask);
+        touched.iter().for_each(|offset| scores[offset] = std::mem::take(&mut sums[offset]) as f32);
+    }
+
+    fn max_score(&self) -> f32 {
+        self.total_max as f32
+    }
+
+    fn prune(&mut self, base: DocId, mask: &mut Mask, floor: f64) {
+        if self.total_max <= floor {
+            return mask.clear();
+        }
+        if self.total_max.is_finite() {
+            for clause in self.required.iter_mut().filter(|clause| clause.scores) {
+                let others = self.total_max - f64::from(clause.scorer.max_score());
+                clause.scorer.prune(base, mask, floor - others);
+            }
+            if self.required_max <= floor {
+                self.prune_optional(base, mask, floor);
+            }
+        }
+    }
+}

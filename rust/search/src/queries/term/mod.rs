@@ -1,0 +1,11 @@
+//! Queries that score as one term: a plain term, synonyms, a Chinese word and blended terms.
+
+pub(super) mod blended;
+mod scorer;
+mod synonym;
+mod weight;
+pub(super) mod word;
+
+pub use scorer::{Norms, TermScorer};
+pub(crate) use synonym::{AnyTerm, SynonymWeight};
+pub use weight::TermWeight;
