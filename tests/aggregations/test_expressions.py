@@ -2,13 +2,16 @@
 
 import re
 import sqlite3
+from contextlib import closing
 from random import Random
 
 import msgspec
 import pytest
 
 import shoal
-from shoal._core import expression as native
+from shoal._backends.owner import Owner
+from shoal._core.table import read_page
+from shoal._sql.plan import WHOLE_TABLES
 
 SHOP, UNITS, PRICE, AT = ({"field": name} for name in ["shop", "units", "price", "at"])
 
@@ -152,16 +155,27 @@ def tree(random, kind, depth):
     return {name: arguments}, f"({sql.format(*texts)})"
 
 
-def evaluate_given(expression, types, rows):
+def table_of(owner, names):
+    body = {"size": 80, "sort": "id", "docvalue_fields": names}
+    body["table"] = {"hits": [{"field": name} for name in names]}
+    return read_page(owner.backend.search("rows", msgspec.json.encode(body), WHOLE_TABLES)).table
+
+
+def evaluate_given(expression, types, table):
     text = msgspec.json.encode([expression])
     for at, name in enumerate(types):
         text = text.replace(b'{"field":"%b"}' % name.encode(), b'{"column":%d}' % at)
-    table = msgspec.json.encode([[row[name] for name in types] for row in rows])
-    results = native.evaluate(text, list(types.values()), table)
-    return [value for (value,) in msgspec.json.decode(results)]
+    return [value for (value,) in table.computed(text, list(types.values())).rows(0, len(table), 1)]
 
 
-def test_random_trees_agree_with_sqlite(db):
+@pytest.fixture
+def owner(tmp_path):
+    with closing(Owner(tmp_path / "owned")) as owner:
+        yield owner
+
+
+def test_random_trees_agree_with_sqlite(owner):
+    db = shoal.Database(owner.backend)
     random = Random(3)
     rows = [
         {k: random.choice([*v, None]) for k, v in VALUES.items()} | {"id": id} for id in range(80)
@@ -171,6 +185,7 @@ def test_random_trees_agree_with_sqlite(db):
     index = db.create_index("rows", mappings=mappings, settings={"number_of_shards": 2})
     index.bulk(rows)
     index.refresh()
+    table = table_of(owner, list(types))
     sqlite = sqlite3.connect(":memory:")
     sqlite.execute("CREATE TABLE rows (n, x, s, b)")
     sqlite.executemany("INSERT INTO rows VALUES (:n, :x, :s, :b)", rows)
@@ -179,7 +194,7 @@ def test_random_trees_agree_with_sqlite(db):
         expression, sql = tree(Random(seed), kind, 4)
         expected = [value for (value,) in sqlite.execute(f"SELECT {sql} FROM rows")]
         assert evaluate(index, expression) == expected, f"seed {seed}: {sql}"
-        assert evaluate_given(expression, types, rows) == expected, f"seed {seed}: {sql}"
+        assert evaluate_given(expression, types, table) == expected, f"seed {seed}: {sql}"
         if kind == "b":
             hits = index.search({"expression": expression}, size=80, sort="id").hits
             assert [hit.source["id"] for hit in hits] == [at for at in range(80) if expected[at]]

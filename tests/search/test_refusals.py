@@ -16,6 +16,7 @@ OFFERS = {"path": "offers", "query": {"match_all": {}}}
         ({"suggest": {"text": "x"}}, ARGUMENT, "suggest"),
         ({"knn": {"field": "v"}}, ARGUMENT, "knn"),
         ({"profile": True}, ARGUMENT, "profile"),
+        ({"table": {"hits": []}}, ARGUMENT, "use _sql"),
         ({"size": -1}, ARGUMENT, "size"),
         ({"from_": 9995}, ARGUMENT, "max_result_window"),
         ({"track_total_hits": -2}, ARGUMENT, "track_total_hits"),

@@ -116,7 +116,8 @@ def test_closing_a_cursor_frees_all_that_it_held(books):
         post(books, cursor=cursor)
 
 
-def test_results_are_not_cut_at_the_limits_of_one_search(db):
+def test_results_are_not_cut_at_the_limits_of_one_search(db, monkeypatch):
+    monkeypatch.setattr(groups, "LARGE_PAGE", 30)
     db.create_index("t", settings={"number_of_shards": 3, "max_result_window": 20})
     db.request("PUT", "/_cluster/settings", {"persistent": {"search.max_buckets": 30}})
     db["t"].bulk({"n": n, "s": f"s{n}"} for n in range(200))

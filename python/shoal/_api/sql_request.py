@@ -18,7 +18,7 @@ from shoal._values.converters import MISSING
 from shoal._values.encoding import CONVERTERS, ENCODING_ERRORS
 from shoal._values.search_bodies import search_to_json
 
-_PAGE = 60_000
+_PAGE = 500_000
 _MOST_DIGITS = 1000
 
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from shoal._core.mapping import format_date
 from shoal._errors import BadRequest
-from shoal._sql.formats import with_dates
+from shoal._sql.formats import date_places
 from shoal._sql.request import Table
 from shoal._sql.terms import engine_type
 
@@ -47,7 +48,18 @@ class SqlResult(Struct, frozen=True, dict=True):
     @cached_property
     def rows(self) -> list[list[Any]]:
         """NULL is `None`, and a date or a time is a `datetime` in the statement's time zone."""
-        return with_dates(self._table, self._datetime)
+        # Copying the rows would take longer than the statement did, so they change in place.
+        rows = self._table.rows
+        for place, millis in self._millis().items():
+            dated = [row for row, value in zip(rows, millis, strict=True) if value is not None]
+            try:
+                values = self._datetimes(value for value in millis if value is not None)
+                for row, value in zip(dated, values, strict=True):
+                    row[place] = value
+            except (OverflowError, ValueError):
+                reason = "a date is outside Python's years 1 to 9999; use to_numpy"
+                raise BadRequest(reason) from None
+        return rows
 
     def to_numpy(self) -> dict[str, NDArray[Any]]:
         """An array for each column, by name. NULL is NaN in numbers, which makes whole ones
@@ -55,11 +67,11 @@ class SqlResult(Struct, frozen=True, dict=True):
         that a float would round."""
         import numpy as np
 
-        arrays = {}
+        arrays, millis = {}, self._millis()
         for place, (name, type) in enumerate(self._table.columns):
             if name in arrays:
                 raise BadRequest(f"two columns are called [{name}]; rename one with AS")
-            values = [row[place] for row in self._table.rows]
+            values = millis.get(place) or [row[place] for row in self._table.rows]
             dtype_without_nulls, dtype_with_nulls = _DTYPES[engine_type(type)]
             dtype = dtype_with_nulls if None in values else dtype_without_nulls
             if dtype != dtype_without_nulls and any(abs(value or 0) > 2**53 for value in values):
@@ -76,10 +88,16 @@ class SqlResult(Struct, frozen=True, dict=True):
     def __repr__(self) -> str:
         return f"<SqlResult: {len(self):,} row(s) of {', '.join(self.columns)}>"
 
-    def _datetime(self, millis: int) -> datetime:
-        try:
-            if self._table.zone == "Z":
-                return _EPOCH + timedelta(milliseconds=millis)
-            return datetime.fromisoformat(format_date(millis, None, self._table.zone))
-        except (OverflowError, ValueError):
-            raise BadRequest("a date is outside Python's years 1 to 9999; use to_numpy") from None
+    def _millis(self) -> dict[int, list[Any]]:
+        """The columns of dates by their places, as they were before `rows` changed them. Of two
+        threads that ask at once, both get what the first has read."""
+        kept: dict[str, dict[int, list[Any]]] = vars(self)
+        if "_dates" not in kept:
+            rows, places = self._table.rows, date_places(self._table)
+            kept.setdefault("_dates", {at: [row[at] for row in rows] for at in places})
+        return kept["_dates"]
+
+    def _datetimes(self, millis: Iterable[int]) -> Iterator[datetime]:
+        if (zone := self._table.zone) == "Z":
+            return map(_EPOCH.__add__, map(timedelta, repeat(0), repeat(0), repeat(0), millis))
+        return map(datetime.fromisoformat, map(format_date, millis, repeat(None), repeat(zone)))

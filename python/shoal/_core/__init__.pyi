@@ -5,7 +5,6 @@ from typing import Final, Literal
 from . import (
     analysis,
     cancel,
-    expression,
     kernels,
     mapping,
     memory,
@@ -14,6 +13,7 @@ from . import (
     search,
     settings,
     shard,
+    table,
 )
 
 __all__ = [
@@ -21,7 +21,6 @@ __all__ = [
     "VERSION",
     "analysis",
     "cancel",
-    "expression",
     "kernels",
     "mapping",
     "memory",
@@ -30,6 +29,7 @@ __all__ = [
     "search",
     "settings",
     "shard",
+    "table",
 ]
 
 VERSION: Final[str]

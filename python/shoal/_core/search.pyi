@@ -28,7 +28,7 @@ class Mode:
     def __new__(
         cls,
         *,
-        api: Literal["search", "msearch", "count"],
+        api: Literal["search", "msearch", "count", "table"],
         dfs: bool,
         allow_partial: bool,
         allow_timed_out: bool,

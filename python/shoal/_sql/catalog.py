@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import compress
 
 from shoal._actions.resolve.expressions import IndicesOptions, find
 from shoal._sql.binder import FUNCTION_NAMES
-from shoal._sql.lowering import Projection, Row
+from shoal._sql.lowering import Row, constant
 from shoal._sql.metrics import AGGREGATES
 from shoal._sql.plan import Run
 from shoal._sql.request import Column
@@ -81,7 +80,9 @@ class Listing:
         _, _, pattern, escape = self._show
         if pattern is None:
             return names
-        name = term("column", "keyword", 0)
-        test = term("like", "boolean", name, literal(pattern), *([escape] if escape else []))
-        matches = Projection([test], [name])([[table] for table in names], run.bindings)
-        return list(compress(names, (row[0] for row in matches)))
+        rest = (literal(pattern), *([escape] if escape else []))
+        return [
+            name
+            for name in names
+            if constant(term("like", "boolean", literal(name), *rest))(run.bindings)
+        ]

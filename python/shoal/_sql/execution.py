@@ -43,7 +43,6 @@ class Started(NamedTuple):
         return self.plan.rows(self.run)
 
     def release(self) -> None:
-        self.run.page_memory.release()
         for release in self.run.release:
             # What cannot be reached expires by itself.
             with suppress(Error):

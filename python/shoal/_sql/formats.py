@@ -19,18 +19,18 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 _TSV_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
-def with_dates(table: Table, show: Callable[[int], Any]) -> list[list[Any]]:
-    places = [at for at, column in enumerate(table.columns) if FAMILY[column.type] == "date"]
+def date_places(table: Table) -> list[int]:
+    return [at for at, column in enumerate(table.columns) if FAMILY[column.type] == "date"]
+
+
+def _shown(table: Table) -> list[list[Any]]:
+    places = date_places(table)
     rows = [list(row) for row in table.rows] if places else table.rows
     for place in places:
         for row in rows:
             if row[place] is not None:
-                row[place] = show(row[place])
+                row[place] = format_date(row[place], None, table.zone)
     return rows
-
-
-def _shown(table: Table) -> list[list[Any]]:
-    return with_dates(table, lambda millis: format_date(millis, None, table.zone))
 
 
 def to_json(table: Table, *, header: bool, columnar: bool = False) -> Json:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from collections import Counter
 from collections.abc import Callable, Sequence
 from sys import getsizeof
 from typing import Any, NamedTuple
@@ -11,9 +10,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from shoal._core import cancel
-from shoal._core.expression import evaluate
 from shoal._core.mapping import parse_date
-from shoal._core.memory import Reservation, tree_size
+from shoal._core.memory import Reservation
+from shoal._core.table import Table
 from shoal._sql.schema import Field
 from shoal._sql.terms import Term, engine_type, invalid
 
@@ -28,8 +27,6 @@ _FLOAT = struct.Struct("f")
 _SHORT = 64
 # It is held as a string, as JSON in a growing buffer, and as the engine's copy.
 _COPIES = 4
-# A column that is shown more often than this takes far more than the search that read it.
-_FEW_USES = 4
 
 
 class Bindings(NamedTuple):
@@ -76,7 +73,7 @@ def constant(value: Term) -> Callable[[Bindings], Any]:
     template = [_function(value, _inline)]
 
     def compute(run: Bindings) -> Any:
-        [[result]] = msgspec.json.decode(evaluate(run.encode(template), (), run.encode([[]])))
+        [[result]] = Table(1).computed(run.encode(template), ()).rows(0, 1, 1)
         return run.reserved(result)
 
     return compute
@@ -114,7 +111,7 @@ def _function(value: Term, lower: Callable[[Term], Any]) -> Any:
 
 
 def over_columns(value: Term) -> Any:
-    """An expression for `evaluate`."""
+    """An expression for `Table.computed`."""
     if value.op == "column":
         return {"column": value.args[0]}
     if value.op == "full_text":
@@ -172,43 +169,3 @@ def _as_float(value: Term) -> Any:
 
 def _to_32_bits(number: float) -> float:
     return float(_FLOAT.unpack(_FLOAT.pack(number))[0]) if abs(number) < 3.4e38 else number
-
-
-def shortest_float(number: float | None) -> float | None:
-    """The 1.1 that a float field's 1.100000023841858 came from."""
-    if number is None:
-        return None
-    shorter = (float(f"{number:.{digits}g}") for digits in range(6, 10))
-    return next((candidate for candidate in shorter if _to_32_bits(candidate) == number), number)
-
-
-class Projection:
-    """Computes terms over columns, a page at a time."""
-
-    def __init__(self, outputs: Sequence[Term], inputs: Sequence[Term]) -> None:
-        self._types = [engine_type(column.type) for column in inputs]
-        self._expressions = [over_columns(output) for output in outputs]
-        plain = all(output.op == "column" for output in outputs)
-        self._places = [output.args[0] for output in outputs] if plain else None
-        uses = Counter(self._places or ())
-        self._repeated = {place: count for place, count in uses.items() if count > _FEW_USES}
-        self._big = [place for place, output in enumerate(outputs) if output.type == "big_integer"]
-
-    def __call__(self, rows: list[Row], run: Bindings) -> list[Row]:
-        rows = self._computed(rows, run)
-        # The engine has a big_integer as the text of its digits.
-        for place in self._big:
-            for row in rows:
-                row[place] = row[place] and int(row[place])
-        return rows
-
-    def _computed(self, rows: list[Row], run: Bindings) -> list[Row]:
-        if (places := self._places) is None:
-            computed = evaluate(run.encode(self._expressions), self._types, run.encode(rows))
-            return msgspec.json.decode(computed, type=list[Row])
-        if places == list(range(len(self._types))):
-            return rows
-        with Reservation() as memory:
-            for place, count in self._repeated.items():
-                memory.add(count * tree_size(msgspec.json.encode([row[place] for row in rows])))
-            return [[row[place] for place in places] for row in rows]

@@ -1,4 +1,4 @@
-"""Aggregate functions: their types, the aggregations that compute them, and reading the answers."""
+"""Aggregate functions: their types, and the aggregations that compute them."""
 
 from __future__ import annotations
 
@@ -8,12 +8,8 @@ from typing import Any
 from shoal._core import cancel
 from shoal._errors import Overloaded
 from shoal._sql.functions import Call
-from shoal._sql.lowering import shortest_float
 from shoal._sql.terms import Term, engine_type, invalid, literal, term, unsupported
 from shoal._state.cluster_state import Json
-
-Reader = Callable[[Json], Any]
-"""Reads a value from a bucket."""
 
 _SPREAD = {
     "STDDEV_POP": "std_deviation_population",
@@ -79,7 +75,8 @@ class Metrics:
                 self._basic.setdefault(value, set()).add(function)
             elif function in _RANKS:
                 self._ranks.setdefault((function, value), set()).add(float(settings[0]))
-        self.readers = [self._reader(aggregate) for aggregate in aggregates]
+        self.columns = [self._column(aggregate) for aggregate in aggregates]
+        """Where each aggregate is in the table of groups."""
         functions = {wanted.args[0] for wanted in aggregates}
         self.unbounded = [name for name in _APPROXIMATE if name in functions]
         """The functions whose memory grows with the values that they see."""
@@ -102,66 +99,31 @@ class Metrics:
             self.aggs[name] = {kind: self._source(value) | options}
         return self._names[key]
 
-    def _reader(self, wanted: Term) -> Reader:
+    def _column(self, wanted: Term) -> Any:
         cancel.check()
-        function, value, *settings = wanted.args
         if wanted == _COUNT_OF_ROWS:
-            return lambda bucket: bucket["doc_count"]
+            return "count"
+        return {"metric": self._metric(wanted)}
+
+    def _metric(self, wanted: Term) -> tuple[str, str]:
+        """The name of an aggregation, and a JSON pointer to the value in its answer."""
+        function, value, *settings = wanted.args
         exact = {"exact": True} if function in _APPROXIMATE else {}
         if function in ("COUNT(DISTINCT)", "APPROX_COUNT_DISTINCT"):
-            name = self._add("cardinality", value, **exact)
-            return lambda bucket: bucket[name]["value"]
+            return self._add("cardinality", value, **exact), "/value"
         if function in _RANKS:
             kind, option = _RANKS[function]
             ranks = sorted(self._ranks[function, value])
             name = self._add(kind, value, keyed=False, **{option: ranks}, **exact)
-            place = ranks.index(float(settings[0]))
-            return lambda bucket: bucket[name]["values"][place]["value"]
+            return name, f"/values/{ranks.index(float(settings[0]))}/value"
         if function in _SPREAD:
-            name, statistic = self._add("extended_stats", value), _SPREAD[function]
-            return lambda bucket: _finite(bucket[name][statistic])
+            return self._add("extended_stats", value), f"/{_SPREAD[function]}"
         if function != "COUNT" and value.family == "keyword":
             order = {"_key": "asc" if function == "MIN" else "desc"}
-            name = self._add("terms", value, size=1, order=order)
-            return lambda bucket: next((top["key"] for top in bucket[name]["buckets"]), None)
-        return self._basic_reader(function, value, wanted.type)
-
-    def _basic_reader(self, function: str, value: Term, type: str) -> Reader:
-        together, restore = self._basic[value], _restorer(type)
+            return self._add("terms", value, size=1, order=order), "/buckets/0/key"
         # Doubles hold every integer only up to 2^53.
         exact = {"exact": True} if value.family == "long" else {}
-        # An exact `stats` fails if its sum overflows, so it is shared only where that is wanted.
-        shared = "SUM" in together or (len(together) > 1 and not exact)
-        # The sum of no values is 0 to the engine and NULL to SQL, so it needs their count.
-        if value.family != "keyword" and shared:
-            name, statistic = self._add("stats", value, **exact), function.lower()
-            if function == "SUM":
-                return lambda bucket: (
-                    restore(bucket[name]["sum"]) if bucket[name]["count"] else None
-                )
-        else:
-            kind = "value_count" if function == "COUNT" else function.lower()
-            options = exact if function in ("MIN", "MAX") else {}
-            name, statistic = self._add(kind, value, **options), "value"
-        return lambda bucket: (
-            None if (number := bucket[name][statistic]) is None else restore(number)
-        )
-
-
-def _restorer(type: str) -> Callable[[Any], Any]:
-    """The engine's statistics do not know their SQL type."""
-    if type in ("double", "scaled_float"):
-        return _finite
-    return {"float": shortest_float, "half_float": shortest_float, "boolean": bool}.get(
-        type, _whole
-    )
-
-
-def _whole(number: float) -> float:
-    """A guessed field can widen while a statement runs, and then keeps its fraction."""
-    return int(number) if number % 1 == 0 else number
-
-
-def _finite(number: Any) -> Any:
-    """The engine spells infinity and NaN as strings."""
-    return None if isinstance(number, str) else number
+        if value.family != "keyword" and len(self._basic[value]) > 1:
+            return self._add("stats", value, **exact), f"/{function.lower()}"
+        kind = "value_count" if function == "COUNT" else function.lower()
+        return self._add(kind, value, **({} if function in ("COUNT", "AVG") else exact)), "/value"

@@ -13,14 +13,15 @@ from shoal._actions.search.search import search_indices
 from shoal._actions.search.searchers import SearchOptions
 from shoal._coordinator.coordinator import Coordinator
 from shoal._core.memory import Reservation, tree_size
+from shoal._core.table import read_page
+from shoal._records.table import Page
 from shoal._sql.lowering import Bindings, Row
 from shoal._sql.request import Column, SqlRequest
 from shoal._sql.terms import Term, term
 from shoal._state.cluster_state import Json
 
-WHOLE_ANSWERS = SearchOptions(allow_partial=False)
+WHOLE_TABLES = SearchOptions(allow_partial=False, api="table")
 _ROWS_PER_RESERVATION = 1024
-_decode = msgspec.json.Decoder().decode
 
 
 @dataclass
@@ -32,8 +33,6 @@ class Run:
     """What to call if the rows are not read to their end."""
     renew: list[Callable[[], object]] = field(default_factory=list)
     """What to call for each page of a cursor, so that what the run holds does not expire."""
-    page_memory: Reservation = field(default_factory=Reservation)
-    """The reservation for the decoded answer of the latest search."""
 
     def body(self, template: Json) -> bytes:
         if (filter := self.request.filter) is not None:
@@ -43,14 +42,9 @@ class Run:
             template = template | {"timeout": self.request.request_timeout}
         return self.bindings.encode(template)
 
-    def search(self, table: str, template: Json, options: SearchOptions = WHOLE_ANSWERS) -> Json:
-        return self.decode(search_indices(self.c, table, self.body(template), options))
-
-    def decode(self, answer: bytes) -> Json:
-        self.page_memory.release()
-        self.page_memory.add(tree_size(answer))
-        found: Json = _decode(answer)
-        return found
+    def search(self, table: str, template: Json, options: SearchOptions = WHOLE_TABLES) -> Page:
+        """`template` has the columns of the answer, as `table`."""
+        return read_page(search_indices(self.c, table, self.body(template), options))
 
 
 class Plan(Protocol):

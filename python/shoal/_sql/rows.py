@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
-from typing import Any
+from itertools import chain
 
 from msgspec.structs import replace
 
 from shoal._actions.search.contexts import scroll
-from shoal._core import cancel
+from shoal._core.table import Table, read_page
 from shoal._sql.filters import Filters
-from shoal._sql.lowering import Projection, Row
-from shoal._sql.plan import WHOLE_ANSWERS, Run, over_inputs
+from shoal._sql.lowering import Row
+from shoal._sql.plan import WHOLE_TABLES, Run, over_inputs
 from shoal._sql.request import Column
 from shoal._sql.schema import Field
 from shoal._sql.select import OrderBy, Select
+from shoal._sql.tables import Output, Projection, restoring
 from shoal._sql.terms import Term, invalid, term
 from shoal._state.cluster_state import Json
 
@@ -27,15 +27,16 @@ _FORMATS = {"datetime": "epoch_millis", "geo_point": "wkt"}
 class Rows:
     def __init__(self, select: Select, table: str, page_limit: int, filters: Filters) -> None:
         self.columns = list(map(Column, select.names, (output.type for output in select.outputs)))
-        self._table, self._page_limit, self._offset = table, page_limit, select.offset
-        self._end = None if select.limit is None else select.offset + select.limit
+        self._table, self._page_limit, self._output = table, page_limit, Output(select)
         inputs: dict[Term, int] = {}
         outputs = [
             over_inputs(output, inputs, lambda part: part.op in ("field", "score"))
             for output in select.outputs
         ]
-        self._project = Projection(outputs, list(inputs))
-        self._readers = [_reader(value, filters.lenient) for value in inputs]
+        self._restoring, self._project = restoring(inputs), Projection(outputs, list(inputs))
+        how = "first_value" if filters.lenient else "field"
+        read = [{how: value.args[0].name} if value.op == "field" else "score" for value in inputs]
+        self._layout = {"table": {"hits": read}}
 
         scores = any(value.has("score") for value in select.terms)
         self._body: Json = {"_source": False}
@@ -53,34 +54,30 @@ class Rows:
 
     def first_search(self, run: Run) -> Json:
         size = min(run.request.fetch_size, self._page_limit)
-        if self._end is not None and self._end <= size:
-            return {"size": self._end, **self._body, "track_total_hits": False}
+        if (end := self._output.end) is not None and end <= size:
+            return {"size": end, **self._body, "track_total_hits": False}
         return {"size": size, **self._body}
 
     def rows(self, run: Run) -> Iterator[Row]:
-        pages = (
-            self._project(list(map(self._row, hits)), run.bindings) for hits in self._hits(run)
+        tables = (
+            self._project(hits.restored(self._restoring), run.bindings) for hits in self._hits(run)
         )
-        return islice(chain.from_iterable(pages), self._offset, self._end)
+        return chain.from_iterable(self._output.steps(tables, run.request.fetch_size))
 
-    def _row(self, hit: Json) -> Row:
-        cancel.check()
-        return [read(hit) for read in self._readers]
-
-    def _hits(self, run: Run) -> Iterator[list[Json]]:
-        body, keep_alive = self.first_search(run), run.request.page_timeout
+    def _hits(self, run: Run) -> Iterator[Table]:
+        body, keep_alive = self.first_search(run) | self._layout, run.request.page_timeout
         if "track_total_hits" in body:
-            yield run.search(self._table, body)["hits"]["hits"]
+            yield run.search(self._table, body).table
             return
-        options = replace(WHOLE_ANSWERS, scroll=keep_alive, pages_may_shrink=True)
+        options = replace(WHOLE_TABLES, scroll=keep_alive, pages_may_shrink=True)
         page = run.search(self._table, body, options)
-        run.release.append(partial(scroll.clear, run.c, [page["_scroll_id"]]))
-        left = page["hits"]["total"]["value"]
-        while hits := page["hits"]["hits"]:
-            yield hits
-            if (left := left - len(hits)) <= 0:
+        id, left = page.scroll_id or "", page.total or 0
+        run.release.append(partial(scroll.clear, run.c, [id]))
+        while page.table:
+            yield page.table
+            if (left := left - len(page.table)) <= 0:
                 return
-            page = run.decode(scroll.scroll(run.c, page["_scroll_id"], keep_alive))
+            page = read_page(scroll.scroll(run.c, id, keep_alive))
 
 
 class OneRow:
@@ -93,14 +90,14 @@ class OneRow:
         self._project = Projection(select.outputs, [])
         conditions = [*filter(None, [select.where, select.having])]
         self._keep = Projection([term("and", "boolean", True, *conditions)], [])
-        self._empty = select.offset > 0 or select.limit == 0
+        self._output = Output(select)
 
     def first_search(self, run: Run) -> None:
         return None
 
     def rows(self, run: Run) -> Iterator[Row]:
-        kept = not self._empty and self._keep([[]], run.bindings)[0][0]
-        return iter(self._project([[]], run.bindings) if kept else ())
+        row = Table(1).filtered(self._keep(Table(1), run.bindings))
+        return chain.from_iterable(self._output.steps([self._project(row, run.bindings)], 1))
 
 
 def _wanted(field: Field) -> Json:
@@ -118,23 +115,3 @@ def _sort_key(order: OrderBy, filters: Filters) -> Json:
     if source.get("field", "_index") != "_index":
         return {source["field"]: options}
     return {"_expression": {"expression": filters.expression(order.by)} | options}
-
-
-def _reader(input: Term, lenient: bool) -> Callable[[Json], Any]:
-    if input.op == "score":
-        return lambda hit: hit["_score"]
-    name = input.args[0].name
-    convert = {"date": int, "double": float}.get(input.family)
-
-    def read(hit: Json) -> Any:
-        values = hit["fields"].get(name) if "fields" in hit else None
-        if not values:
-            return None
-        if len(values) > 1 and not lenient:
-            raise invalid(
-                f"[{name}] has several values in the document [{hit['_id']}]; "
-                "set field_multi_value_leniency to take one of them"
-            )
-        return convert(values[0]) if convert else values[0]
-
-    return read

@@ -9,10 +9,12 @@ from time import monotonic, perf_counter
 
 from shoal._actions.search import searchers, slow_log
 from shoal._actions.search.contexts import keep_alive
-from shoal._sql.plan import WHOLE_ANSWERS, Run
+from shoal._core.table import read_page
+from shoal._records.table import Page
+from shoal._sql.plan import WHOLE_TABLES, Run
 from shoal._state.cluster_state import Json
 
-_NO_HITS = searchers.as_bytes({"size": 0, "query": {"match_none": {}}})
+_NO_HITS = searchers.as_bytes({"size": 0, "query": {"match_none": {}}, "table": {"hits": []}})
 
 
 class Snapshot:
@@ -20,7 +22,7 @@ class Snapshot:
     searches see the latest refresh until `pin` is called."""
 
     def __init__(self, run: Run, table: str) -> None:
-        searcher, self._mode, _, self._slow = searchers.resolve(run.c, table, WHOLE_ANSWERS)
+        searcher, self._mode, _, self._slow = searchers.resolve(run.c, table, WHOLE_TABLES)
         self._run, self._used = run, monotonic()
         self.is_pinned = run.c.holds_every_shard
         self._searcher = searcher.pinned(0, allow_partial=False) if self.is_pinned else searcher
@@ -38,12 +40,12 @@ class Snapshot:
         self._run.renew.append(renew)
         self._run.release.append(self._searcher.unpin)
 
-    def search(self, template: Json) -> Json:
+    def search(self, template: Json) -> Page:
         body, began = self._run.body(template), perf_counter()
         answer = self._answer(body)
         if self._slow:
             slow_log.note(self._slow, began, body)
-        return self._run.decode(answer)
+        return read_page(answer)
 
     def _answer(self, body: bytes) -> bytes:
         self._used = monotonic()

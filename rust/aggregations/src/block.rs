@@ -13,6 +13,9 @@ pub(crate) type Ordinal = u32;
 /// The ordinal of a bucket that the shard does not have. No block names an owner this high.
 pub(crate) const ABSENT: Ordinal = (1 << 30) + 1;
 
+/// The owners of a block at the top, where there is one bucket.
+pub(crate) static ROOT: [Ordinal; WINDOW] = [0; WINDOW];
+
 /// Rows that each put one document in one bucket of the parent aggregation.
 ///
 /// There are 1 to [`WINDOW`] rows. Documents never decrease within a block, and each owner's

@@ -6,17 +6,20 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use serde_json::Value;
 use shoal_base::cancel;
-use shoal_index::{SegmentReader, WINDOW};
+use shoal_index::{DocId, SegmentReader, WINDOW};
 use shoal_mapping::Mapping;
 use shoal_query::{Context, Query};
 use shoal_search::columnar::Rows;
 use shoal_search::sort::Sort;
-use shoal_search::{Binder, Scores, Weight, for_each_window};
+use shoal_search::weight::FastPath;
+use shoal_search::{Binder, Mask, Scores, Weight, for_each_window};
 
-use crate::block::{Block, Ordinal, Pending};
+use crate::block::{Block, Pending, ROOT};
 use crate::collector::{BoxedCollector, Collectors, Node, Shard, Target};
 use crate::scope::Scope;
+use crate::slices::{LEAST_MATCHES, Matches};
 use crate::spec::{Level, Spec};
+use crate::statistic::Statistic;
 use crate::{Error, Partial, Result};
 
 /// The aggregations of a request, resolved against one index's mapping.
@@ -76,12 +79,45 @@ impl Aggregations {
 
     /// The results of a shard that has no matches.
     pub fn empty(&self) -> Partial {
-        Partial { level: self.level.clone(), parts: Vec::new() }
+        Partial { level: self.level.clone(), parts: Vec::new(), later_slices: Vec::new() }
     }
 
     pub fn collect(&self, target: &Target) -> Result<Partial> {
-        let parts = self.run(target, None, |collectors| collectors.parts(0))?;
-        Ok(Partial { level: self.level.clone(), parts })
+        let parts = |target: &Target| self.run(target, None, |collectors| collectors.parts(0));
+        if !self.is_worth_slicing(target) {
+            return Ok(Partial { parts: parts(target)?, ..self.empty() });
+        }
+        let matches = Matches::of(target.matches, target.segments)?;
+        let slices = matches.slices(target.pool.threads());
+        let is_slice = slices.len() > 1;
+        let each = target.pool.map(slices.iter(), |matches| {
+            parts(&Target { matches, is_slice, is_only_shard: !is_slice, ..*target })
+        });
+        let mut later_slices = each.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(Partial { parts: later_slices.remove(0), later_slices, ..self.empty() })
+    }
+
+    /// Several shards keep the threads busy by themselves.
+    fn is_worth_slicing(&self, target: &Target) -> bool {
+        fn can_slice(nodes: &[Node], target: &Target) -> bool {
+            nodes
+                .iter()
+                .all(|node| node.plan.can_slice(node, target) && can_slice(&node.children, target))
+        }
+
+        // These may be answered for whole segments, with no pass over the rows.
+        let is_indexed = |node: &Node| match &node.named.spec {
+            Spec::Terms(_) => node.children.is_empty(),
+            Spec::Stats(stats) => matches!(stats.statistic, Statistic::Min | Statistic::Max),
+            _ => false,
+        };
+        let matches_all = matches!(target.matches.fast_path(), FastPath::All);
+        target.is_only_shard
+            && target.rows() >= 2 * LEAST_MATCHES
+            && target.pool.threads() > 1
+            && !(self.needs_scores || self.looks_past_matches())
+            && !(matches_all && self.nodes.iter().all(is_indexed))
+            && can_slice(&self.nodes, target)
     }
 
     /// Collects, and returns what `finish` makes of the collectors.
@@ -126,40 +162,78 @@ impl Aggregations {
         segments: &'a [Arc<SegmentReader>],
         matches: &dyn Weight,
     ) -> Result<()> {
-        static ROOT: [Ordinal; WINDOW] = [0; WINDOW];
         static NO_SCORES: Scores = [0.0; WINDOW];
-        let mut pending = Pending::default();
+        let matches_all = matches!(matches.fast_path(), FastPath::All);
+        let mut feeds: Vec<_> =
+            collectors.iter_mut().map(|collector| Feed::new(collector)).collect();
         for segment in segments {
-            let (mut entered, mut outcome) = (false, Ok(()));
-            let mut pass_on = |pending: &mut Pending, scores: &Scores| {
-                let Rows { docs, consecutive } = Rows::distinct(pending.take());
-                if docs.is_empty() {
-                    return Ok(());
-                }
-                let (owners, enter) = (&ROOT[..docs.len()], !std::mem::replace(&mut entered, true));
-                let block = Block { docs, owners, owner_count: 1, consecutive, scores };
-                collectors.iter_mut().try_for_each(|collector| {
-                    cancel::check();
-                    if enter {
-                        collector.enter(segment)?;
-                    }
-                    collector.collect(&block)
-                })
-            };
-            // Windows with few matches share a block, unless each has scores of its own.
+            for feed in &mut feeds {
+                feed.start(segment, matches_all)?;
+            }
+            if feeds.iter().all(|feed| feed.is_done) {
+                continue;
+            }
+            let mut outcome = Ok(());
             for_each_window(matches, segment, self.needs_scores, |base, mask, scores| {
-                if !pending.has_room_for(mask) {
-                    outcome = pass_on(&mut pending, &NO_SCORES);
-                }
-                pending.add(base, mask);
-                if self.needs_scores {
-                    outcome = pass_on(&mut pending, scores);
-                }
+                outcome = feeds.iter_mut().try_for_each(|feed| {
+                    // Windows with few matches share a block, unless each has scores of its own.
+                    if !feed.pending.has_room_for(mask) {
+                        feed.pass_on(&NO_SCORES)?;
+                    }
+                    feed.add(segment, base, mask)?;
+                    if self.needs_scores { feed.pass_on(scores) } else { Ok(()) }
+                });
                 if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             })?;
             outcome?;
-            pass_on(&mut pending, &NO_SCORES)?;
+            feeds.iter_mut().try_for_each(|feed| feed.pass_on(&NO_SCORES))?;
         }
         Ok(())
+    }
+}
+
+/// Gives one collector at the top a segment's matches: whole, by window or in blocks, whichever
+/// it takes first.
+struct Feed<'f, 'a> {
+    collector: &'f mut BoxedCollector<'a>,
+    pending: Pending,
+    has_entered: bool,
+    is_done: bool,
+}
+
+impl<'f, 'a> Feed<'f, 'a> {
+    fn new(collector: &'f mut BoxedCollector<'a>) -> Self {
+        Self { collector, pending: Pending::default(), has_entered: false, is_done: false }
+    }
+
+    fn start(&mut self, segment: &'a SegmentReader, matches_all: bool) -> Result<()> {
+        cancel::check();
+        (self.has_entered, self.is_done) = (matches_all && segment.num_docs() > 0, false);
+        if self.has_entered {
+            self.collector.enter(segment)?;
+            self.is_done = self.collector.collect_segment(segment)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, segment: &'a SegmentReader, base: DocId, mask: &Mask) -> Result<()> {
+        cancel::check();
+        if !std::mem::replace(&mut self.has_entered, true) {
+            self.collector.enter(segment)?;
+        }
+        if !self.is_done && !self.collector.collect_window(base, mask)? {
+            self.pending.add(base, mask);
+        }
+        Ok(())
+    }
+
+    fn pass_on(&mut self, scores: &Scores) -> Result<()> {
+        let Rows { docs, consecutive } = Rows::distinct(self.pending.take());
+        if docs.is_empty() {
+            return Ok(());
+        }
+        cancel::check();
+        let owners = &ROOT[..docs.len()];
+        self.collector.collect(&Block { docs, owners, owner_count: 1, consecutive, scores })
     }
 }

@@ -3,22 +3,23 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use shoal_base::cancel;
+use shoal_base::{Pool, cancel};
 use shoal_fetch::ParsedQuery;
-use shoal_index::SegmentReader;
+use shoal_index::{DocId, SegmentReader};
 use shoal_query::{Context, Query};
-use shoal_search::Weight;
 use shoal_search::sort::Sort;
+use shoal_search::{Mask, Weight};
 
 use crate::Result;
 use crate::block::{Block, Ordinal};
 use crate::error::missing_reply;
 use crate::key::{Key, Kind};
 use crate::messages::{Ask, Reply};
-use crate::part::Part;
+use crate::part::{Part, PartColumn};
 use crate::spec::NamedSpec;
 
-/// One shard of a search.
+/// One shard of a search, or one slice of a shard's matches.
+#[derive(Clone, Copy)]
 pub struct Target<'a> {
     pub segments: &'a [Arc<SegmentReader>],
     /// The documents to aggregate.
@@ -27,11 +28,24 @@ pub struct Target<'a> {
     pub visible: &'a Query,
     /// Whether the search has no other shard, so that this one's results are final.
     pub is_only_shard: bool,
+    /// Whether the matches are a slice of the only shard's, whose results no later round completes.
+    pub is_slice: bool,
+    /// The threads among which the matches may be sliced.
+    pub pool: &'a Pool,
+    /// Whether the results are for [`crate::tabulate`].
+    pub as_table: bool,
     /// How many pages a `composite` with an `after` collects.
     pub pages: usize,
     /// The rest is for `top_hits`.
     pub asked: ParsedQuery<'a>,
     pub context: Context<'a>,
+}
+
+impl Target<'_> {
+    /// The shard's rows, whether they match or not.
+    pub(crate) fn rows(&self) -> u64 {
+        self.segments.iter().map(|reader| u64::from(reader.max_doc())).sum()
+    }
 }
 
 /// One aggregation, resolved against one index's mapping.
@@ -41,6 +55,11 @@ pub(crate) trait Plan: Send + Sync {
     /// A part of the target's matches that gives the same result as all of them, if one is known.
     fn needed_rows<'a>(&'a self, _target: &'a Target) -> Option<Box<dyn Weight + 'a>> {
         None
+    }
+
+    /// Whether the results for slices of the matches are quick to merge.
+    fn can_slice(&self, _node: &Node, _target: &Target) -> bool {
+        true
     }
 
     /// Where the result starts, if it is a page after the first.
@@ -62,9 +81,26 @@ pub(crate) trait Collector<'a> {
 
     fn collect(&mut self, block: &Block) -> Result<()>;
 
+    /// Collects all searchable rows of the segment just entered, from what its index knows of them.
+    /// Only a collector at the top is asked. If it returns false, it gets the rows instead.
+    fn collect_segment(&mut self, _segment: &SegmentReader) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Likewise, collects the rows of one window by counting bits, and without listing them.
+    fn collect_window(&mut self, _base: DocId, _mask: &Mask) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The result within one bucket of the parent, once all blocks were collected. It may be asked
     /// for more than once, and for an owner that no block named.
     fn part(&mut self, owner: Ordinal) -> Result<Part>;
+
+    /// The [`Self::part`] of each of `owners`.
+    fn parts(&mut self, owners: &[Ordinal]) -> Result<PartColumn> {
+        let parts = owners.iter().inspect(|_| cancel::check()).map(|&owner| self.part(owner));
+        parts.collect::<Result<_>>().map(PartColumn::Each)
+    }
 
     /// The collectors below, and the owner that they know the bucket of `key` by.
     fn below(&mut self, _owner: Ordinal, _key: &Key) -> Result<(&mut Collectors<'a>, Ordinal)> {

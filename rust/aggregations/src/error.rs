@@ -58,6 +58,13 @@ impl From<Error> for shoal_search::Error {
     }
 }
 
+pub(crate) fn text_and_numbers() -> Error {
+    Error::Argument(
+        "a field holds text in one index and numbers in another, so its buckets cannot be merged"
+            .into(),
+    )
+}
+
 /// The error for a message of a later round that does not fit the question, or the request.
 pub(crate) fn missing_reply() -> Error {
     shoal_search::Error::Unavailable("a shard did not answer a later round of [terms]".into())

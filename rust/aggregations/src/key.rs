@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use shoal_mapping::{Encoding, decode_f64, encode_f64};
 
 /// How a code is to be read.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     Long,
     Unsigned,

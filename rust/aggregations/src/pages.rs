@@ -56,14 +56,16 @@ impl Aggregations {
     /// was collected for `pages` pages.
     pub fn cut(&self, ahead: &Partial, starts: &PageStarts, pages: usize) -> Result<Partial, Miss> {
         let parts = cut_level(&self.nodes, &ahead.parts, &mut starts.0.iter(), pages)?;
-        Ok(Partial { parts, ..self.empty() })
+        // Slices have no `composite` to cut.
+        Ok(Partial { parts, later_slices: ahead.later_slices.clone(), ..self.empty() })
     }
 }
 
 impl Partial {
     /// The approximate bytes of the results.
     pub fn size(&self) -> usize {
-        self.parts.iter().map(|part| size_of::<Part>() + part.held()).sum()
+        let parts = self.parts.iter().chain(self.later_slices.iter().flatten());
+        parts.map(|part| size_of::<Part>() + part.held()).sum()
     }
 }
 

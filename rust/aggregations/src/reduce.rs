@@ -8,7 +8,7 @@ use shoal_base::cancel;
 use shoal_mapping::Encoding;
 
 use crate::answer::{Answer, Body, Group, Object, render_into};
-use crate::error::refuse;
+use crate::error::text_and_numbers;
 use crate::key::Key;
 use crate::part::{Buckets, Part, parts_of};
 use crate::spec::{Level, NamedSpec, Spec};
@@ -29,23 +29,30 @@ pub struct Partial {
     pub(crate) level: Level,
     /// One part for each aggregation, or none if the shard was skipped.
     pub(crate) parts: Vec<Part>,
+    /// If the matches were sliced, `parts` are those of the first slice, and these of the others.
+    pub(crate) later_slices: Vec<Vec<Part>>,
 }
 
 impl Partial {
     /// The results of the same aggregations over no documents.
     pub fn emptied(&self) -> Self {
-        Self { level: self.level.clone(), parts: Vec::new() }
+        Self { level: self.level.clone(), parts: Vec::new(), later_slices: Vec::new() }
     }
+}
+
+/// The request as all indices together know it, and the parts of each shard or slice.
+pub(crate) fn unpack(partials: Vec<Partial>) -> (Level, Vec<Vec<Part>>) {
+    let mut level = partials.first().map(|first| first.level.clone()).unwrap_or_default();
+    partials.iter().skip(1).for_each(|partial| level.complete_from(&partial.level));
+    let slices = |partial: Partial| [partial.parts].into_iter().chain(partial.later_slices);
+    (level, partials.into_iter().flat_map(slices).collect())
 }
 
 /// The `aggregations` of a response, from the results of one request on any number of shards.
 /// Hits that tie keep the order of `partials`.
 pub fn reduce(partials: Vec<Partial>, rendering: Rendering) -> Result<Value> {
-    let mut level = partials.first().map(|first| first.level.clone()).unwrap_or_default();
-    partials.iter().skip(1).for_each(|partial| level.complete_from(&partial.level));
-    let reducer = Reducer { rendering, buckets: Cell::new(0) };
-    let answers =
-        reducer.level(&level, partials.into_iter().map(|partial| partial.parts).collect())?;
+    let (level, parts) = unpack(partials);
+    let answers = Reducer::new(rendering).level(&level, parts)?;
     let mut response = Object::new();
     render_into(&mut response, answers, rendering.typed_keys);
     Ok(response.into())
@@ -90,7 +97,7 @@ impl Spec {
 }
 
 impl NamedSpec {
-    fn reduce(&self, parts: Vec<Part>, reducer: &Reducer) -> Result<Answer<'_>> {
+    pub fn reduce(&self, parts: Vec<Part>, reducer: &Reducer) -> Result<Answer<'_>> {
         let spec = self.spec.as_reduce();
         let mut body = spec.reduce(parts, &self.below, reducer)?;
         if let Body::Many(many) = &mut body {
@@ -125,6 +132,10 @@ impl Merged {
 }
 
 impl Reducer {
+    pub fn new(rendering: Rendering) -> Self {
+        Self { rendering, buckets: Cell::new(0) }
+    }
+
     fn level<'s>(&self, level: &'s Level, shards: Vec<Vec<Part>>) -> Result<Vec<Answer<'s>>> {
         let mut shards: Vec<_> = shards.into_iter().map(Vec::into_iter).collect();
         let mut answers = Vec::with_capacity(level.specs.len() + level.pipelines.len());
@@ -202,9 +213,7 @@ pub(crate) fn unify_keys(all: &mut [Merged]) -> Result<()> {
         let any =
             |test: fn(&Key) -> bool| all.iter().any(|bucket| test(&bucket.key.members()[member]));
         if any(|key| matches!(key, Key::Bytes(_))) && any(|key| key.number().is_some()) {
-            refuse!(
-                "a field holds text in one index and numbers in another, so its buckets cannot be merged"
-            );
+            return Err(text_and_numbers());
         }
         if any(|key| matches!(key, Key::Double(_))) {
             for key in all.iter_mut().map(|bucket| &mut bucket.key.members_mut()[member]) {

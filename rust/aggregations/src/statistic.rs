@@ -99,7 +99,7 @@ impl Stats {
         };
         let sampling = name.ends_with("_sampling");
         let sigma = if let Statistic::Extended(sigma) = self.statistic { sigma } else { 0.0 };
-        match name.trim_end_matches("_sampling").trim_end_matches("_population") {
+        match name.strip_suffix("_sampling").or(name.strip_suffix("_population")).unwrap_or(name) {
             "count" | "value_count" => count,
             "min" => finite(moments.min),
             "max" => finite(moments.max),

@@ -33,6 +33,11 @@ impl Pool {
         Self(Arc::downgrade(threads))
     }
 
+    /// How many threads can work on one request at once.
+    pub fn threads(&self) -> usize {
+        self.0.upgrade().map_or(1, |threads| threads.current_num_threads())
+    }
+
     /// Maps `items`, keeping their order. A panic or a [stop](cancel) on any thread goes on in the
     /// caller.
     pub fn map<I, T>(&self, items: I, map: impl Fn(I::Item) -> T + Sync) -> Vec<T>

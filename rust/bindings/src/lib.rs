@@ -3,7 +3,6 @@
 mod analysis;
 mod cancel;
 pub mod errors;
-mod expression;
 mod filter_path;
 mod kernels;
 mod mapping;
@@ -15,6 +14,7 @@ mod regex;
 mod search;
 mod settings;
 mod shard;
+mod table;
 
 use mimalloc::MiMalloc;
 use pyo3::prelude::*;
@@ -28,7 +28,6 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 const SUBMODULES: [(&str, Register); 11] = [
     ("analysis", analysis::register),
     ("cancel", cancel::register),
-    ("expression", expression::register),
     ("kernels", kernels::register),
     ("mapping", mapping::register),
     ("memory", memory::register),
@@ -37,6 +36,7 @@ const SUBMODULES: [(&str, Register); 11] = [
     ("search", search::register),
     ("settings", settings::register),
     ("shard", shard::register),
+    ("table", table::register),
 ];
 
 #[pymodule]

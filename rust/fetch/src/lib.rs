@@ -1,5 +1,6 @@
 //! Loads what a hit shows: its source, fields, highlights and inner hits.
 
+mod columns;
 mod doc_values;
 mod fields;
 mod highlight;
@@ -9,6 +10,7 @@ mod options;
 
 use std::cell::OnceCell;
 
+pub use columns::ColumnFetcher;
 use foldhash::HashSet;
 pub use highlight::Highlighter;
 pub use hits::{Fetched, Hits, Total, write_json};

@@ -1,6 +1,8 @@
 //! A set of documents in memory, one bit each.
 
-use crate::{DocId, WINDOW, WINDOW_WORDS};
+use multiversion::multiversion;
+
+use crate::{DocId, RankedBits, WINDOW, WINDOW_WORDS};
 
 /// The indices of the set bits of `word`, in increasing order.
 #[inline]
@@ -10,6 +12,16 @@ pub fn ones(mut word: u64) -> impl Iterator<Item = usize> + Clone {
         word &= word.wrapping_sub(1);
         bit
     })
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vpopcntdq", "x86_64+avx2"))]
+fn count_common(a: &[u64], b: &[u64]) -> u32 {
+    a.iter().zip(b).map(|(a, b)| u64::from((a & b).count_ones())).sum::<u64>() as u32
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn union_with(words: &mut [u64], stored: &[[u8; 8]]) {
+    words.iter_mut().zip(stored).for_each(|(word, stored)| *word |= u64::from_le_bytes(*stored));
 }
 
 /// Documents of one segment. The words cover whole windows; bits past the last document are 0.
@@ -56,7 +68,16 @@ impl BitSet {
 
     /// Counts the documents, in time linear in the segment's size.
     pub fn count(&self) -> u32 {
-        self.words.iter().map(|word| word.count_ones()).sum()
+        self.count_common(self)
+    }
+
+    /// Counts the documents that both sets have.
+    pub fn count_common(&self, other: &Self) -> u32 {
+        count_common(&self.words, &other.words)
+    }
+
+    pub(crate) fn union_with(&mut self, other: RankedBits) {
+        union_with(&mut self.words, other.words());
     }
 
     pub fn iter(&self) -> impl Iterator<Item = DocId> + '_ {

@@ -26,6 +26,9 @@ const MAGIC: &[u8; 8] = b"shoalseg";
 const HEADER: usize = 32;
 const FOOTER: usize = 20;
 const CHUNK: usize = 64 << 10;
+/// A file is written in whole huge pages. Linux can then cache and map it by those, which spares a
+/// search most of its misses in the TLB.
+const WRITE: usize = 2 << 20;
 
 /// A range of a file's bytes, as start and length.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -66,8 +69,8 @@ impl<W: Write> FileWriter<W> {
     pub fn append(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> Result<Span> {
         let start = self.position();
         encode(&mut self.pending);
-        if self.pending.len() >= 4 * CHUNK {
-            self.flush(self.pending.len() / CHUNK * CHUNK)?;
+        if self.pending.len() >= WRITE {
+            self.flush(self.pending.len() / WRITE * WRITE)?;
         }
         Ok(self.since(start))
     }

@@ -29,13 +29,15 @@ pub use field::FieldReader;
 pub use file::FORMAT_VERSION;
 pub use invert::Inverter;
 pub use merge::{DocMap, merge};
+pub use prefetch::prefetch;
 pub use reader::{SegmentReader, Snapshot, with_big_integers};
 pub use sections::columns::{Column, NumberBlock, Numbers, Offsets};
 pub use sections::ids::IdRange;
 pub use sections::norms::{decode_length, encode_length};
-pub use sections::postings::{BLOCK, Freqs, Impacts, Positions, Postings};
+pub use sections::postings::{BLOCK, Folded, Freqs, Impacts, Positions, PositionsPlace, Postings};
 pub use sections::store::{Compression, StoreReader, StoredDocument};
 pub use sections::terms::{DigestEntry, Digests, ValueOrder};
+pub use sections::terms::{GlobalOrdinals, Prefilter, ShardTerms, Verdict};
 pub use sections::terms::{TermCursor, TermDictionary, TermInfo, look_up};
 pub use segment::Segment;
 

@@ -2,7 +2,7 @@
 
 /// Starts bringing the head of `bytes` into the cache. It does nothing but on x86-64.
 #[inline]
-pub(crate) fn prefetch(bytes: &[u8]) {
+pub fn prefetch(bytes: &[u8]) {
     const LINE: usize = 64;
     const LINES: usize = 4;
     for byte in bytes.iter().step_by(LINE).take(LINES) {

@@ -129,8 +129,19 @@ impl Segment {
     /// The id of a row; that of a nested object is empty.
     #[inline]
     pub fn doc_id(&self, doc: DocId) -> Result<&str> {
-        str::from_utf8(ids::id_of(&self.file, &self.contents.ids, doc)?)
-            .map_err(|_| self.file.corrupt("an id is not UTF-8"))
+        self.id_text(ids::id_of(&self.file, &self.contents.ids, doc)?)
+    }
+
+    /// The [`Self::doc_id`] of each of `docs`, quicker than one by one.
+    pub fn doc_ids(&self, docs: &[DocId]) -> Result<impl Iterator<Item = Result<&str>>> {
+        Ok(ids::ids_of(&self.file, &self.contents.ids, docs)?
+            .into_iter()
+            .map(|id| self.id_text(id)))
+    }
+
+    #[inline]
+    fn id_text<'a>(&self, id: &'a [u8]) -> Result<&'a str> {
+        str::from_utf8(id).map_err(|_| self.file.corrupt("an id is not UTF-8"))
     }
 
     pub fn seq_no(&self, doc: DocId) -> Result<u64> {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use shoal_aggregations::{Partial, Questions, Refinement, Rendering, Replies, Target, reduce};
-use shoal_base::cancel;
+use shoal_base::{Pool, cancel};
 use shoal_search::Binder;
 
 use crate::plan::Plan;
@@ -46,11 +46,16 @@ impl Search {
             hits.replace(binder.bind(&plan.main().query, 1.0)?);
         }
         let index = &self.scope.indices[self.scope.shards[shard].index];
+        let alone = Pool::default();
         Ok(work(&Target {
             segments: binder.segments(),
             matches: hits,
             visible: &index.alias_filter(self.run.now)?.unwrap_or(shoal_query::Query::All),
             is_only_shard: self.scope.shards.len() == 1,
+            is_slice: false,
+            // Slices are matched beforehand, so they would not stop at the deadline.
+            pool: if self.timeout.deadline.is_some() { &alone } else { &self.scope.pool },
+            as_table: self.run.as_table,
             pages,
             asked: plan.parsed_query(),
             context: index.context(self.run.now),

@@ -1,10 +1,11 @@
-//! The two forms of a search's answer: Elasticsearch's JSON, or just ids and scores.
+//! Writing a search's answer: as Elasticsearch's JSON, as just ids and scores, or as a table.
 
 use serde_json::{Value, json};
 use shoal_base::ApiError;
 use shoal_fetch::{Hits, write_json};
 use shoal_search::sort::{Hit, shortest};
 
+use crate::fetch_phase::{SegmentHits, by_segment};
 use crate::search::Stage;
 use crate::{Error, Result, Search};
 
@@ -43,7 +44,19 @@ pub struct Brief<'a> {
 
 impl Search {
     pub fn brief(&self, order: &[u32]) -> Result<Brief<'_>> {
-        self.brief_with(order, |shard, hit| self.id(shard, hit))
+        self.brief_with(order, |winners| self.ids(winners))
+    }
+
+    /// Each id takes two cache misses, so those of one segment are read together.
+    fn ids(&self, winners: &[(usize, &Hit)]) -> Result<Vec<&str>> {
+        let mut ids = vec![""; winners.len()];
+        for SegmentHits { shard, segment, rows, docs } in by_segment(winners) {
+            let segment = self.scope.shards[shard].segments()?[segment as usize].segment();
+            for (row, id) in rows.into_iter().zip(segment.doc_ids(&docs)?) {
+                ids[row as usize] = id?;
+            }
+        }
+        Ok(ids)
     }
 
     pub(crate) fn id(&self, shard: usize, hit: &Hit) -> Result<&str> {
@@ -54,15 +67,13 @@ impl Search {
     pub(crate) fn brief_with<'a>(
         &self,
         order: &[u32],
-        id: impl Fn(usize, &Hit) -> Result<&'a str>,
+        ids: impl FnOnce(&[(usize, &Hit)]) -> Result<Vec<&'a str>>,
     ) -> Result<Brief<'a>> {
         if self.timed_out() {
             return Err(Error::TimedOut);
         }
         let winners = self.page_hits(order);
-        // Each id is two cache misses, which overlap only in a loop that does nothing else.
-        let ids = winners.iter().map(|&(shard, hit)| id(shard, hit)).collect::<Result<Vec<_>>>()?;
-        let hits = winners.iter().zip(ids).map(|(&(shard, hit), id)| {
+        let hits = winners.iter().zip(ids(&winners)?).map(|(&(shard, hit), id)| {
             (id, hit.score.map(shortest), self.scope.shards[shard].index)
         });
         let (total, max_score) =
@@ -72,11 +83,20 @@ impl Search {
 
     /// Runs the fetch phase, and writes the answer.
     pub fn answer(&self, order: &[u32], options: &ResponseOptions) -> Result<Vec<u8>> {
+        if self.run.as_table {
+            let read = self.timeout.within(Stage::Fetch, || self.table_from_columns(order));
+            if let Some(table) = read.ok_or(Error::TimedOut)?? {
+                return self.write_table((table, None), options);
+            }
+        }
         let hits = self.timeout.within(Stage::Fetch, || self.fetch(order)).transpose()?;
         self.write(&hits.unwrap_or_else(|| self.page(Vec::new())), options)
     }
 
     pub(crate) fn write(&self, hits: &Hits, options: &ResponseOptions) -> Result<Vec<u8>> {
+        if let Some(layout) = &self.request.table {
+            return self.write_table(self.table(layout, &hits.hits)?, options);
+        }
         let aggregations = self.aggregations(options)?;
         self.check_timeout()?;
         if options.api == Api::Count {

@@ -2,11 +2,33 @@
 
 use serde_json::json;
 use shoal_fetch::{Fetched, Fetcher, Hits};
+use shoal_index::DocId;
 use shoal_search::sort::Hit;
 use shoal_search::{Binder, Explanation, Weight};
 
 use crate::plan::MAIN;
 use crate::{Request, Result, Search};
+
+/// Those of a page's hits that are in one segment.
+pub(crate) struct SegmentHits {
+    pub shard: usize,
+    pub segment: u32,
+    /// The place of each on the page, and its row in the segment.
+    pub rows: Vec<u32>,
+    pub docs: Vec<DocId>,
+}
+
+pub(crate) fn by_segment(winners: &[(usize, &Hit)]) -> Vec<SegmentHits> {
+    let place = |&row: &u32| (winners[row as usize].0, winners[row as usize].1.at.segment);
+    let mut rows: Vec<u32> = (0..winners.len() as u32).collect();
+    rows.sort_by_key(place);
+    let group = |rows: &[u32]| {
+        let (shard, segment) = place(&rows[0]);
+        let docs = rows.iter().map(|&row| winners[row as usize].1.at.doc).collect();
+        SegmentHits { shard, segment, rows: rows.to_vec(), docs }
+    };
+    rows.chunk_by(|a, b| place(a) == place(b)).map(group).collect()
+}
 
 impl Search {
     /// The page that was asked for, given the merged order of the hits.

@@ -21,6 +21,7 @@ mod rescore;
 mod restrict;
 mod scope;
 mod search;
+mod table;
 
 pub use answer::{Api, Brief, ResponseOptions};
 pub use inspect::{explain, integer_values, matching_indices, validate};
@@ -28,3 +29,4 @@ pub use request::Request;
 pub use scope::{IndexScope, IndexSettings, Scope, ShardScope};
 pub use search::{Lists, Position, Run, Search};
 pub use shoal_search::{Error, Result};
+pub use table::TablePage;

@@ -1,14 +1,12 @@
 //! The query phase on one shard: the best hits of each ranked query, and the number of matches.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use shoal_aggregations::{Aggregations, Partial};
 use shoal_index::{DocId, SegmentReader};
 use shoal_search::sort::{Cursor, Hit, Sort, Sorter};
-use shoal_search::weight::FastPath;
-use shoal_search::{Binder, Weight, can_match, count, for_each_window};
+use shoal_search::{Binder, Weight, can_match, count_past, top_k_with_count};
 
 use crate::plan::{MAIN, Plan, RankedQuery};
 use crate::request::Count;
@@ -140,9 +138,19 @@ impl Search {
         let windows = rescorers.clone().map(|(rescore, _)| rescore.window());
         let k = if size == 0 { 0 } else { windows.fold(size, usize::max) };
         let sorter = Sorter::new(&ranked.sort, ranked.grouping.as_ref(), binder, shard as u32)?;
-        let mut hits = sorter.top(weight, k, after)?;
-        let found_all = hits.len() < k && after.is_none() && ranked.grouping.is_none();
-        let all_matches = found_all.then_some(hits.len() as u64);
+        let is_first_page = after.is_none() && ranked.grouping.is_none();
+        let counts_all =
+            is_first_page && ranked.sort.is_by_score() && self.count() == Count::UpTo(u64::MAX);
+        let counted =
+            if counts_all { top_k_with_count(weight, binder.segments(), k)? } else { None };
+        let (mut hits, all_matches) = match counted {
+            Some((hits, total)) => (hits.into_iter().map(Hit::scored).collect(), Some(total)),
+            None => {
+                let hits = sorter.top(weight, k, after)?;
+                let total = (is_first_page && hits.len() < k).then_some(hits.len() as u64);
+                (hits, total)
+            }
+        };
         let mut rescored = Vec::new();
         for (rescore, query) in rescorers {
             rescored.push(rescore.apply(
@@ -185,29 +193,6 @@ impl Search {
         }
         plan.main().sort.after(&values).map(Some)
     }
-}
-
-/// Counts the matches, but may stop at any number past `most`.
-fn count_past(most: u64, weight: &dyn Weight, segments: &[Arc<SegmentReader>]) -> Result<u64> {
-    let mut total = 0;
-    let by_windows = most < u64::MAX
-        && !matches!(
-            weight.fast_path(),
-            FastPath::All | FastPath::Term(_) | FastPath::Conjunction(_)
-        );
-    for reader in segments {
-        if total > most {
-            break;
-        } else if by_windows {
-            for_each_window(weight, reader, false, |_, mask, _| {
-                total += u64::from(mask.count());
-                if total > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            })?;
-        } else {
-            total += count(weight, std::slice::from_ref(reader))?;
-        }
-    }
-    Ok(total)
 }
 
 fn add_scores(

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use shoal_base::units::parse_interval;
 use shoal_base::{Options, one_or_many};
@@ -10,7 +11,8 @@ use shoal_fetch::FetchOptions;
 use crate::collapse::Collapse;
 use crate::rescore::Rescore;
 use crate::restrict::Slice;
-use crate::{Error, Result};
+use crate::table::Layout;
+use crate::{Error, Result, Run};
 
 /// Keys of Elasticsearch's that are refused as such, and not as unknown.
 const UNSUPPORTED: &[&str] = &[
@@ -44,6 +46,8 @@ pub struct Request {
     pub(crate) rescore: Vec<Rescore>,
     pub(crate) slice: Option<Slice>,
     pub(crate) fetch: FetchOptions,
+    /// The columns of the answer, in a search for SQL.
+    pub(crate) table: Option<Layout>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,6 +92,11 @@ impl Request {
             rescore: Rescore::parse_all(rescore)?,
             slice: options.get("slice").map(Slice::parse).transpose()?,
             fetch: FetchOptions::read(options)?,
+            table: options
+                .get("table")
+                .map(Layout::deserialize)
+                .transpose()
+                .map_err(|_| no_table())?,
         };
         let profile = (options.flag("profile")? == Some(true)).then_some(&"profile");
         if options.finish().is_err() || profile.is_some() {
@@ -110,7 +119,11 @@ impl Request {
     }
 
     /// Refuses the options that contradict each other, or the kind of search.
-    pub(crate) fn check(&self, scroll: bool, point_in_time: bool) -> Result<()> {
+    pub(crate) fn check(&self, run: &Run) -> Result<()> {
+        let Run { scroll, point_in_time, as_table, .. } = *run;
+        if self.table.is_some() != as_table {
+            return Err(no_table());
+        }
         let (after, collapse) = (self.search_after.is_some(), self.collapse.is_some());
         let rescore = !self.rescore.is_empty();
         let partly_counted = self.counts_partly() || self.count == Some(Count::Not);
@@ -137,6 +150,10 @@ impl Request {
             None => Ok(()),
         }
     }
+}
+
+fn no_table() -> Error {
+    Error::illegal_argument("[table] is not a key of a search: for a table, use _sql")
 }
 
 pub(crate) fn parse_body(body: &[u8]) -> Result<Value> {

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 use shoal_base::Options;
-use shoal_index::{Column, DocId, END, SegmentReader, WINDOW};
+use shoal_index::{Column, DocId, END, Postings, SegmentReader, WINDOW};
 use shoal_mapping::Encoding;
 use shoal_search::scorer::BoxedScorer;
 use shoal_search::weight::FastPath;
@@ -164,6 +164,14 @@ impl Weight for Restricted {
 
     fn explain(&self, reader: &SegmentReader, doc: DocId) -> Result<Option<Explanation>> {
         self.inner.explain(reader, doc)
+    }
+
+    fn add_lists<'a>(
+        &self,
+        reader: &'a SegmentReader,
+        lists: &mut Vec<Postings<'a>>,
+    ) -> Result<bool> {
+        Ok(self.is_idle() && !self.is_late() && self.inner.add_lists(reader, lists)?)
     }
 
     /// A specialised algorithm is seldom slow, so once started it finishes or is dropped whole.

@@ -80,7 +80,7 @@ impl TermScoring {
     }
 
     /// `norm` is the encoded length, or 1 in a field without norms.
-    #[inline]
+    #[inline(always)]
     pub fn score(&self, freq: f32, norm: u8) -> f32 {
         self.score_with(freq, self.factor(norm))
     }
@@ -90,7 +90,7 @@ impl TermScoring {
         self.field.factors[usize::from(norm)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn score_with(&self, freq: f32, factor: f32) -> f32 {
         if self.classic {
             freq.sqrt() * self.weight * factor
@@ -100,7 +100,7 @@ impl TermScoring {
     }
 
     /// No posting that `impacts` covers scores more than this.
-    #[inline]
+    #[inline(always)]
     pub fn bound(&self, impacts: Impacts) -> f32 {
         let greatest = |all: [f32; 4]| all.into_iter().fold(0.0, |a, b| if b > a { b } else { a });
         let pairs = impacts.pairs();

@@ -3,7 +3,7 @@
 //! A window's matches fit in eight cache lines and its scores in the first-level cache, and the
 //! cost of a virtual call is spread over all of it.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use shoal_base::cancel;
 use shoal_index::{BitSet, DocId, SegmentReader, WINDOW, WINDOW_WORDS, ones};
@@ -12,6 +12,9 @@ use crate::{Result, Scorer, Weight};
 
 /// The scores of a window's documents, by their offset from its base.
 pub type Scores = [f32; WINDOW];
+
+/// Running totals of [`Scores`].
+pub type Sums = [f64; WINDOW];
 
 /// A set of a window's documents, by their offset from its base.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,11 +30,20 @@ impl Mask {
         if let Some(set) = within {
             return Self(*set.window(base));
         }
+        Self::range(0..(max_doc - base) as usize)
+    }
+
+    /// The offsets of a range, which may reach past the window.
+    #[inline]
+    pub fn range(Range { start, end }: Range<usize>) -> Self {
         let mut mask = Self([u64::MAX; WINDOW_WORDS]);
-        let count = (max_doc - base) as usize;
-        if count < WINDOW {
-            mask.0[count / 64..].fill(0);
-            mask.0[count / 64] = (1 << (count % 64)) - 1;
+        if end < WINDOW {
+            mask.0[end / 64..].fill(0);
+            mask.0[end / 64] = (1 << (end % 64)) - 1;
+        }
+        mask.0[..(start / 64).min(WINDOW_WORDS)].fill(0);
+        if let Some(word) = mask.0.get_mut(start / 64) {
+            *word &= u64::MAX << (start % 64);
         }
         mask
     }
@@ -39,6 +51,11 @@ impl Mask {
     #[inline]
     pub fn insert(&mut self, offset: usize) {
         self.0[offset / 64 % WINDOW_WORDS] |= 1 << (offset % 64);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, offset: usize) {
+        self.0[offset / 64 % WINDOW_WORDS] &= !(1 << (offset % 64));
     }
 
     #[inline]

@@ -58,6 +58,10 @@ impl Folder {
         self.0.path().display().to_string()
     }
 
+    pub fn free_bytes(&self) -> Option<u64> {
+        self.0.free_bytes()
+    }
+
     pub fn is_read_only(&self) -> bool {
         self.0.is_read_only()
     }

@@ -90,6 +90,34 @@ fn runs(segments: &[Candidate], settings: &Settings) -> impl Iterator<Item = Ran
     })
 }
 
+/// The next merge of a shard that is not being written to: the longest run in which every segment
+/// grows by half at least, so that no byte is rewritten more than a logarithmic number of times.
+pub(crate) fn select_idle(segments: &[Candidate], settings: &Settings) -> Option<Range<usize>> {
+    /// Larger segments would search no quicker, and take long to make.
+    const MOST_BYTES: u64 = 1 << 30;
+    /// Less than this many times `floor_segment` is left to the tiers.
+    const LEAST_FLOORS: u64 = 4;
+    let least = settings.floor_segment.saturating_mul(LEAST_FLOORS) as f64;
+    let most = settings.max_merged_segment.min(MOST_BYTES) as f64;
+    let longest_from = |start: usize| {
+        let (mut total, mut largest, mut end) = (0.0, 0.0, None);
+        for (at, segment) in segments.iter().enumerate().skip(start) {
+            (total, largest) = (total + segment.live_bytes(), segment.live_bytes().max(largest));
+            if total > most {
+                break;
+            }
+            end = if total >= least.max(1.5 * largest) && at > start { Some(at + 1) } else { end };
+        }
+        Some(start..end?)
+    };
+    let is_merging = segments.iter().any(|segment| segment.merging);
+    (0..segments.len())
+        .rev()
+        .filter_map(longest_from)
+        .max_by_key(Range::len)
+        .filter(|_| !is_merging)
+}
+
 /// The next merge on the way to at most `limit` segments without garbage to speak of.
 pub(crate) fn select_forced(segments: &[Candidate], limit: usize) -> Option<Range<usize>> {
     let limit = limit.max(1);
@@ -129,5 +157,23 @@ mod tests {
             let allowed = if bytes < settings.floor_segment { 30 } else { 4 };
             assert!(times <= allowed, "segments of {bytes} bytes were rewritten {times} times");
         }
+    }
+
+    #[test]
+    fn idle_merges_after_every_write_rewrite_each_byte_a_few_times() {
+        let (settings, mut segments, mut rewritten) = (Settings::default(), Vec::new(), 0);
+        let sized = |bytes| Candidate { bytes, rows: bytes / 100, garbage: 0, merging: false };
+        let (bytes, count) = (1 << 20, 3000);
+        for _ in 0..count {
+            segments.push(sized(bytes));
+            while let Some(run) = select_idle(&segments, &settings) {
+                let merged = sized(live_bytes(&segments[run.clone()]) as u64);
+                assert!(merged.bytes <= 1 << 30);
+                rewritten += merged.bytes;
+                segments.splice(run, [merged]);
+            }
+            assert!(segments.len() < 20, "{} segments", segments.len());
+        }
+        assert!(rewritten / (bytes * count) <= 10, "{} times", rewritten / (bytes * count));
     }
 }

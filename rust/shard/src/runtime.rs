@@ -1,5 +1,6 @@
 //! What the shards of a node share: threads, a timer, and budgets of memory and open files.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
@@ -46,6 +47,8 @@ pub(crate) struct Shared {
     pub buffered: AtomicUsize,
     pub unsealed: AtomicUsize,
     pub open_translogs: OpenTranslogs,
+    /// Whether a shard is merging because it is idle.
+    pub has_idle_merge: AtomicBool,
     shards: Mutex<Vec<Weak<Core>>>,
     /// Whether the timer should look again at once.
     alarm: (Mutex<bool>, Condvar),
@@ -114,9 +117,20 @@ impl Drop for Runtime {
 
 impl Shared {
     fn new(pools: Option<[Arc<ThreadPool>; 3]>, threads: usize, budget: usize) -> Arc<Self> {
-        let (buffered, unsealed, open_translogs, shards, alarm) = Default::default();
+        let (buffered, unsealed, open_translogs, has_idle_merge, shards, alarm) =
+            Default::default();
         let pools = ArcSwapOption::from_pointee(pools);
-        Arc::new(Self { pools, threads, budget, buffered, unsealed, open_translogs, shards, alarm })
+        Arc::new(Self {
+            pools,
+            threads,
+            budget,
+            buffered,
+            unsealed,
+            open_translogs,
+            has_idle_merge,
+            shards,
+            alarm,
+        })
     }
 
     pub fn buffer_size(&self) -> usize {

@@ -33,6 +33,8 @@ pub struct Settings {
     pub floor_segment: u64,
     pub deletes_pct_allowed: f64,
     pub expunge_deletes_allowed: f64,
+    /// How long a shard goes without a new segment before it merges further than the tiers ask.
+    pub idle_merge_after: Option<Duration>,
     /// Whether the shard may have other copies. If so, this one can always go back to the global
     /// checkpoint that it is told.
     pub replicated: bool,
@@ -74,6 +76,7 @@ impl Settings {
             floor_segment: settings.bytes("merge.policy.floor_segment")?,
             deletes_pct_allowed: settings.get("merge.policy.deletes_pct_allowed")?,
             expunge_deletes_allowed: settings.get("merge.policy.expunge_deletes_allowed")?,
+            idle_merge_after: settings.interval("merge.policy.idle_after")?,
             replicated,
             retention_size: 512 << 20,
         })

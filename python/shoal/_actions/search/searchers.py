@@ -46,8 +46,8 @@ class SearchOptions(Struct, frozen=True, cache_hash=True):
     """Whether a search that runs out of time gives what it has, even without `allow_partial`."""
     pre_filter_shard_size: int | None = None
     named_query_scores: bool = False
-    api: Literal["search", "msearch", "count"] = "search"
-    """The REST API that the answer is written for."""
+    api: Literal["search", "msearch", "count", "table"] = "search"
+    """The REST API that the answer is written for, or `table` for `_core.table.read_page`."""
 
     def mode(
         self, state: ClusterState, *, scroll_id: str | None = None, pit_id: str | None = None

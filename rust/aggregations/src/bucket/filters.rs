@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 use shoal_base::{Options, cancel};
-use shoal_index::SegmentReader;
+use shoal_index::{DocId, SegmentReader};
+use shoal_search::Mask;
 use shoal_search::columnar::Filter;
 
 use super::listed::{Classifier, ListedCollector};
@@ -166,5 +167,24 @@ impl<'a> Classifier<'a> for FilterClassifier<'a> {
             found(place, rows)?;
         }
         Ok(())
+    }
+
+    fn count_window(
+        &mut self,
+        base: DocId,
+        mask: &Mask,
+        mut found: impl FnMut(usize, u32),
+    ) -> bool {
+        let filters = self.filters.iter_mut().inspect(|_| cancel::check());
+        let matches: Vec<Mask> = filters.map(|filter| filter.within(base, mask)).collect();
+        for (place, rule) in self.rules.iter().enumerate() {
+            let mut rows = mask.clone();
+            match *rule {
+                Rule::Both(a, b) => [a, b].into_iter().for_each(|at| rows.and(&matches[at])),
+                Rule::NoneOfThem => matches.iter().for_each(|matches| rows.and_not(matches)),
+            }
+            found(place, rows.count());
+        }
+        true
     }
 }

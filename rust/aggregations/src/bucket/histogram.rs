@@ -1,8 +1,9 @@
 //! `histogram` and `date_histogram`.
 
 use shoal_base::Options;
-use shoal_index::SegmentReader;
+use shoal_index::{DocId, SegmentReader};
 use shoal_mapping::encode_i64;
+use shoal_search::Mask;
 
 use super::keyed::Keyed;
 use super::keys::KeySource;
@@ -169,6 +170,14 @@ impl<'a> Collector<'a> for HistogramCollector<'a> {
 
     fn collect(&mut self, block: &Block) -> Result<()> {
         self.0.collect(block)
+    }
+
+    fn collect_segment(&mut self, segment: &SegmentReader) -> Result<bool> {
+        self.0.collect_segment(segment)
+    }
+
+    fn collect_window(&mut self, base: DocId, mask: &Mask) -> Result<bool> {
+        self.0.collect_window(base, mask)
     }
 
     fn part(&mut self, owner: Ordinal) -> Result<Part> {

@@ -89,7 +89,7 @@ impl Test {
 
 /// Whether each string is accepted, by its code, so that it is tested once on a shard.
 #[derive(Default)]
-pub(super) struct IncludeCache(Vec<bool>);
+pub(super) struct IncludeCache(Vec<Option<bool>>);
 
 impl IncludeCache {
     /// Drops the values last read that are not accepted.
@@ -106,8 +106,10 @@ impl IncludeCache {
             };
             return reader.values.retain(|_, code| include.accepts(code, &bytes(code)));
         }
-        let unjudged = self.0.len() as u64..reader.strings.len() as u64;
-        self.0.extend(unjudged.map(|code| include.accepts(code, reader.strings.get(code))));
-        reader.values.retain(|_, code| self.0[code as usize]);
+        self.0.resize(reader.strings.len(), None);
+        reader.values.retain(|_, code| {
+            *self.0[code as usize]
+                .get_or_insert_with(|| include.accepts(code, reader.strings.get(code)))
+        });
     }
 }

@@ -6,16 +6,20 @@
 use std::cmp::Ordering;
 
 use shoal_base::cancel;
-use shoal_index::{DocId, SegmentReader};
+use shoal_index::{DocId, SegmentReader, WINDOW};
+use shoal_search::Mask;
 use shoal_search::columnar::gather;
 
 use super::keys::{KeyReader, KeySource};
 use super::table::Table;
+use super::tally::Tally;
 use crate::Result;
-use crate::block::{ABSENT, Block, Ordinal, count_into, select};
+use crate::block::{ABSENT, Block, Ordinal, ROOT, count_into, select};
 use crate::collector::{Collectors, Node, Shard};
-use crate::key::Key;
+use crate::key::{Key, Kind};
 use crate::part::{Bucket, Buckets};
+use crate::source::Stored;
+use crate::spec::Interval;
 
 /// Marks the owner of a null key, as every code may be a value. A table keeps ordinals below.
 const NULL: Ordinal = 1 << 31;
@@ -75,6 +79,53 @@ impl<'a> Keyed<'a> {
     pub fn collect(&mut self, block: &Block) -> Result<()> {
         self.read(block)?;
         self.assign(block)
+    }
+
+    /// The field of the only source, if the buckets need nothing but their counts.
+    fn counted_field(&self) -> Option<Stored<'a>> {
+        let ([keys], []) = (&self.readers[..], &self.children.0[..]) else { return None };
+        // Two values of one row may give one key of a histogram.
+        let gives_each_once =
+            |stored: &Stored| keys.plan.interval.is_none() || stored.column.is_single_valued();
+        keys.reader.stored().filter(gives_each_once)
+    }
+
+    /// As [`crate::collector::Collector::collect_segment`].
+    pub fn collect_segment(&mut self, segment: &SegmentReader) -> Result<bool> {
+        let Some(stored) = self.counted_field() else { return Ok(false) };
+        let is_text = self.readers[0].reader.kind() == Kind::Bytes;
+        self.add_tally(Tally::of_segment(&stored, is_text, segment)?)
+    }
+
+    /// As [`crate::collector::Collector::collect_window`].
+    pub fn collect_window(&mut self, base: DocId, mask: &Mask) -> Result<bool> {
+        let Some(numbers) = self.counted_field().and_then(|stored| stored.column.dense()) else {
+            return Ok(false);
+        };
+        let (block, keys) = (numbers.block(base as usize / WINDOW), self.readers[0].plan);
+        self.add_tally(match &keys.interval {
+            Some(Interval::Dates(rounding)) if keys.source.kind == Kind::Long => {
+                Tally::of_dates(block, mask, rounding)
+            }
+            _ => Tally::of_window(block, mask),
+        })
+    }
+
+    /// Returns whether there was a tally.
+    fn add_tally(&mut self, tally: Option<Tally>) -> Result<bool> {
+        let (Some(tally), keys) = (tally, &mut self.readers[0]) else { return Ok(false) };
+        for (codes, counts) in tally.codes.chunks(WINDOW).zip(tally.counts.chunks(WINDOW)) {
+            keys.reader.read_codes(codes)?;
+            keys.make_keys();
+            let values = &keys.reader.values;
+            let owners = (&ROOT[..values.codes.len()], 1);
+            self.tables[0].assign(owners, (&values.codes, values.bounds), &mut self.ordinals)?;
+            self.counts.resize(self.tables[0].len(), 0);
+            for (at, &bucket) in self.ordinals.iter().enumerate() {
+                self.counts[bucket as usize] += counts[values.row(at)];
+            }
+        }
+        Ok(true)
     }
 
     /// Makes the block's tuples: for each row, every combination of its keys.

@@ -1,10 +1,12 @@
 //! Turning a source's values into the keys of buckets.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use shoal_base::Options;
 use shoal_base::calendar::{Rounder, Rounding, Unit};
 use shoal_base::units::parse_millis;
+use shoal_index::SegmentReader;
 use shoal_mapping::{decode_i64, encode_i64};
 use shoal_search::columnar::double_code;
 
@@ -132,6 +134,18 @@ impl KeySource {
     }
 }
 
+/// About how many tuples the sources have in a shard, going by the dictionaries of their fields.
+pub(super) fn likely_keys(sources: &[KeySource], segments: &[Arc<SegmentReader>]) -> Option<u64> {
+    sources.iter().try_fold(1, |tuples: u64, keys| {
+        let (Origin::Field(name, _), None) = (&keys.source.origin, &keys.interval) else {
+            return None;
+        };
+        let mut fields = segments.iter().filter_map(|reader| reader.segment().field(name));
+        let most = fields.try_fold(1, |most, field| Some(field.terms()?.len().max(most)))?;
+        Some(tuples.saturating_mul(most))
+    })
+}
+
 pub(super) struct KeyReader<'a> {
     pub plan: &'a KeySource,
     /// The reader holds the codes of the keys that were last read, each once for a row.
@@ -152,6 +166,12 @@ impl<'a> KeyReader<'a> {
 
     pub fn read(&mut self, block: &Block) -> Result<()> {
         self.reader.read(block)?;
+        self.make_keys();
+        Ok(())
+    }
+
+    /// Turns the values that the reader holds into keys.
+    pub fn make_keys(&mut self) {
         let kind = self.reader.kind();
         let values = &mut self.reader.values;
         let codes = values.codes.iter_mut();
@@ -175,7 +195,6 @@ impl<'a> KeyReader<'a> {
         if let Some(include) = &self.plan.include {
             self.include_cache.apply(include, &mut self.reader);
         }
-        Ok(())
     }
 
     pub fn key(&self, code: Option<u64>) -> Key {

@@ -1,7 +1,8 @@
 //! Aggregations whose buckets are listed in the request, and may overlap.
 
 use shoal_base::cancel;
-use shoal_index::SegmentReader;
+use shoal_index::{DocId, SegmentReader};
+use shoal_search::Mask;
 
 use super::single::Rows;
 use super::table::Table;
@@ -52,6 +53,10 @@ pub(super) trait Classifier<'a> {
         block: &Block,
         found: impl FnMut(usize, &[u32]) -> Result<()>,
     ) -> Result<()>;
+
+    /// Calls `found` with the place of each bucket and how many rows of a window it has. Or else
+    /// returns false, if that takes a list of the rows.
+    fn count_window(&mut self, base: DocId, mask: &Mask, found: impl FnMut(usize, u32)) -> bool;
 }
 
 pub(super) struct ListedCollector<'a, S> {
@@ -126,6 +131,18 @@ impl<'a, S: Classifier<'a>> Collector<'a> for ListedCollector<'a, S> {
         block
             .derive(&rows.docs, &rows.owners, table.len())
             .try_for_each(|block| children.collect(&block))
+    }
+
+    fn collect_window(&mut self, base: DocId, mask: &Mask) -> Result<bool> {
+        let Self { classifier, table, counts, children, .. } = self;
+        let add = |place, count: u32| {
+            if count > 0 {
+                let bucket = table.ordinal(0, place as u64);
+                counts.resize(table.len(), 0);
+                counts[bucket as usize] += u64::from(count);
+            }
+        };
+        Ok(children.0.is_empty() && classifier.count_window(base, mask, add))
     }
 
     fn part(&mut self, owner: Ordinal) -> Result<Part> {

@@ -15,6 +15,7 @@ mod order;
 mod range;
 mod single;
 mod table;
+mod tally;
 mod terms;
 mod top_terms;
 

@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 use shoal_base::{Options, cancel, scalar_text};
-use shoal_index::SegmentReader;
+use shoal_index::{DocId, SegmentReader, WINDOW};
 use shoal_mapping::{Encoding, encode_f64};
+use shoal_search::Mask;
 use shoal_search::expression::float;
+use shoal_search::scorer::InRange;
 
 use super::listed::{Classifier, ListedCollector};
 use crate::Result;
@@ -134,5 +136,22 @@ impl<'a> Classifier<'a> for RangeClassifier<'a> {
             found(place, &self.rows)?;
         }
         Ok(())
+    }
+
+    fn count_window(
+        &mut self,
+        base: DocId,
+        mask: &Mask,
+        mut found: impl FnMut(usize, u32),
+    ) -> bool {
+        let Some(numbers) = self.reader.stored().and_then(|stored| stored.column.dense()) else {
+            return false;
+        };
+        let block = numbers.block(base as usize / WINDOW);
+        for (place, bounds) in self.bounds.iter().enumerate() {
+            cancel::check_at(place);
+            found(place, bounds.map_or(0, |(min, max)| InRange { min, max }.count(block, mask)));
+        }
+        true
     }
 }

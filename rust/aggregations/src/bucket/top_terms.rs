@@ -5,13 +5,14 @@ use std::cmp::Ordering;
 
 use shoal_base::cancel;
 use shoal_index::{DocId, SegmentReader, WINDOW};
+use shoal_search::Mask;
 
 use super::keyed::Keyed;
-use super::keys::KeySource;
+use super::keys::{KeySource, likely_keys};
 use super::order::{Candidates, Leading};
 use crate::Result;
 use crate::block::{Block, Ordinal};
-use crate::collector::{BoxedCollector, Collector, Collectors, Node, Plan, Shard};
+use crate::collector::{BoxedCollector, Collector, Collectors, Node, Plan, Shard, Target};
 use crate::key::Key;
 use crate::messages::{Ask, Partitions, Reply, Scores, partition_of};
 use crate::part::{Bucket, Omitted, Part};
@@ -45,8 +46,17 @@ impl Plan for TopTerms {
             terms,
             is_final: self.exact && shard.target.is_only_shard,
             below: &node.named.below,
+            is_slice: shard.target.is_slice,
             keyed,
         }))
+    }
+
+    /// A slice returns all its buckets, so they must be few, or cheap and not very many.
+    fn can_slice(&self, node: &Node, target: &Target) -> bool {
+        const CHEAP_BUCKETS: usize = 1024;
+        let most = if node.named.below.has_only_stats() { CHEAP_BUCKETS } else { 0 };
+        let is_few = |keys| keys <= most.max(self.size.min(CHEAP_BUCKETS)) as u64;
+        self.exact && likely_keys(&self.sources, target.segments).is_some_and(is_few)
     }
 }
 
@@ -73,6 +83,7 @@ struct TermsCollector<'a> {
     terms: &'a Terms,
     /// Whether the counts are those of the answer, so that `min_doc_count` applies here.
     is_final: bool,
+    is_slice: bool,
     below: &'a Level,
     keyed: Keyed<'a>,
 }
@@ -84,6 +95,14 @@ impl<'a> Collector<'a> for TermsCollector<'a> {
 
     fn collect(&mut self, block: &Block) -> Result<()> {
         self.keyed.collect(block)
+    }
+
+    fn collect_segment(&mut self, segment: &SegmentReader) -> Result<bool> {
+        self.keyed.collect_segment(segment)
+    }
+
+    fn collect_window(&mut self, base: DocId, mask: &Mask) -> Result<bool> {
+        self.keyed.collect_window(base, mask)
     }
 
     fn part(&mut self, owner: Ordinal) -> Result<Part> {
@@ -142,6 +161,9 @@ impl TermsCollector<'_> {
 
     /// A longer first list often saves a round, and costs little beside counting the documents.
     fn first_size(&self, documents: u64) -> usize {
+        if self.is_slice {
+            return usize::MAX;
+        }
         let may_open = self.plan.exact && !self.is_final && !self.terms.order.starts_with_key();
         match may_open && self.below.has_only_stats() {
             true => self.plan.size.max((documents / DOCUMENTS_A_BUCKET).min(4096) as usize),

@@ -1,6 +1,6 @@
 //! `cardinality`.
 
-use shoal_base::Options;
+use shoal_base::{Options, cancel};
 use shoal_index::SegmentReader;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -47,7 +47,7 @@ pub(crate) fn cardinality(options: &mut Options, scope: &mut Scope) -> Result<Pa
 }
 
 impl Cardinality {
-    fn count(&self, parts: &[&Part]) -> u64 {
+    pub fn count(&self, parts: &[&Part]) -> u64 {
         let Some(threshold) = self.threshold else {
             let shards =
                 parts_of!(parts.iter().copied(), Part::DistinctValues(values) => &**values);
@@ -94,16 +94,17 @@ struct DistinctPlan {
 impl Plan for DistinctPlan {
     fn collector<'a>(&'a self, _node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
         let (reader, threshold) = (Reader::new(&self.source, shard)?, self.threshold);
-        let (hashes, owners, sketches) = Default::default();
-        Ok(Box::new(DistinctCollector { reader, threshold, hashes, owners, sketches }))
+        let (hashes, rows_seen, owners, sketches) = Default::default();
+        Ok(Box::new(DistinctCollector { reader, threshold, hashes, rows_seen, owners, sketches }))
     }
 }
 
 struct DistinctCollector<'a> {
     reader: Reader<'a>,
     threshold: usize,
-    /// The hash of each string, by its code.
+    /// The hash of each string, by its code, once there have been about as many rows as strings.
     hashes: Vec<u64>,
+    rows_seen: usize,
     owners: Vec<Ordinal>,
     sketches: Vec<Distinct>,
 }
@@ -129,17 +130,27 @@ impl<'a> Collector<'a> for DistinctCollector<'a> {
     }
 
     fn collect(&mut self, block: &Block) -> Result<()> {
-        let Self { reader, threshold, hashes, owners, sketches } = self;
+        let Self { reader, threshold, hashes, rows_seen, owners, sketches } = self;
         reader.read(block)?;
         grow(sketches, block.owner_count, &Distinct::default());
-        let unhashed = hashes.len() as u64..reader.strings.len() as u64;
-        hashes.extend(unhashed.map(|code| xxh3_64(reader.strings.get(code))));
+        let hash_string = |code: u64| {
+            cancel::check_at(code as usize);
+            xxh3_64(reader.strings.get(code))
+        };
+        *rows_seen += block.len();
+        if 4 * *rows_seen >= reader.strings.len() {
+            hashes.extend((hashes.len() as u64..reader.strings.len() as u64).map(hash_string));
+        }
         let kind = reader.kind();
         for (&owner, &code) in
             reader.values.per_code(block.owners, owners).iter().zip(&reader.values.codes)
         {
-            let hash =
-                if kind == Kind::Bytes { hashes[code as usize] } else { hash_number(kind, code) };
+            let hash = match kind {
+                Kind::Bytes => {
+                    hashes.get(code as usize).copied().unwrap_or_else(|| hash_string(code))
+                }
+                _ => hash_number(kind, code),
+            };
             sketches[owner as usize].insert(hash, *threshold);
         }
         Ok(())

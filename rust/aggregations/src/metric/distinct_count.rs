@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::code_set::CodeSet;
 use crate::Result;
 use crate::block::{Block, Ordinal, for_each_run, grow};
-use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard};
+use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard, Target};
 use crate::key::Kind;
 use crate::part::{DistinctValues, Part};
 use crate::source::{Reader, Source};
@@ -21,6 +21,11 @@ impl Plan for DistinctCountPlan {
     fn collector<'a>(&'a self, _node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
         let reader = Reader::new(&self.0, shard)?;
         Ok(Box::new(DistinctCountCollector { reader, shard, owners: Vec::new(), sets: Vec::new() }))
+    }
+
+    /// Merging the lists of values would cost more than collecting them.
+    fn can_slice(&self, _node: &Node, _target: &Target) -> bool {
+        false
     }
 }
 

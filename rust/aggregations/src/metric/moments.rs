@@ -5,7 +5,7 @@ use shoal_index::SegmentReader;
 use crate::Result;
 use crate::block::{Block, Ordinal, count_into, for_each_run, grow};
 use crate::collector::{Collector, Shard};
-use crate::part::{Moments, Part, RunningDeviations, Sum, Whole};
+use crate::part::{MomentColumns, Moments, Part, PartColumn, RunningDeviations, Sum, Whole};
 use crate::source::{Reader, Source};
 
 /// Which of the moments to keep.
@@ -25,33 +25,56 @@ pub(super) struct MomentsCollector<'a> {
     reader: Reader<'a>,
     numbers: Vec<f64>,
     owners: Vec<Ordinal>,
-    counts: Vec<u64>,
-    sums: Vec<Sum>,
-    squares: Vec<Sum>,
-    deviations: Vec<RunningDeviations>,
-    mins: Vec<f64>,
-    maxes: Vec<f64>,
-    wholes: Vec<Whole>,
+    columns: MomentColumns,
 }
 
 impl<'a> MomentsCollector<'a> {
     pub fn new(wanted: Wanted, source: &'a Source, shard: Shard<'a>) -> Result<Self> {
-        let (numbers, owners, counts, sums, squares, deviations, mins, maxes, wholes) =
-            Default::default();
-        let reader = Reader::new(source, shard)?;
-        Ok(Self {
-            wanted,
-            reader,
-            numbers,
-            owners,
-            counts,
-            sums,
-            squares,
-            deviations,
-            mins,
-            maxes,
-            wholes,
-        })
+        let columns = MomentColumns { wholes: wanted.whole.then(Vec::new), ..Default::default() };
+        let (reader, numbers, owners) = (Reader::new(source, shard)?, Vec::new(), Vec::new());
+        Ok(Self { wanted, reader, numbers, owners, columns })
+    }
+
+    /// Adds the values that the reader holds, given the owner of each of its rows.
+    fn add(&mut self, owners: &[Ordinal], length: usize) {
+        let Self { wanted, reader, numbers, columns, .. } = self;
+        let (owners, none) = (reader.values.per_code(owners, &mut self.owners), Moments::default());
+        if wanted.sum || wanted.min || wanted.max {
+            reader.numbers(numbers);
+        }
+        if wanted.count {
+            grow(&mut columns.counts, length, &0);
+            count_into(&mut columns.counts, owners);
+        }
+        if wanted.sum {
+            grow(&mut columns.sums, length, &none.sum);
+            add_up(&mut columns.sums, owners, numbers);
+        }
+        if wanted.min {
+            grow(&mut columns.mins, length, &none.min);
+            keep_best(&mut columns.mins, owners, numbers, |a, b| a < b);
+        }
+        if wanted.max {
+            grow(&mut columns.maxes, length, &none.max);
+            keep_best(&mut columns.maxes, owners, numbers, |a, b| a > b);
+        }
+        if wanted.squares {
+            grow(&mut columns.deviations, length, &RunningDeviations::default());
+            for (&owner, &number) in owners.iter().zip(&*numbers) {
+                columns.deviations[owner as usize].add(number);
+            }
+            grow(&mut columns.squares, length, &none.sum);
+            numbers.iter_mut().for_each(|value| *value *= *value);
+            add_up(&mut columns.squares, owners, numbers);
+        }
+        if let Some(wholes) = &mut columns.wholes {
+            grow(wholes, length, &Whole::NONE);
+            let encoding = reader.kind().encoding();
+            for (&owner, &code) in owners.iter().zip(&reader.values.codes) {
+                let (all, value) = (&mut wholes[owner as usize], encoding.to_whole(code));
+                *all = all.merged(Whole { sum: value, min: value, max: value });
+            }
+        }
     }
 }
 
@@ -61,60 +84,33 @@ impl<'a> Collector<'a> for MomentsCollector<'a> {
     }
 
     fn collect(&mut self, block: &Block) -> Result<()> {
-        let Wanted { count, sum, squares, min, max, whole } = self.wanted;
-        match sum || min || max {
-            true => self.reader.read_numbers(block, &mut self.numbers)?,
+        match self.wanted.sum || self.wanted.min || self.wanted.max {
+            true => self.reader.read(block)?,
             false => self.reader.read_rows(block)?,
         }
-        let owners = self.reader.values.per_code(block.owners, &mut self.owners);
-        let (numbers, length, none) = (&self.numbers, block.owner_count, Moments::default());
-        if count {
-            grow(&mut self.counts, length, &0);
-            count_into(&mut self.counts, owners);
-        }
-        if sum {
-            grow(&mut self.sums, length, &none.sum);
-            add_up(&mut self.sums, owners, numbers);
-        }
-        if min {
-            grow(&mut self.mins, length, &none.min);
-            keep_best(&mut self.mins, owners, numbers, |a, b| a < b);
-        }
-        if max {
-            grow(&mut self.maxes, length, &none.max);
-            keep_best(&mut self.maxes, owners, numbers, |a, b| a > b);
-        }
-        if squares {
-            grow(&mut self.deviations, length, &RunningDeviations::default());
-            for (&owner, &number) in owners.iter().zip(numbers) {
-                self.deviations[owner as usize].add(number);
-            }
-            grow(&mut self.squares, length, &none.sum);
-            self.numbers.iter_mut().for_each(|value| *value *= *value);
-            add_up(&mut self.squares, owners, &self.numbers);
-        }
-        if whole {
-            grow(&mut self.wholes, length, &Whole::NONE);
-            let encoding = self.reader.kind().encoding();
-            for (&owner, &code) in owners.iter().zip(&self.reader.values.codes) {
-                let (all, value) = (&mut self.wholes[owner as usize], encoding.to_whole(code));
-                *all = all.merged(Whole { sum: value, min: value, max: value });
-            }
-        }
+        self.add(block.owners, block.owner_count);
         Ok(())
     }
 
+    /// A column knows its least and greatest value, which count if no row was deleted.
+    fn collect_segment(&mut self, segment: &SegmentReader) -> Result<bool> {
+        let only_extremes = !(self.wanted.count || self.wanted.sum);
+        let stored =
+            self.reader.stored().filter(|_| only_extremes && segment.searchable().is_none());
+        let Some((least, greatest)) = stored.and_then(|stored| stored.column.bounds()) else {
+            return Ok(false);
+        };
+        self.reader.read_codes(&[least, greatest])?;
+        self.add(&[0, 0], 1);
+        Ok(true)
+    }
+
     fn part(&mut self, owner: Ordinal) -> Result<Part> {
-        let (at, none) = (owner as usize, Moments::default());
-        Ok(Part::Moments(Moments {
-            count: *self.counts.get(at).unwrap_or(&0),
-            sum: *self.sums.get(at).unwrap_or(&none.sum),
-            squares: *self.squares.get(at).unwrap_or(&none.sum),
-            deviations: self.deviations.get(at).map_or(none.deviations, RunningDeviations::finish),
-            min: *self.mins.get(at).unwrap_or(&none.min),
-            max: *self.maxes.get(at).unwrap_or(&none.max),
-            whole: self.wanted.whole.then(|| *self.wholes.get(at).unwrap_or(&Whole::NONE)),
-        }))
+        Ok(Part::Moments(self.columns.get(owner as usize)))
+    }
+
+    fn parts(&mut self, owners: &[Ordinal]) -> Result<PartColumn> {
+        Ok(PartColumn::Moments(self.columns.take(owners)))
     }
 }
 

@@ -6,7 +6,6 @@ use super::moments::{MomentsCollector, Wanted};
 use crate::Result;
 use crate::answer::Body;
 use crate::collector::{BoxedCollector, Node, Plan, Shard};
-use crate::error::refuse;
 use crate::part::{Moments, Part, Whole, parts_of};
 use crate::reduce::{Reduce, Reducer};
 use crate::scope::{Parsed, Scope};
@@ -45,7 +44,9 @@ struct StatsPlan(Wanted, Source);
 
 impl Plan for StatsPlan {
     fn collector<'a>(&'a self, _node: &'a Node, shard: Shard<'a>) -> Result<BoxedCollector<'a>> {
-        Ok(Box::new(MomentsCollector::new(self.0, &self.1, shard)?))
+        // In a table the sum of no values is NULL, and not 0.
+        let count = self.0.count || self.0.sum && shard.target.as_table;
+        Ok(Box::new(MomentsCollector::new(Wanted { count, ..self.0 }, &self.1, shard)?))
     }
 }
 
@@ -66,18 +67,11 @@ impl Reduce for Stats {
     ) -> Result<Body<'s>> {
         let moments = merge(&parts);
         let mut out = self.render(&moments);
-        if let Some(Whole { sum, min, max }) = moments.whole.filter(|whole| whole.min <= whole.max)
-        {
-            for (name, value) in [("sum", sum), ("min", min), ("max", max)] {
-                if let Some(shown) =
-                    out.get_mut(if name == self.type_name() { "value" } else { name })
-                {
-                    let fits = i64::try_from(value).is_ok() || max > i64::MAX.into();
-                    let Some(value) = serde_json::Number::from_i128(value).filter(|_| fits) else {
-                        refuse!("the [exact] sum {value} is out of the range of a long")
-                    };
-                    *shown = value.into();
-                }
+        for name in ["sum", "min", "max"] {
+            if let Some(shown) = out.get_mut(if name == self.type_name() { "value" } else { name })
+                && let Some(exact) = moments.whole.unwrap_or(Whole::NONE).number(name)?
+            {
+                *shown = exact.into();
             }
         }
         Ok(Body::Metric(out))

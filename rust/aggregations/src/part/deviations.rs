@@ -32,7 +32,7 @@ impl Deviations {
 }
 
 /// The [`Deviations`] of a bucket that is being collected.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct RunningDeviations {
     origin: Option<f64>,
     sum: Sum,

@@ -2,6 +2,7 @@
 
 mod deviations;
 mod distinct_values;
+mod groups;
 mod moments;
 mod sum;
 
@@ -9,7 +10,8 @@ use std::sync::Arc;
 
 pub(crate) use deviations::RunningDeviations;
 pub(crate) use distinct_values::DistinctValues;
-pub(crate) use moments::{Moments, Whole};
+pub(crate) use groups::{Groups, KeyColumn, PartColumn};
+pub(crate) use moments::{MomentColumns, Moments, Whole};
 use serde::{Deserialize, Serialize};
 pub(crate) use sum::Sum;
 
@@ -19,6 +21,7 @@ use crate::sketch::{Digest, Distinct};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Part {
     Buckets(Buckets),
+    Groups(Arc<Groups>),
     Moments(Moments),
     /// The sum of the weighted values, and that of the weights.
     Weighted(Sum, Sum),
@@ -44,7 +47,7 @@ impl Part {
                 list.iter().map(bucket).sum::<usize>() + absent.as_deref().map_or(0, all)
             }
             Self::Moments(_) | Self::Weighted(..) | Self::Skipped => 0,
-            Self::Distinct(_) | Self::Digest(_) | Self::DistinctValues(_) => {
+            Self::Distinct(_) | Self::Digest(_) | Self::DistinctValues(_) | Self::Groups(_) => {
                 let size = postcard::ser_flavors::Size::default();
                 EXPANSION * postcard::serialize_with_flavor(self, size).unwrap_or(0usize)
             }

@@ -7,7 +7,7 @@ mod reader;
 
 use std::sync::Arc;
 
-pub(crate) use reader::Reader;
+pub(crate) use reader::{Reader, Stored};
 use serde_json::Value;
 use shoal_base::calendar::Zone;
 use shoal_base::{Options, scalar_text};

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use shoal_index::SegmentReader;
+use shoal_index::{Column, SegmentReader, TermDictionary};
 use shoal_mapping::{Encoding, decode_f64, decode_i64, encode_f64, format_big_integer};
 use shoal_search::columnar::{ColumnReader, Strings, Values};
 use shoal_search::expression::Evaluator;
@@ -19,6 +19,11 @@ enum Input<'a> {
     Expression(Box<Evaluator<'a>>),
 }
 
+pub(crate) struct Stored<'a> {
+    pub column: Column<'a>,
+    pub terms: Option<TermDictionary<'a>>,
+}
+
 pub(crate) struct Reader<'a> {
     source: &'a Source,
     input: Input<'a>,
@@ -33,6 +38,11 @@ impl<'a> Reader<'a> {
         let mut strings = Strings::default();
         let input = match &source.origin {
             Origin::Unmapped => Input::Nothing,
+            Origin::Field(name, None) => {
+                let column;
+                (column, strings) = ColumnReader::of_strings(shard.segments, name)?;
+                Input::Column(name, None, column.into())
+            }
             Origin::Field(name, mapped) => Input::Column(name, *mapped, Box::default()),
             Origin::RoundedBigInteger(name) => Input::Column(name, None, Box::default()),
             Origin::Expression(expression) => {
@@ -74,12 +84,38 @@ impl<'a> Reader<'a> {
     /// Reads a block, and replaces `out` with the number that each code stands for.
     pub fn read_numbers(&mut self, block: &Block, out: &mut Vec<f64>) -> Result<()> {
         self.read(block)?;
+        self.numbers(out);
+        Ok(())
+    }
+
+    /// Replaces `out` with the number that each code last read stands for.
+    pub fn numbers(&self, out: &mut Vec<f64>) {
         out.clear();
         let codes = self.values.codes.iter();
         match self.source.kind {
             Kind::Long => out.extend(codes.map(|&code| decode_i64(code) as f64)),
             Kind::Unsigned | Kind::Bytes => out.extend(codes.map(|&code| code as f64)),
             Kind::Double => out.extend(codes.map(|&code| decode_f64(code))),
+        }
+    }
+
+    /// The source's field in the segment, if its stored codes are all that the source gives there.
+    pub fn stored(&self) -> Option<Stored<'a>> {
+        let (Origin::Field(..), Input::Column(.., column)) = (&self.source.origin, &self.input)
+        else {
+            return None;
+        };
+        let (column, terms) = column.stored()?;
+        (self.missing.is_none() || column.dense().is_some()).then_some(Stored { column, terms })
+    }
+
+    /// Fills `values` as if a block had a row for each of these codes of [`Self::stored`].
+    pub fn read_codes(&mut self, codes: &[u64]) -> Result<()> {
+        self.values.clear();
+        self.values.codes.extend(codes);
+        self.values.aligned = true;
+        if let (Input::Column(.., column), Kind::Bytes) = (&mut self.input, self.source.kind) {
+            column.intern(&mut self.values, &mut self.strings)?;
         }
         Ok(())
     }
@@ -122,7 +158,7 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn compare(&self, a: u64, b: u64) -> Ordering {
         match self.source.kind {
-            Kind::Bytes if a != b => self.strings.get(a).cmp(self.strings.get(b)),
+            Kind::Bytes => self.strings.compare(a, b),
             _ => a.cmp(&b),
         }
     }

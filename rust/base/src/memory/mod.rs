@@ -18,9 +18,9 @@ use crate::stop::Stop;
 static LIMIT: AtomicUsize = AtomicUsize::new(1 << 30);
 /// The sum of all reservations. In a forked child it can fall below zero.
 static RESERVED: AtomicIsize = AtomicIsize::new(0);
-/// The sum of all that is [`Cached`], and the function that drops it.
+/// The sum of all that is [`Cached`], and the function that drops it for each [`Cache`].
 static CACHED: AtomicUsize = AtomicUsize::new(0);
-static EVICT: OnceLock<fn()> = OnceLock::new();
+static EVICT: [OnceLock<fn()>; 2] = [const { OnceLock::new() }; 2];
 
 /// A thread reserves in steps of this size, so that most requests touch nothing shared.
 const STEP: usize = 256 << 10;
@@ -129,11 +129,21 @@ impl Drop for Bytes {
 /// first, so it never causes a refusal.
 pub struct Cached(usize);
 
+#[derive(Clone, Copy)]
+pub enum Cache {
+    PagesAhead,
+    Memos,
+}
+
 impl Cached {
-    /// `None` if the budget has no room. `evict` drops all such results when a request needs their
-    /// room, and is the same function in all calls.
-    pub fn new(bytes: usize, evict: fn()) -> Option<Self> {
-        EVICT.get_or_init(|| evict);
+    pub fn bytes(&self) -> usize {
+        self.0
+    }
+
+    /// `None` if the budget has no room. `evict` empties the cache when a request needs the room,
+    /// and is the same function in all calls for one cache.
+    pub fn new(bytes: usize, cache: Cache, evict: fn()) -> Option<Self> {
+        EVICT[cache as usize].get_or_init(|| evict);
         let room = limit().saturating_sub(reserved());
         let fits = |all: usize| all.checked_add(bytes).filter(|&sum| sum <= room);
         CACHED.fetch_update(Relaxed, Relaxed, fits).is_ok().then(|| Self(bytes))
@@ -153,9 +163,13 @@ pub fn cached() -> usize {
 
 #[cold]
 fn evict() {
-    // What is freed here was never part of this thread's request.
+    uncounted(|| EVICT.iter().filter_map(OnceLock::get).for_each(|evict| evict()));
+}
+
+/// Runs `work` that frees what was never part of this thread's request.
+pub(crate) fn uncounted(work: impl FnOnce()) {
     let own = UNRESERVED.get();
-    EVICT.get().into_iter().for_each(|evict| evict());
+    work();
     UNRESERVED.set(own);
 }
 

@@ -89,6 +89,7 @@ pub static TABLE: &[Setting] = &[
     dynamic("merge.policy.segments_per_tier", Some("10.0"), Number(2, MAX_INT)),
     dynamic("merge.policy.max_merge_at_once", Some("10"), Whole(2, MAX_INT)),
     dynamic("merge.policy.max_merged_segment", Some("5gb"), Bytes),
+    dynamic("merge.policy.idle_after", Some("5s"), Duration),
     dynamic("merge.policy.floor_segment", Some("2mb"), Bytes),
     dynamic("merge.policy.deletes_pct_allowed", Some("20.0"), Number(5, 50)),
     dynamic("merge.policy.expunge_deletes_allowed", Some("10.0"), Number(0, 100)),

@@ -1,4 +1,6 @@
 mod cancel;
 mod dates;
+mod memo;
 mod settings;
+mod signature;
 mod units;

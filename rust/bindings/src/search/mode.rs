@@ -35,8 +35,9 @@ impl Mode {
         scroll_id: Option<String>,
         pit_id: Option<String>,
     ) -> PyResult<Self> {
+        let as_table = api == "table";
         let api = match api {
-            "search" => Api::Search,
+            "search" | "table" => Api::Search,
             "msearch" => Api::MultiSearch,
             "count" => Api::Count,
             _ => return Err(Failure::illegal_argument(format!("there is no API [{api}]")).into()),
@@ -51,6 +52,7 @@ impl Mode {
             exact_total: total_as_int,
             point_in_time: pit_id.is_some(),
             scroll: scroll_id.is_some(),
+            as_table,
             ..Run::default()
         };
         let response = ResponseOptions {

@@ -276,7 +276,7 @@ impl Searcher {
             for (shard, copy) in scope.shards.iter_mut().zip(copies) {
                 if let Some(copy) = copy {
                     let copy = copy.get().inner()?;
-                    shard.snapshot = Ok(copy.snapshot());
+                    shard.snapshot = Ok(copy.snapshot_for_search());
                     // A field may have widened since this searcher was made.
                     scope.indices[shard.index].widen(copy.mapping().widened())?;
                 }

@@ -193,9 +193,11 @@ impl SearchReducer {
     }
 
     pub fn brief(&self) -> Result<Brief<'_>> {
-        self.search.brief_with(&self.order, |shard, hit| {
-            let fetched = self.fetched.get(&address(&(shard, hit)));
-            fetched.and_then(|hit| hit.id.as_deref()).ok_or_else(missing_hit)
+        self.search.brief_with(&self.order, |winners| {
+            let fetched = winners.iter().map(|hit| self.fetched.get(&address(hit)));
+            fetched
+                .map(|hit| hit.and_then(|hit| hit.id.as_deref()).ok_or_else(missing_hit))
+                .collect()
         })
     }
 

@@ -70,6 +70,7 @@ impl Identity {
             indices_boost: _,
             rescore: _,
             fetch: _,
+            table: _,
         } = &search.request;
         let (plan, scope) = (search.plan(shard)?, &search.scope);
         let (index, segments) =

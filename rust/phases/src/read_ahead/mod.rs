@@ -54,8 +54,9 @@ impl Search {
         mut pass: impl FnMut(usize) -> Result<ShardResult>,
     ) -> Result<ShardResult> {
         let plan = self.plan(shard)?;
-        let continues = self.continues_hits()
-            || plan.aggregations.as_ref().is_some_and(Aggregations::continues);
+        // SQL makes its own pages of groups longer as it goes.
+        let aggregations = plan.aggregations.as_ref().filter(|_| !self.run.as_table);
+        let continues = self.continues_hits() || aggregations.is_some_and(Aggregations::continues);
         if !continues || !self.request.rescore.is_empty() {
             return pass(1);
         }

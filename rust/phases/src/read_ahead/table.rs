@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use shoal_base::locks::{Mutex, MutexGuard};
-use shoal_base::memory::{self, Cached};
+use shoal_base::memory::{self, Cache, Cached};
 
 use super::Ahead;
 
@@ -69,7 +69,7 @@ pub(super) fn insert(ahead: Arc<Ahead>) {
     if ahead.size > capacity / 2 {
         return;
     }
-    let Some(_memory) = Cached::new(ahead.size, clear) else { return clear() };
+    let Some(_memory) = Cached::new(ahead.size, Cache::PagesAhead, clear) else { return clear() };
     let Some(mut table) = table() else { return };
     let now = Instant::now();
     table.push(Entry { hash: ahead.identity.hash, last_use: now, ahead, _memory });

@@ -37,6 +37,8 @@ pub struct Run {
     pub exact_total: bool,
     pub point_in_time: bool,
     pub scroll: bool,
+    /// Answer with the table that the body describes, and not with JSON.
+    pub as_table: bool,
     pub position: Position,
 }
 
@@ -98,7 +100,7 @@ impl Search {
 
     pub(crate) fn planned(mut request: Request, scope: Scope, run: Run) -> Result<Self> {
         let timeout = Timeout::start(&request, &run);
-        request.check(run.scroll, run.point_in_time)?;
+        request.check(&run)?;
         if run.exact_total && request.counts_partly() {
             let reason = "[rest_total_hits_as_int] needs [track_total_hits] to be true or false";
             return Err(Error::illegal_argument(reason));

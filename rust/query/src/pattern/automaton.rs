@@ -1,5 +1,7 @@
 //! A deterministic automaton over code points, which reads UTF-8 a byte at a time.
 
+use shoal_base::Signature;
+
 use super::syntax::END;
 
 /// State 0 is the start. Code points that lead everywhere alike share one column of the table.
@@ -8,12 +10,16 @@ pub struct Automaton {
     /// The first code point of each class, ascending from 0.
     classes: Vec<u32>,
     ascii_classes: [u8; 128],
+    /// Whether each byte is a character that leads from the start back to it.
+    stays_at_start: [bool; 256],
     /// A row for each state and a column for each class.
     transitions: Vec<u32>,
     accepting: Vec<bool>,
     /// Whether some continuation is accepted, and whether some is rejected.
     can_accept: Vec<bool>,
     can_reject: Vec<bool>,
+    /// The classes of characters that every accepted term has.
+    pub required: Signature,
 }
 
 /// A state, and the leading bits of a character that lacks `bytes_left` more bytes.
@@ -48,25 +54,42 @@ impl Automaton {
         };
         Self {
             ascii_classes: std::array::from_fn(|c| class_of(&classes, c as u32) as u8),
+            stays_at_start: std::array::from_fn(|c| {
+                c < 128 && transitions[class_of(&classes, c as u32)] == 0
+            }),
             can_accept: reaching(true),
             can_reject: reaching(false),
             classes,
             transitions,
             accepting,
+            required: Signature::default(),
         }
     }
 
     pub fn matches(&self, term: &[u8]) -> bool {
+        self.judge(term) == Ok(true)
+    }
+
+    /// Whether `term` is accepted, or else the length of a prefix that no accepted term has.
+    #[inline]
+    pub fn judge(&self, term: &[u8]) -> Result<bool, usize> {
         use fst::Automaton;
-        let mut state = self.start();
-        for &byte in term {
-            let number = state.number as usize;
-            if !(self.can_accept[number] && self.can_reject[number]) {
-                break;
+        let (mut state, mut read) = (self.start(), 0);
+        while self.can_reject[state.number as usize] {
+            // After a leading `*` most bytes lead back to the start, and need not wait for a state.
+            if state.number == 0 && state.bytes_left == 0 {
+                read += term[read..]
+                    .iter()
+                    .take_while(|&&byte| self.stays_at_start[usize::from(byte)])
+                    .count();
             }
-            state = self.accept(&state, byte);
+            let Some(&byte) = term.get(read) else { break };
+            (state, read) = (self.accept(&state, byte), read + 1);
+            if !self.can_accept[state.number as usize] {
+                return Err(read);
+            }
         }
-        self.is_match(&state)
+        Ok(self.is_match(&state))
     }
 
     /// Bytes of memory in use.
@@ -74,6 +97,7 @@ impl Automaton {
         4 * self.transitions.len()
     }
 
+    #[inline]
     fn row(&self, state: &State) -> &[u32] {
         &self.transitions[state.number as usize * self.classes.len()..][..self.classes.len()]
     }
@@ -90,10 +114,12 @@ impl fst::Automaton for Automaton {
         State::default()
     }
 
+    #[inline]
     fn is_match(&self, state: &State) -> bool {
         self.accepting[state.number as usize]
     }
 
+    #[inline]
     fn can_match(&self, state: &State) -> bool {
         if state.bytes_left == 0 {
             return self.can_accept[state.number as usize];

@@ -84,6 +84,16 @@ pub struct FuzzyAutomaton {
 }
 
 impl FuzzyAutomaton {
+    /// Whether `term` is accepted, or else the length of a prefix that no accepted term has.
+    #[inline]
+    pub fn judge(&self, term: &[u8]) -> Result<bool, usize> {
+        use fst::Automaton;
+        let state = (1..).zip(term).try_fold(self.start(), |state, (read, &byte)| {
+            Some(self.accept(&state, byte)).filter(|state| self.can_match(state)).ok_or(read)
+        });
+        state.map(|state| self.is_match(&state))
+    }
+
     /// For a matching term, 1 less the edits for each character of the shorter word. That is
     /// negative for some very short words.
     pub fn closeness(&self, term: &[u8]) -> Option<f32> {
@@ -106,14 +116,17 @@ impl fst::Automaton for FuzzyAutomaton {
         (0, self.rest.initial_state())
     }
 
+    #[inline]
     fn is_match(&self, &(read, state): &Self::State) -> bool {
         read == self.prefix.len() && matches!(self.rest.distance(state), Distance::Exact(_))
     }
 
+    #[inline]
     fn can_match(&self, &(_, state): &Self::State) -> bool {
         state != SINK_STATE
     }
 
+    #[inline]
     fn accept(&self, &(read, state): &Self::State, byte: u8) -> Self::State {
         match self.prefix.get(read) {
             Some(&expected) => (read + 1, if byte == expected { state } else { SINK_STATE }),

@@ -51,13 +51,16 @@ impl Pattern {
 
     pub fn automaton(&self, max_states: usize) -> Result<Automaton> {
         let max_states = max_states.min(MAX_STATES);
-        derivatives::determinize(&self.syntax, max_states).ok_or_else(|| {
-            Error::Refused(format!(
-                "the pattern [{}] is too complex for an automaton of {max_states} states \
+        let mut automaton =
+            derivatives::determinize(&self.syntax, max_states).ok_or_else(|| {
+                Error::Refused(format!(
+                    "the pattern [{}] is too complex for an automaton of {max_states} states \
                  ([max_determinized_states]): simplify it",
-                self.text
-            ))
-        })
+                    self.text
+                ))
+            })?;
+        automaton.required = self.substrings().signature();
+        Ok(automaton)
     }
 
     /// The substrings that every matching value contains.

@@ -1,6 +1,8 @@
 //! The text that every match of a pattern contains, for finding candidates in an n-gram index
 //! (Cox, "Regular Expression Matching with a Trigram Index", 2012).
 
+use shoal_base::Signature;
+
 use super::syntax::Syntax;
 
 /// The most alternatives that are spelt out for one stretch of a pattern.
@@ -17,6 +19,18 @@ pub(crate) enum Substrings {
 impl Substrings {
     fn any_of(spellings: Vec<String>) -> Self {
         Self::Any(spellings.into_iter().map(Self::Text).collect())
+    }
+
+    /// The classes of characters that every value that meets the condition has.
+    pub(super) fn signature(&self) -> Signature {
+        let joined = |parts: &[Self], join| parts.iter().map(Self::signature).reduce(join);
+        match self {
+            Self::Text(text) => Signature::of(text),
+            Self::All(parts) => {
+                joined(parts, Signature::union as fn(_, _) -> _).unwrap_or_default()
+            }
+            Self::Any(parts) => joined(parts, Signature::intersection).unwrap_or_default(),
+        }
     }
 
     pub(super) fn of(syntax: &Syntax) -> Self {

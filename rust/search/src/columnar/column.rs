@@ -1,9 +1,12 @@
 //! Reading a block's values out of one field's column.
 
+use std::sync::Arc;
+
 use multiversion::multiversion;
 use shoal_base::cancel;
 use shoal_index::{
-    Column, Digests, DocId, NumberBlock, Numbers, Offsets, SegmentReader, TermDictionary, WINDOW,
+    Column, Digests, DocId, NumberBlock, Numbers, Offsets, SegmentReader, ShardTerms,
+    TermDictionary, WINDOW,
 };
 use shoal_mapping::Encoding;
 
@@ -94,6 +97,9 @@ impl Values {
 /// One field, in the current segment.
 #[derive(Default)]
 pub struct ColumnReader<'a> {
+    shard: ShardTerms,
+    /// The global ordinal of each plain term of the segment, if they are known.
+    global: Option<Arc<[u32]>>,
     column: Option<Column<'a>>,
     terms: Option<TermDictionary<'a>>,
     digests: Option<Digests<'a>>,
@@ -107,6 +113,14 @@ pub struct ColumnReader<'a> {
 }
 
 impl<'a> ColumnReader<'a> {
+    /// A reader of a field of strings that uses the shard's global ordinals, and the table of
+    /// strings that it must be given.
+    pub fn of_strings(segments: &[Arc<SegmentReader>], name: &str) -> Result<(Self, Strings)> {
+        let shard = ShardTerms::open(segments, name)?;
+        let strings = shard.global.as_ref().map(|global| Strings::after(global.terms().clone()));
+        Ok((Self { shard, ..Self::default() }, strings.unwrap_or_default()))
+    }
+
     /// For a field of numbers, `encodings` are the mapping's and the one to read in.
     pub fn enter(
         &mut self,
@@ -121,6 +135,7 @@ impl<'a> ColumnReader<'a> {
         self.conversion = (field.zip(encodings))
             .map(|(field, (mapped, wanted))| (field.encoding(mapped), wanted))
             .filter(|(stored, wanted)| stored != wanted);
+        self.global = self.shard.map(segment.segment()).cloned();
         self.forget();
         Ok(())
     }
@@ -133,6 +148,15 @@ impl<'a> ColumnReader<'a> {
     /// Reads the codes of numbers, or the ordinals of terms.
     pub fn read(&self, block: Rows, out: &mut Values) {
         self.read_stored(block, out);
+        self.convert(out);
+    }
+
+    /// The field's column and terms in the segment, if its codes are read as they are stored.
+    pub fn stored(&self) -> Option<(Column<'a>, Option<TermDictionary<'a>>)> {
+        Some((self.column.filter(|_| self.conversion.is_none())?, self.terms))
+    }
+
+    fn convert(&self, out: &mut Values) {
         if let Some((stored, wanted)) = self.conversion {
             out.codes.iter_mut().for_each(|code| *code = stored.convert(*code, wanted));
             out.bounds = None;
@@ -149,6 +173,19 @@ impl<'a> ColumnReader<'a> {
         out.clear();
         let Some(column) = &self.column else { return };
         let numbers = column.numbers();
+        if let Some(present) = column.sparse() {
+            let (mut places, mut count) = (vec![0; block.docs.len()], 0);
+            out.rows.resize(block.docs.len(), 0);
+            for (row, &doc) in (0..).zip(block.docs) {
+                (out.rows[count], places[count]) = (row, present.rank(doc));
+                count += usize::from(present.contains(doc));
+            }
+            out.rows.truncate(count);
+            out.codes.resize(count, 0);
+            out.bounds = read_at(numbers, &places[..count], false, &mut out.codes);
+            out.aligned = count == block.docs.len();
+            return;
+        }
         let mut current: Option<(usize, NumberBlock)> = None;
         for (row, &doc) in block.docs.iter().enumerate() {
             let range = column.range(doc);
@@ -169,8 +206,19 @@ impl<'a> ColumnReader<'a> {
     /// Turns the ordinals that were read into codes of `strings`.
     pub fn intern(&mut self, values: &mut Values, strings: &mut Strings) -> Result<()> {
         let Some(terms) = self.terms.filter(|_| !values.codes.is_empty()) else { return Ok(()) };
+        if let Some(global) = self.global.as_deref().filter(|_| self.digests.is_none()) {
+            // With as many terms as the whole shard, a segment has them all.
+            if global.len() as u64 != strings.sorted_count() {
+                values.codes.iter_mut().for_each(|code| *code = global[*code as usize].into());
+            }
+            values.bounds = Some((0, strings.len() as u64 - 1));
+            return Ok(());
+        }
         if self.codes.is_empty() {
-            (self.codes, self.unassigned) = (vec![0; terms.len() as usize], terms.len() as usize);
+            let known = self.global.as_deref().unwrap_or_default();
+            self.codes.extend(known.iter().map(|code| code + 1));
+            self.codes.resize(terms.len() as usize, 0);
+            self.unassigned = self.codes.len() - known.len();
         }
         if self.unassigned > 0 {
             self.assign_codes(terms, &values.codes, strings)?;
@@ -211,6 +259,7 @@ impl<'a> ColumnReader<'a> {
                 Ok(())
             })?;
         }
+        self.shard.spend(unassigned.len() as u64);
         let mut cursor = terms.cursor();
         for ordinal in unassigned {
             cursor.seek_ordinal(ordinal)?;

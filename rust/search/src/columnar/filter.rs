@@ -22,6 +22,14 @@ impl<'a> Filter<'a> {
         Ok(())
     }
 
+    /// The rows of a window that match, of those `wanted`.
+    pub fn within(&mut self, base: DocId, wanted: &Mask) -> Mask {
+        let Some(scorer) = &mut self.scorer else { return Mask::EMPTY };
+        let mut mask = wanted.clone();
+        scorer.matches(base, &mut mask);
+        mask
+    }
+
     pub fn test(&mut self, mut docs: &[DocId]) {
         self.matches.clear();
         let Some(scorer) = &mut self.scorer else { return self.matches.resize(docs.len(), false) };

@@ -60,12 +60,12 @@ impl<'a> Evaluator<'a> {
         self.arguments.iter_mut().for_each(Self::forget);
     }
 
-    /// Supplies the columns of the next block.
-    pub(super) fn supply(&mut self, columns: &[Vector]) {
+    /// Supplies the columns of the next block, which `column` gives by their places.
+    pub(super) fn supply(&mut self, column: &mut dyn FnMut(usize) -> Result<Vector>) -> Result<()> {
         if let Operation::Column(place) = self.expression.operation {
-            self.supplied = columns[place].clone();
+            self.supplied = column(place)?;
         }
-        self.arguments.iter_mut().for_each(|argument| argument.supply(columns));
+        self.arguments.iter_mut().try_for_each(|argument| argument.supply(column))
     }
 
     pub(super) fn all(&mut self, block: Rows, strings: &mut Strings) -> Result<&Vector> {

@@ -1,4 +1,7 @@
-//! Expressions over rows that the caller has, such as the groups of a SQL statement.
+//! Expressions over the rows of a table, such as the groups of a SQL statement.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use serde_json::Value;
 use shoal_base::cancel;
@@ -6,41 +9,42 @@ use shoal_index::WINDOW;
 use shoal_mapping::FieldType;
 use shoal_query::expression::Tree;
 
-use super::kernel::{Out, Vector};
-use super::{Evaluator, Expression, Type};
+use super::kernel::Vector;
+use super::{Evaluator, Expression, Operation, Type};
 use crate::Result;
 use crate::columnar::{Rows, Strings};
 use crate::error::refuse;
+use crate::table::{Cell, Cells, CellsBuilder, Table};
 
-/// For each row, the value of each expression. `{"column": n}` reads the row's nth value, which
-/// is of the nth of `types`. Dates are milliseconds since the epoch.
-pub fn evaluate(
-    expressions: &[Value],
-    types: &[String],
-    rows: &[Vec<Value>],
-) -> Result<Vec<Vec<Value>>> {
+/// A table with a column for each expression. `{"column": n}` reads the nth column of `table`,
+/// which is of the nth of `types`. Dates are milliseconds since the epoch.
+pub fn evaluate(expressions: &[Value], types: &[String], table: &Table) -> Result<Table> {
     let types = types.iter().map(|name| field_type(name)).collect::<Result<Vec<_>>>()?;
-    let expressions =
-        expressions.iter().map(|json| Expression::new(&Tree::over_columns(json, &types)?));
-    let expressions = expressions.collect::<Result<Vec<_>>>()?;
-    let mut results = vec![Vec::with_capacity(expressions.len()); rows.len()];
-    for (rows, results) in rows.chunks(WINDOW).zip(results.chunks_mut(WINDOW)) {
-        let strings = &mut Strings::default();
-        let columns = types.iter().enumerate();
-        let columns = columns.map(|(at, kind)| column(rows, at, Type::of(kind), strings));
-        let columns = columns.collect::<Result<Vec<_>>>()?;
+    let compute = |json| {
+        let expression = Expression::new(&Tree::over_columns(json, &types)?)?;
+        match expression.operation {
+            Operation::Column(place) => Ok(table.columns()[place].clone()),
+            _ => computed(&expression, &types, table).map(Arc::new),
+        }
+    };
+    Ok(Table::new(table.rows(), expressions.iter().map(compute).collect::<Result<_>>()?))
+}
+
+fn computed(expression: &Expression, types: &[FieldType], table: &Table) -> Result<Cells> {
+    let mut results = CellsBuilder::default();
+    for start in (0..table.rows()).step_by(WINDOW) {
+        let (rows, strings) = (start..table.rows().min(start + WINDOW), &mut Strings::default());
+        let mut evaluator = Evaluator::new(expression, &[]);
+        evaluator.supply(&mut |at| {
+            vector(&table.columns()[at], rows.clone(), Type::of(&types[at]), strings)
+        })?;
         let block = Rows { docs: &vec![0; rows.len()], consecutive: false };
-        for expression in &expressions {
-            let mut evaluator = Evaluator::new(expression, &[]);
-            evaluator.supply(&columns);
-            let Vector { cells, valid } = evaluator.all(block, strings)?;
-            for (row, (&cell, valid)) in results.iter_mut().zip(cells.iter().zip(valid)) {
-                cancel::check();
-                row.push(if *valid { json(cell, expression.kind, strings) } else { Value::Null });
-            }
+        let Vector { cells, valid } = evaluator.all(block, strings)?;
+        for (&word, &valid) in cells.iter().zip(valid) {
+            results.push(if valid { cell(word, expression.kind, strings) } else { Cell::Null });
         }
     }
-    Ok(results)
+    Ok(results.finish())
 }
 
 fn field_type(name: &str) -> Result<FieldType> {
@@ -57,34 +61,33 @@ fn field_type(name: &str) -> Result<FieldType> {
     })
 }
 
-fn column(rows: &[Vec<Value>], at: usize, kind: Type, strings: &mut Strings) -> Result<Vector> {
-    let mut column = Vector::default();
-    for row in rows {
-        let whole = |number: f64| (number.fract() == 0.0).then_some(number as i64);
-        let value: Option<Out> = row.get(at).and_then(|value| match (value, kind) {
-            (Value::Null, _) => Some(Out::Null),
-            (_, Type::Boolean) => value.as_bool().map(Out::from),
-            (_, Type::Double) => value.as_f64().map(Out::from),
-            (_, Type::Unsigned) => value.as_u64().map(Out::from),
-            (_, Type::Text) => value.as_str().map(Out::from),
-            _ => value.as_i64().or_else(|| whole(value.as_f64()?)).map(Out::from),
+fn vector(cells: &Cells, rows: Range<usize>, kind: Type, strings: &mut Strings) -> Result<Vector> {
+    cancel::check_for(rows.len());
+    let mut vector = Vector::default();
+    for cell in rows.map(|row| cells.get(row)) {
+        vector.valid.push(cell != Cell::Null);
+        vector.cells.push(match (cell, kind, cell.number()) {
+            (Cell::Null, ..) => 0,
+            (Cell::Boolean(flag), Type::Boolean, _) => flag.into(),
+            (_, Type::Double, Some(number)) => number.to_bits(),
+            (Cell::Long(number), Type::Long | Type::Date, _)
+            | (Cell::Long(number @ 0..), Type::Unsigned, _) => number as u64,
+            (Cell::Unsigned(number), Type::Unsigned, _) => number,
+            (Cell::Text(text), Type::Text, _) => strings.intern(text)?,
+            _ => refuse!("a row has a value that is not of type [{kind:?}]"),
         });
-        let Some(value) = value else {
-            refuse!("a row has no value of type [{kind:?}] in column {at}")
-        };
-        let cell = value.cell(strings)?;
-        column.cells.push(cell.unwrap_or(0));
-        column.valid.push(cell.is_some());
     }
-    Ok(column)
+    Ok(vector)
 }
 
-fn json(cell: u64, kind: Type, strings: &Strings) -> Value {
+#[inline]
+fn cell(word: u64, kind: Type, strings: &Strings) -> Cell<'_> {
     match kind {
-        Type::Boolean => (cell != 0).into(),
-        Type::Double => f64::from_bits(cell).into(),
-        Type::Unsigned => cell.into(),
-        Type::Text => String::from_utf8_lossy(strings.get(cell)).into(),
-        _ => (cell as i64).into(),
+        Type::Null => Cell::Null,
+        Type::Boolean => Cell::Boolean(word != 0),
+        Type::Long | Type::Date => Cell::Long(word as i64),
+        Type::Unsigned => Cell::unsigned(word),
+        Type::Double => Cell::double(f64::from_bits(word)),
+        Type::Text => Cell::Text(strings.get(word)),
     }
 }

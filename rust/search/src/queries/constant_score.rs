@@ -1,6 +1,6 @@
 //! The `constant_score` query.
 
-use shoal_index::{DocId, SegmentReader};
+use shoal_index::{DocId, Postings, SegmentReader};
 
 use crate::scorer::{BoxedScorer, ConstantScorer};
 use crate::weight::score_of;
@@ -16,6 +16,14 @@ impl Weight for ConstantWeight {
     fn scorer<'a>(&'a self, reader: &'a SegmentReader) -> Result<Option<BoxedScorer<'a>>> {
         let score = self.score;
         Ok(self.inner.scorer(reader)?.map(|inner| Box::new(ConstantScorer { inner, score }) as _))
+    }
+
+    fn add_lists<'a>(
+        &self,
+        reader: &'a SegmentReader,
+        lists: &mut Vec<Postings<'a>>,
+    ) -> Result<bool> {
+        self.inner.add_lists(reader, lists)
     }
 
     fn explain(&self, reader: &SegmentReader, doc: DocId) -> Result<Option<Explanation>> {

@@ -1,7 +1,7 @@
 //! Joins nested rows to their parents. A row's parent is the next row of the parent's level.
 
 use shoal_base::cancel;
-use shoal_index::{BitSet, DocId, SegmentReader, WINDOW};
+use shoal_index::{BitSet, DocId, SegmentReader, WINDOW, WINDOW_WORDS};
 use shoal_mapping::NESTED_PATH;
 use shoal_query::function_score::Combine;
 use shoal_query::{NestedQuery, NestedScore};
@@ -139,16 +139,10 @@ impl NestedScorer<'_> {
         let start = self.first_child(base + first as DocId);
         for window in (start - start % WINDOW as DocId..=base).step_by(WINDOW) {
             cancel::check();
-            let mut rows = Mask::EMPTY;
-            for parent in wanted
-                .iter()
-                .take(if window < base { 1 } else { WINDOW })
-                .map(|offset| base + offset as DocId)
-            {
-                let inside =
-                    self.first_child(parent).max(window)..parent.min(window + WINDOW as DocId);
-                inside.for_each(|row| rows.insert((row - window) as usize));
-            }
+            let mut rows = match window < base {
+                true => Mask::range(start.saturating_sub(window) as usize..WINDOW),
+                false => children_of(&wanted, self.parents.window(base)),
+            };
             if scored {
                 self.rows.score(window, &mut rows, &mut self.row_scores);
             } else {
@@ -161,6 +155,20 @@ impl NestedScorer<'_> {
             });
         }
     }
+}
+
+/// The rows of a window that lie between each `wanted` parent and the parent before it.
+///
+/// With the bits reversed those rows follow the parent, and adding 1 there carries through them.
+fn children_of(wanted: &Mask, parents: &[u64; WINDOW_WORDS]) -> Mask {
+    let (mut rows, mut carry) = (Mask::EMPTY, false);
+    for at in (0..WINDOW_WORDS).rev() {
+        let (starts, others) = (wanted.0[at].reverse_bits(), !parents[at].reverse_bits());
+        let (sum, overflows) = others.overflowing_add((starts << 1 | u64::from(carry)) & others);
+        rows.0[at] = (others & !sum).reverse_bits();
+        carry = overflows || starts >> 63 == 1;
+    }
+    rows
 }
 
 impl Scorer for NestedScorer<'_> {

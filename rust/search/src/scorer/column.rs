@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use multiversion::multiversion;
 use shoal_base::cancel;
-use shoal_index::{Column, DocId, NumberBlock, Offsets, WINDOW};
+use shoal_index::{Column, DocId, NumberBlock, Offsets, RankedBits, WINDOW, WINDOW_WORDS, ones};
 
 use crate::{Mask, Scorer};
 
@@ -27,6 +27,15 @@ pub struct InRange {
     pub max: u64,
 }
 
+impl InRange {
+    /// How many of the offsets in `mask` have an accepted value in `block`.
+    pub fn count(&self, block: NumberBlock, mask: &Mask) -> u32 {
+        let mut mask = mask.clone();
+        self.filter(block, &mut mask);
+        mask.count()
+    }
+}
+
 impl ValueTest for InRange {
     #[inline]
     fn accepts(&self, value: u64) -> bool {
@@ -47,21 +56,43 @@ impl ValueTest for InRange {
 }
 
 /// Accepts the values of a sorted list.
-pub struct InSet<'a>(pub Cow<'a, [u64]>);
+pub struct InSet<'a> {
+    values: Cow<'a, [u64]>,
+    /// A Bloom filter with one hash, which spares most rows the search of the list.
+    hashed: Vec<u64>,
+}
+
+impl<'a> InSet<'a> {
+    pub fn new(values: Cow<'a, [u64]>) -> Self {
+        let mut hashed = vec![0; (values.len() / 2).next_power_of_two()];
+        for (word, bit) in
+            values.iter().map(|&value| Self::place(value, hashed.len())).collect::<Vec<_>>()
+        {
+            hashed[word] |= bit;
+        }
+        Self { values, hashed }
+    }
+
+    /// A word among a power of two, and a bit in it.
+    #[inline]
+    fn place(value: u64, words: usize) -> (usize, u64) {
+        let hash = (value ^ value >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((hash >> 26) as usize & (words - 1), 1 << (hash >> 58))
+    }
+}
 
 impl ValueTest for InSet<'_> {
     #[inline]
     fn accepts(&self, value: u64) -> bool {
-        self.0.binary_search(&value).is_ok()
+        let (word, bit) = Self::place(value, self.hashed.len());
+        self.hashed[word] & bit != 0 && self.values.binary_search(&value).is_ok()
     }
 
     fn filter(&self, block: NumberBlock, mask: &mut Mask) {
-        let start = self.0.partition_point(|&value| value < block.min);
-        let near = &self.0[start..self.0.partition_point(|&value| value <= block.max)];
-        if near.is_empty() {
-            mask.clear()
-        } else {
-            mask.retain(|at| near.binary_search(&block.get(at)).is_ok())
+        let next = self.values.get(self.values.partition_point(|&value| value < block.min));
+        match next.is_some_and(|&value| value <= block.max) {
+            true => mask.retain(|at| self.accepts(block.get(at))),
+            false => mask.clear(),
         }
     }
 }
@@ -71,7 +102,7 @@ impl ValueTest for InSet<'_> {
 fn keep_offsets_within(offsets: Offsets<'_>, low: u64, span: u64, mask: &mut Mask) {
     macro_rules! scan {
         ($offsets:expr, $int:ty) => {
-            keep_where($offsets, mask, |bytes| {
+            keep_where($offsets, &mut mask.0, |bytes| {
                 <$int>::from_le_bytes(bytes).wrapping_sub(low as $int) <= span as $int
             })
         };
@@ -85,11 +116,13 @@ fn keep_offsets_within(offsets: Offsets<'_>, low: u64, span: u64, mask: &mut Mas
     }
 }
 
-/// Compares 64 values into bytes, which vectorises, and then packs eight bytes a multiplication.
+/// Clears the bit of each value that fails `test`.
+///
+/// It compares 64 values into bytes, which vectorises, and then packs eight bytes a multiplication.
 #[inline(always)]
-fn keep_where<T: Copy>(values: &[T], mask: &mut Mask, test: impl Fn(T) -> bool) {
+pub(crate) fn keep_where<T: Copy>(values: &[T], words: &mut [u64], test: impl Fn(T) -> bool) {
     let (whole, rest) = values.as_chunks::<64>();
-    for (word, values) in mask.0.iter_mut().zip(whole) {
+    for (word, values) in words.iter_mut().zip(whole) {
         let mut flags = [0u8; 64];
         for (flag, &value) in flags.iter_mut().zip(values) {
             *flag = test(value).into();
@@ -97,7 +130,7 @@ fn keep_where<T: Copy>(values: &[T], mask: &mut Mask, test: impl Fn(T) -> bool) 
         let pack = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080);
         *word &= flags.as_chunks().0.iter().rfold(0, |bits, flags| bits << 8 | pack(flags) >> 56);
     }
-    if let Some(word) = mask.0.get_mut(whole.len()) {
+    if let Some(word) = words.get_mut(whole.len()) {
         *word &= rest.iter().rfold(0, |bits, &value| bits << 1 | u64::from(test(value)));
     }
 }
@@ -110,6 +143,46 @@ pub struct ColumnScorer<'a, T> {
     pub estimate: u64,
 }
 
+impl<T: ValueTest> ColumnScorer<'_, T> {
+    /// The values of a window lie together, in at most two blocks. Those are tested as a dense
+    /// column's would be, and the outcomes are spread over the rows that have a value.
+    fn filter_sparse(&self, present: RankedBits, base: DocId, mask: &mut Mask) {
+        let present_here = Mask(present.window(base).map(u64::from_le_bytes));
+        let first = present.rank(base) as usize;
+        let (mut place, end) = (first % WINDOW, first % WINDOW + present_here.count() as usize);
+        let mut passed = [[0; WINDOW_WORDS]; 3];
+        for (at, passed) in passed.iter_mut().enumerate() {
+            let mut values =
+                Mask::range(place.saturating_sub(at * WINDOW)..end.saturating_sub(at * WINDOW));
+            if !values.is_empty() {
+                self.test.filter(self.column.numbers().block(first / WINDOW + at), &mut values);
+                *passed = values.0;
+            }
+        }
+        let passed = passed.as_flattened();
+        for (word, &rows) in mask.0.iter_mut().zip(&present_here.0) {
+            let both = u128::from(passed[place / 64 + 1]) << 64 | u128::from(passed[place / 64]);
+            *word &= deposit((both >> (place % 64)) as u64, rows);
+            place += rows.count_ones() as usize;
+        }
+    }
+}
+
+/// Moves the low bits of `bits`, in order, to the places of the set bits of `places`.
+#[inline]
+fn deposit(bits: u64, places: u64) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("bmi2") {
+        // SAFETY: the processor has BMI2.
+        return unsafe { std::arch::x86_64::_pdep_u64(bits, places) };
+    }
+    deposit_portably(bits, places)
+}
+
+fn deposit_portably(bits: u64, places: u64) -> u64 {
+    ones(places).enumerate().fold(0, |word, (at, place)| word | (bits >> at & 1) << place)
+}
+
 impl<T: ValueTest> Scorer for ColumnScorer<'_, T> {
     fn cost(&self) -> u64 {
         self.estimate
@@ -117,9 +190,12 @@ impl<T: ValueTest> Scorer for ColumnScorer<'_, T> {
 
     fn matches(&mut self, base: DocId, mask: &mut Mask) {
         cancel::check();
-        match self.column.dense() {
-            Some(values) => self.test.filter(values.block(base as usize / WINDOW), mask),
-            None => mask.retain(|offset| {
+        match (self.column.dense(), self.column.sparse()) {
+            (Some(values), _) => self.test.filter(values.block(base as usize / WINDOW), mask),
+            (_, Some(present)) if mask.count() >= 4 * FEW => {
+                self.filter_sparse(present, base, mask)
+            }
+            _ => mask.retain(|offset| {
                 let mut values = self.column.values(base + offset as DocId);
                 cancel::check_for(values.len());
                 values.any(|value| self.test.accepts(value))
@@ -156,5 +232,14 @@ mod tests {
         check(|bytes| Offsets::U16(bytes));
         check(|bytes| Offsets::U32(bytes));
         check(|bytes| Offsets::U64(bytes));
+    }
+
+    #[test]
+    fn depositing_bits_agrees_with_the_plain_loop() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        assert_eq!(deposit_portably(0b101, 0b1101_0000), 0b1001_0000);
+        for (bits, places) in std::iter::repeat_with(|| (rng.u64(..), rng.u64(..))).take(1000) {
+            assert_eq!(deposit(bits, places), deposit_portably(bits, places));
+        }
     }
 }

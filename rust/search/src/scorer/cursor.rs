@@ -1,6 +1,6 @@
 //! Finding rows in a list of postings: by a bit test if it is dense, or else by skipping.
 
-use shoal_index::{BLOCK, DocId, END, Postings, RankedBits, WINDOW};
+use shoal_index::{BLOCK, DocId, END, Postings, RankedBits, WINDOW, ones};
 
 use crate::{Mask, Scorer};
 
@@ -65,7 +65,7 @@ impl<'a> PostingsCursor<'a> {
 
     /// Notes the index and the posting number of each of the sorted `docs` that the list has, with
     /// no branch on whether it does, and returns how many there are. `docs` is at most a block.
-    #[inline]
+    #[inline(always)]
     pub fn find_each(&mut self, docs: &[DocId], found: &mut [(u32, u32); BLOCK]) -> usize {
         let mut count = 0;
         if let Some(bits) = self.dense {
@@ -84,9 +84,24 @@ impl<'a> PostingsCursor<'a> {
         count
     }
 
+    /// Notes the posting number of each of the sorted `docs`, all of which the list has.
+    #[inline]
+    pub fn number_each(&mut self, docs: &[DocId], postings: &mut [u32; BLOCK]) {
+        if let Some(bits) = self.dense {
+            return postings
+                .iter_mut()
+                .zip(docs)
+                .for_each(|(posting, &doc)| *posting = bits.rank(doc));
+        }
+        for (posting, &doc) in postings.iter_mut().zip(docs) {
+            self.reach(doc);
+            *posting = (self.block * BLOCK + count_below(&self.docs, doc)) as u32;
+        }
+    }
+
     /// Calls `visit` with the offset and the posting number of each row of the window that is in
     /// both `mask` and the list, and removes the others from `mask`.
-    #[inline]
+    #[inline(always)]
     pub fn visit_window(
         &mut self,
         base: DocId,
@@ -95,7 +110,16 @@ impl<'a> PostingsCursor<'a> {
     ) {
         if let Some(bits) = self.dense {
             self.matches(base, mask);
-            mask.iter().for_each(|offset| visit(offset, bits.rank(base + offset as DocId)));
+            for (at, &word) in mask.0.iter().enumerate().filter(|(_, word)| **word != 0) {
+                let first = base + 64 * at as DocId;
+                let (before, stored) = (bits.rank(first), bits.word(first as usize / 64));
+                for bit in ones(word) {
+                    visit(
+                        (64 * at + bit) % WINDOW,
+                        before + (stored & ((1 << bit) - 1)).count_ones(),
+                    );
+                }
+            }
             return;
         }
         let wanted = std::mem::replace(mask, Mask::EMPTY);
@@ -107,7 +131,7 @@ impl<'a> PostingsCursor<'a> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn scan_blocks(&mut self, base: DocId, mut visit: impl FnMut(usize, u32)) {
         let (mut next, end) = (base, base + WINDOW as DocId);
         while next < end {

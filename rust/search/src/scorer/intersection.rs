@@ -13,6 +13,9 @@ pub struct Intersection<'a> {
     lead: Postings<'a>,
     dense: Vec<RankedBits<'a>>,
     sparse: Vec<PostingsCursor<'a>>,
+    /// How many rows of the rarest list were intersected so far, and how many all lists had.
+    rows_seen: usize,
+    rows_kept: usize,
 }
 
 impl<'a> Intersection<'a> {
@@ -27,7 +30,7 @@ impl<'a> Intersection<'a> {
                 None => sparse.push(PostingsCursor::new(postings)),
             }
         }
-        Self { lead, dense, sparse }
+        Self { lead, dense, sparse, rows_seen: 0, rows_kept: 0 }
     }
 
     /// The number of blocks in the rarest list.
@@ -38,19 +41,41 @@ impl<'a> Intersection<'a> {
     /// The rows of the rarest list's `block` that all lists have, at the front of `docs`.
     pub fn matches_in<'d>(&mut self, block: usize, docs: &'d mut [DocId; BLOCK]) -> &'d [DocId] {
         cancel::check_at(block);
-        let mut count = match self.lead.dense() {
+        let count = match self.lead.dense() {
             Some(lead) => self.and_words(lead, block, docs),
-            None => {
-                let count = self.lead.decode_docs(block, docs);
-                self.dense
-                    .iter()
-                    .fold(count, |count, bits| keep(docs, count, |doc| bits.contains(doc)))
-            }
+            None => self.lead.decode_docs(block, docs),
         };
+        let count =
+            if self.lead.dense().is_some() { count } else { self.keep_in_dense(docs, count) };
+        let count = self.keep_in_sparse(docs, count);
+        (self.rows_seen, self.rows_kept) = (self.rows_seen + BLOCK, self.rows_kept + count);
+        &docs[..count]
+    }
+
+    /// Those of the first `count` rows, which are of the rarest list, that all lists have.
+    pub fn keep_common<'d>(&mut self, docs: &'d mut [DocId; BLOCK], count: usize) -> &'d [DocId] {
+        let count = self.keep_in_dense(docs, count);
+        let count = self.keep_in_sparse(docs, count);
+        &docs[..count]
+    }
+
+    /// Whether to score a block of the rarest list before intersecting it, if a hit needs this
+    /// `share` of that list's best score. That pays if it drops most rows and intersecting does not.
+    pub fn is_worth_scoring_first(&self, share: f32) -> bool {
+        share > 0.55 && (16 * self.rows_kept >= self.rows_seen || !self.sparse.is_empty())
+    }
+
+    #[inline]
+    fn keep_in_dense(&self, docs: &mut [DocId; BLOCK], count: usize) -> usize {
+        self.dense.iter().fold(count, |count, bits| keep(docs, count, |doc| bits.contains(doc)))
+    }
+
+    #[inline]
+    fn keep_in_sparse(&mut self, docs: &mut [DocId; BLOCK], mut count: usize) -> usize {
         for cursor in &mut self.sparse {
             count = keep(docs, count, |doc| cursor.find(doc).is_some());
         }
-        &docs[..count]
+        count
     }
 
     fn and_words(&self, lead: RankedBits, block: usize, docs: &mut [DocId; BLOCK]) -> usize {

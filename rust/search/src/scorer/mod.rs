@@ -2,13 +2,16 @@
 
 mod column;
 mod constant;
+mod counters;
 mod cursor;
 mod filtered;
 mod intersection;
 mod sets;
 
+pub(crate) use column::keep_where;
 pub use column::{ColumnScorer, InRange, InSet, ValueTest};
 pub use constant::ConstantScorer;
+pub(crate) use counters::Counters;
 pub use cursor::PostingsCursor;
 pub use filtered::{FilteredScorer, filtered};
 pub use intersection::Intersection;
@@ -16,7 +19,7 @@ pub use sets::{AllScorer, BitSetScorer, ListScorer, StoredBitsScorer};
 use shoal_base::cancel;
 use shoal_index::DocId;
 
-use crate::{Mask, Scores};
+use crate::{Mask, Scores, Sums};
 
 /// One query's matches in one segment.
 ///
@@ -55,6 +58,13 @@ pub trait Scorer {
         mask.iter().for_each(|offset| scores[offset] = 1.0);
     }
 
+    /// Does what `matches` does, and adds the score of each row left to its sum. `scratch` may be
+    /// overwritten.
+    fn add_scores(&mut self, base: DocId, mask: &mut Mask, sums: &mut Sums, scratch: &mut Scores) {
+        self.score(base, mask, scratch);
+        mask.iter().for_each(|offset| sums[offset] += f64::from(scratch[offset]));
+    }
+
     /// No row scores more than this.
     fn max_score(&self) -> f32 {
         f32::INFINITY
@@ -72,6 +82,12 @@ pub trait Scorer {
 /// A scorer that borrows from a segment.
 pub type BoxedScorer<'a> = Box<dyn Scorer + 'a>;
 
+/// Whether `scorer` can tell at once that it matches nothing in the window at `base`.
+#[inline]
+pub(crate) fn skips_window(scorer: &mut dyn Scorer, base: DocId) -> bool {
+    scorer.next_candidate(base) - base >= shoal_index::WINDOW as DocId
+}
+
 /// Adds to `found` at least the `wanted` rows that `scorer` scores above `floor`.
 pub(crate) fn add_competitive(
     scorer: &mut dyn Scorer,
@@ -81,6 +97,9 @@ pub(crate) fn add_competitive(
     found: &mut Mask,
 ) {
     cancel::check();
+    if skips_window(scorer, base) {
+        return;
+    }
     let mut mask = wanted.clone();
     scorer.prune(base, &mut mask, floor);
     if scorer.is_costly() {

@@ -220,6 +220,9 @@ impl Rows<'_> {
                 self.keys[0].restrict(&mut rows, range);
             }
             let mut mask = Mask::rows(base, reader.max_doc(), reader.searchable());
+            if self.keys[0].key.is_best_score_first() && to < u64::MAX {
+                scorer.prune(base, &mut mask, (decode_f64(!to) as f32).next_down().into());
+            }
             filtered(&mut rows, &mut *scorer, base, &mut mask, self.scored.then_some(&mut scores));
             mask.iter().try_for_each(|at| self.add(base + at as DocId, scores[at]))?;
         }
@@ -267,21 +270,19 @@ impl Rows<'_> {
         Ok(())
     }
 
-    /// Keeps the best `k` entries, in order.
+    /// Keeps the best `k` entries. If there are that many, the worst comes last.
     fn cut(&mut self) {
         cancel::check();
         let (ranks, width) = (std::mem::take(&mut self.ranks), self.keys.len() + 1);
         let rank = |entry: &Entry| &ranks[entry.start..][..width];
-        if self.groups.is_none() && self.entries.len() > self.k {
-            self.entries.select_nth_unstable_by_key(self.k, rank);
-            self.entries.truncate(self.k);
-        }
-        self.entries.sort_unstable_by_key(rank);
         if self.groups.is_some() {
             let mut seen = HashSet::new();
+            self.entries.sort_unstable_by_key(rank);
             self.entries.retain(|entry| seen.insert(entry.group));
-            self.entries.truncate(self.k);
+        } else if self.entries.len() >= self.k {
+            self.entries.select_nth_unstable_by_key(self.k - 1, rank);
         }
+        self.entries.truncate(self.k);
         if let Some(last) = self.entries.get(self.k - 1) {
             self.worst = Some(rank(last).to_vec());
         }
@@ -295,9 +296,12 @@ impl Rows<'_> {
 
     fn into_hits(mut self) -> Result<Vec<Hit>> {
         self.cut();
+        let (ranks, width) = (&self.ranks, self.keys.len() + 1);
+        self.entries.sort_unstable_by_key(|entry| &ranks[entry.start..][..width]);
         let hit = |entry: &Entry| {
             cancel::check();
-            let (rank, mut key, mut group) = (&self.ranks[entry.start..], Vec::new(), Vec::new());
+            let (rank, mut key, mut group) =
+                (&self.ranks[entry.start..], Vec::with_capacity(8 * self.keys.len()), Vec::new());
             for (values, &local) in self.keys.iter().zip(rank) {
                 values.key.encode(&values.resolve(local)?, &mut key);
             }

@@ -121,7 +121,7 @@ impl Sort {
     }
 
     pub fn starts_with_score(&self) -> bool {
-        matches!(self.keys[0], Key { source: Source::Score, descending: true, .. })
+        self.keys[0].is_best_score_first()
     }
 
     pub fn needs_scores(&self) -> bool {
@@ -183,6 +183,10 @@ impl Key {
             format: None,
             untyped: false,
         }
+    }
+
+    fn is_best_score_first(&self) -> bool {
+        matches!(self, Self { source: Source::Score, descending: true, .. })
     }
 
     fn formula(&self) -> Option<&computed::Formula> {

@@ -23,6 +23,10 @@ impl Candidates {
         self.count == 0
     }
 
+    pub fn docs(&self) -> &[DocId] {
+        &self.docs[..self.count]
+    }
+
     /// Starts afresh with rows, their scores so far, and the most that each may yet gain.
     #[inline]
     pub fn start(&mut self, rows: impl Iterator<Item = (DocId, f32, f64)>) {
@@ -37,11 +41,25 @@ impl Candidates {
     /// the rows that can no longer come above `floor`.
     #[inline]
     pub fn add_scores(&mut self, term: &mut TermScorer, floor: f64) {
-        let (max_score, mut kept) = (f64::from(term.max_score()), 0);
+        let max_score = f64::from(term.max_score());
         term.score_each(&self.docs[..self.count], |at, score| {
             self.sums[at % BLOCK] += f64::from(score);
             self.slack[at % BLOCK] -= max_score;
         });
+        self.keep_above(floor);
+    }
+
+    /// Adds a score to each row, and drops the rows that can no longer come above `floor`.
+    #[inline]
+    pub fn add_each(&mut self, scores: &[f32; BLOCK], floor: f64) {
+        let sums = self.sums[..self.count].iter_mut();
+        sums.zip(scores).for_each(|(sum, &score)| *sum += f64::from(score));
+        self.keep_above(floor);
+    }
+
+    #[inline]
+    fn keep_above(&mut self, floor: f64) {
+        let mut kept = 0;
         for at in 0..self.count.min(BLOCK) {
             let (doc, sum, slack, to) =
                 (self.docs[at], self.sums[at], self.slack[at], kept % BLOCK);

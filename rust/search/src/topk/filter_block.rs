@@ -3,7 +3,7 @@
 
 use shoal_index::{BLOCK, DocId};
 
-/// A block of rows, each with its margin: how far its best possible score is above the threshold.
+/// A block of rows in order, each with its margin: how far its best possible score is above the threshold.
 /// Entries past `count` hold any value.
 #[derive(Clone)]
 pub(super) struct Rows {
@@ -35,11 +35,67 @@ impl Rows {
     #[inline]
     pub fn filter_block_by_bits(&mut self, bits: &[u8], cost: i32) {
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
+        if is_x86_feature_detected!("avx512f") {
+            // SAFETY: the processor has AVX-512.
+            return unsafe { self.filter_block_by_bits_avx512(bits.as_chunks().0, cost) };
+        } else if is_x86_feature_detected!("avx2") {
             // SAFETY: the processor has AVX2.
             return unsafe { self.filter_block_by_bits_avx2(bits.as_chunks().0, cost) };
         }
         self.filter_block(cost, |doc| bits[doc as usize / 8] >> (doc % 8) & 1 != 0);
+    }
+
+    /// Sixteen rows that lie within 1,024 bits are looked up in two vectors, with no gather.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx512f,popcnt")]
+    fn filter_block_by_bits_avx512(&mut self, words: &[[u8; 4]], cost: i32) {
+        use std::arch::x86_64::*;
+
+        const LANES: usize = 16;
+        let last_word = i32::try_from(words.len()).ok().filter(|&len| len > 0).expect("rows") - 1;
+        let (count, splat, mut kept) = (self.count.min(BLOCK), |value| _mm512_set1_epi32(value), 0);
+        let span = self.docs[count.saturating_sub(1)].wrapping_sub(self.docs[0]) as usize;
+        let is_close = span < 40 * count;
+        let (docs, margins) = (self.docs.as_mut_ptr(), self.margins.as_mut_ptr());
+        for at in (0..count).step_by(LANES) {
+            let lanes = (count - at).min(LANES);
+            let valid = u16::MAX >> (LANES - lanes);
+            // SAFETY: `kept <= at <= BLOCK - LANES`, so each load and store is within its array.
+            // `near` has both of its vectors, and the indices of the gather are clamped to `words`.
+            unsafe {
+                let doc = _mm512_loadu_si512(docs.add(at).cast());
+                let index = _mm512_min_epu32(_mm512_srli_epi32::<5>(doc), splat(last_word));
+                let (first, last) = (*docs.add(at) / 32, *docs.add(at + lanes - 1) / 32);
+                let near =
+                    words.get(first as usize..).and_then(<[_]>::first_chunk::<{ 2 * LANES }>);
+                let word = match near
+                    .filter(|_| is_close && last.wrapping_sub(first) < 2 * LANES as u32)
+                {
+                    Some(near) => _mm512_permutex2var_epi32(
+                        _mm512_loadu_si512(near.as_ptr().cast()),
+                        _mm512_sub_epi32(index, splat(first as i32)),
+                        _mm512_loadu_si512(near[LANES..].as_ptr().cast()),
+                    ),
+                    None => {
+                        _mm512_mask_i32gather_epi32::<4>(doc, valid, index, words.as_ptr().cast())
+                    }
+                };
+                let lacks = _mm512_testn_epi32_mask(_mm512_rorv_epi32(word, doc), splat(1));
+                let margin = _mm512_loadu_si512(margins.add(at).cast());
+                let margin = _mm512_mask_sub_epi32(margin, lacks, margin, splat(cost));
+                let passed = _mm512_mask_cmpge_epi32_mask(valid, margin, splat(0));
+                _mm512_storeu_si512(
+                    docs.add(kept).cast(),
+                    _mm512_maskz_compress_epi32(passed, doc),
+                );
+                _mm512_storeu_si512(
+                    margins.add(kept).cast(),
+                    _mm512_maskz_compress_epi32(passed, margin),
+                );
+                kept += passed.count_ones() as usize;
+            }
+        }
+        self.count = kept;
     }
 
     #[cfg(target_arch = "x86_64")]
@@ -87,18 +143,39 @@ impl Rows {
 mod tests {
     use super::*;
 
+    type Kernel = fn(&mut Rows, &[u8], i32);
+
+    fn kernels() -> Vec<Kernel> {
+        let mut kernels: Vec<Kernel> = vec![Rows::filter_block_by_bits];
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the processor has AVX2.
+            kernels.push(|rows, bits, cost| unsafe {
+                rows.filter_block_by_bits_avx2(bits.as_chunks().0, cost)
+            });
+        }
+        kernels
+    }
+
     #[test]
-    fn the_vector_kernel_agrees_with_the_plain_loop() {
+    fn the_vector_kernels_agree_with_the_plain_loop() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for count in 0..=BLOCK {
-            let bits: Vec<u8> = (0..64).map(|_| rng.u8(..)).collect();
-            let docs = std::array::from_fn(|at| if at < count { rng.u32(..512) } else { u32::MAX });
-            let mut fast = Rows { count, docs, margins: docs.map(|_| rng.i32(-5..20)) };
-            let mut plain = fast.clone();
-            fast.filter_block_by_bits(&bits, 9);
+        for (count, words) in
+            (0..=BLOCK).flat_map(|count| [8, 60, 100, 2000].map(|words| (count, words)))
+        {
+            let bits: Vec<u8> = (0..words * 8).map(|_| rng.u8(..)).collect();
+            let mut docs =
+                std::array::from_fn(|at| if at < count { rng.u32(..words * 64) } else { u32::MAX });
+            docs.sort_unstable();
+            let rows = Rows { count, docs, margins: docs.map(|_| rng.i32(-5..20)) };
+            let mut plain = rows.clone();
             plain.filter_block(9, |doc| bits[doc as usize / 8] & 1 << (doc % 8) != 0);
-            assert_eq!(fast.docs[..fast.count], plain.docs[..plain.count]);
-            assert_eq!(fast.margins[..fast.count], plain.margins[..plain.count]);
+            for kernel in kernels() {
+                let mut fast = rows.clone();
+                kernel(&mut fast, &bits, 9);
+                assert_eq!(fast.docs[..fast.count], plain.docs[..plain.count]);
+                assert_eq!(fast.margins[..fast.count], plain.margins[..plain.count]);
+            }
         }
     }
 }

@@ -1,8 +1,5 @@
 //! The k best hits so far.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use shoal_index::DocId;
 
 /// A hit as one integer that is greater for a better hit: the bits of a score that is not negative
@@ -16,7 +13,8 @@ pub(super) fn key(score: f32, place: DocId) -> u64 {
 /// Keeps the best `k` of the hits offered, in whatever order they come.
 pub struct TopK {
     k: usize,
-    heap: BinaryHeap<Reverse<u64>>,
+    /// The hits' keys: in any order at first, and a heap with the least on top once there are `k`.
+    heap: Vec<u64>,
     /// A hit's key must be above `worst` and below `after`. `worst` is 0 until `k` hits are held.
     worst: u64,
     after: u64,
@@ -30,7 +28,12 @@ impl TopK {
             Some(_) => 0,
             None => u64::MAX,
         };
-        Self { k, heap: BinaryHeap::with_capacity(k.min(1024)), worst: 0, after }
+        Self { k, heap: Vec::with_capacity(k.min(1024)), worst: 0, after }
+    }
+
+    /// The most hits that are kept.
+    pub fn capacity(&self) -> usize {
+        self.k
     }
 
     /// Whether a hit with at most this score, at this place or later, could still be kept.
@@ -60,20 +63,38 @@ impl TopK {
     }
 
     fn insert(&mut self, key: u64) {
-        if self.heap.len() < self.k {
-            self.heap.push(Reverse(key));
-        } else if let Some(mut worst) = self.heap.peek_mut() {
-            worst.0 = key;
-        }
         if self.heap.len() == self.k {
-            self.worst = self.heap.peek().map_or(0, |worst| worst.0);
+            self.sift_down(0, key);
+        } else {
+            self.heap.push(key);
+            if self.heap.len() < self.k {
+                return;
+            }
+            (0..self.k / 2).rev().for_each(|at| self.sift_down(at, self.heap[at]));
         }
+        self.worst = self.heap[0];
+    }
+
+    /// Puts `key` in the place `at` or below it. Which child is the less is a coin toss, so it is
+    /// chosen without a branch.
+    #[inline]
+    fn sift_down(&mut self, mut at: usize, key: u64) {
+        let heap = &mut self.heap[..];
+        while let Some(&left) = heap.get(2 * at + 1) {
+            let right = heap.get(2 * at + 2).copied().unwrap_or(u64::MAX);
+            if key <= left.min(right) {
+                break;
+            }
+            heap[at] = left.min(right);
+            at = 2 * at + 1 + usize::from(right < left);
+        }
+        heap[at] = key;
     }
 
     /// The scores and places of the hits, best first.
     pub fn into_sorted(self) -> impl Iterator<Item = (f32, DocId)> {
-        let mut keys = self.heap.into_vec();
+        let mut keys = self.heap;
         keys.sort_unstable();
-        keys.into_iter().map(|Reverse(key)| (f32::from_bits((key >> 32) as u32), !(key as u32)))
+        keys.into_iter().rev().map(|key| (f32::from_bits((key >> 32) as u32), !(key as u32)))
     }
 }

@@ -67,8 +67,16 @@ impl<'a> Disjunction<'a> {
             if !within_reach(top, lead.block_bound(block), lead.postings().block_start(block)) {
                 continue;
             }
-            let (count, floor) =
-                (lead.score_block(block, &mut docs, &mut scores), top.floor().into());
+            let floor = f64::from(top.floor());
+            let count = match ((floor - slack) as f32).next_down() {
+                needed if needed > 0.6 * lead.max_score() => {
+                    lead.score_block_above(block, needed, &mut docs, &mut scores)
+                }
+                _ => lead.score_block(block, &mut docs, &mut scores),
+            };
+            if count == 0 {
+                continue;
+            }
             filter.start(&docs, &scores[..count], slack, floor);
             if filter.is_empty() {
                 continue;

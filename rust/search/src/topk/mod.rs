@@ -7,6 +7,7 @@ mod accept;
 mod any_clause;
 mod bound_filter;
 mod candidates;
+mod clause;
 mod conjunction;
 mod filter_block;
 mod heap;
@@ -76,7 +77,11 @@ pub fn top_k_after(
             (FastPath::AnyWord(clauses), Some(accept))
                 if clauses.len() <= any_clause::MAX_CLAUSES =>
             {
+                let clauses = clauses.iter().map(|clause| &**clause);
                 of_words.push(any_clause::AnyClause::new(clauses, accept)?);
+            }
+            (&FastPath::Word(word), Some(accept)) => {
+                of_words.push(any_clause::AnyClause::new([word as _].into_iter(), accept)?);
             }
             _ => windows::collect(weight, reader, base, &mut top)?,
         }
@@ -86,11 +91,29 @@ pub fn top_k_after(
     }
     max_score::collect(&mut disjunctions, &mut top);
     any_clause::collect(&mut of_words, &mut top);
+    Ok(hits(top, &bases))
+}
+
+/// The `k` best matches and the number of all, if one pass finds them quicker than two would.
+pub fn top_k_with_count(
+    weight: &dyn Weight,
+    segments: &[Arc<SegmentReader>],
+    k: usize,
+) -> Result<Option<(Vec<ScoredDoc>, u64)>> {
+    let (FastPath::Phrase(weight), 1..) = (weight.fast_path(), k) else { return Ok(None) };
+    let (bases, mut top, mut total) = (bases(segments)?, TopK::new(k, None), 0);
+    for (reader, &base) in segments.iter().zip(&bases) {
+        total += phrase::collect_all(weight, Accept::new(reader, base, None), &mut top)?;
+    }
+    Ok(Some((hits(top, &bases), total)))
+}
+
+fn hits(top: TopK, bases: &[DocId]) -> Vec<ScoredDoc> {
     let hit = |(score, place): (f32, DocId)| {
         let segment = bases.partition_point(|&base| base <= place) - 1;
         ScoredDoc { score, segment: segment as u32, doc: place - bases[segment] }
     };
-    Ok(top.into_sorted().map(hit).collect())
+    top.into_sorted().map(hit).collect()
 }
 
 /// The number of rows before each segment. A row's place in the shard is that plus its own.

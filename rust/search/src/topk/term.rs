@@ -1,25 +1,36 @@
 //! One term: blocks are scored best bound first, until no other could add a hit.
 //!
-//! All segments share one queue, in which a list stands for its blocks until its turn comes. With
-//! tight bounds about k blocks are scored, however long the lists and however many the segments.
+//! With tight bounds about k blocks are scored, however long the lists and however many the
+//! segments. They are taken in batches, whose cache misses overlap.
 
-use std::collections::BinaryHeap;
+use std::cmp::Reverse;
 
 use shoal_base::cancel;
 use shoal_index::BLOCK;
 
 use super::heap::key;
 use super::{Accept, TopK};
+use crate::Result;
 use crate::queries::term::{TermScorer, TermWeight};
-use crate::{Result, Scorer};
+
+/// How many blocks are loaded ahead of being scored.
+const AHEAD: usize = 12;
 
 /// The term's postings in one segment.
 struct List<'a> {
     term: TermScorer<'a>,
     accept: Accept<'a>,
-    /// Each list is numbered, and then its blocks, in the order of their rows. A key in the queue
-    /// is that of a hit with the bound for a score and this number for a place.
-    number: u32,
+    /// The number of its first block. Blocks are numbered in the order of their rows in the shard.
+    first: u32,
+}
+
+/// The bound, the list and the block behind the key of a hit that has a block's bound for its score
+/// and the block's number for its place.
+#[inline]
+fn locate(lists: &[List], Reverse(key): Reverse<u64>) -> (f32, usize, usize) {
+    let (bound, number) = (f32::from_bits((key >> 32) as u32), !(key as u32));
+    let at = lists.partition_point(|list| list.first <= number) - 1;
+    (bound, at, (number - lists[at].first) as usize)
 }
 
 pub(super) fn collect<'a>(
@@ -27,38 +38,45 @@ pub(super) fn collect<'a>(
     segments: Vec<Accept<'a>>,
     top: &mut TopK,
 ) -> Result<()> {
-    let (mut lists, mut next) = (Vec::with_capacity(segments.len()), 0);
+    let (mut lists, mut keys) = (Vec::with_capacity(segments.len()), Vec::new());
     for accept in segments {
+        cancel::check();
         if let Some(term) = weight.term_scorer(accept.reader)? {
-            let number = next;
-            next += 1 + term.postings().block_count() as u32;
-            lists.push(List { term, accept, number });
+            let (first, blocks) = (keys.len() as u32, 0..term.postings().block_count());
+            keys.extend(
+                blocks.map(|block| Reverse(key(term.block_bound(block), first + block as u32))),
+            );
+            lists.push(List { term, accept, first });
         }
     }
-    let mut queue: BinaryHeap<_> =
-        lists.iter().map(|list| key(list.term.max_score(), list.number)).collect();
     let (mut docs, mut scores) = ([0; BLOCK], [0.0; BLOCK]);
-    while let Some(best) = queue.pop() {
-        cancel::check();
-        let (bound, number) = (f32::from_bits((best >> 32) as u32), !(best as u32));
-        let at = lists.partition_point(|list| list.number <= number) - 1;
-        let List { term, accept, number: first } = &mut lists[at];
-        let block = (number - *first).saturating_sub(1) as usize;
-        if !top.could_keep(bound, accept.base + term.postings().block_start(block)) {
-            break;
+    let mut wanted = top.capacity().saturating_add(2);
+    while !keys.is_empty() {
+        let taken = wanted.min(keys.len());
+        keys.select_nth_unstable(taken - 1);
+        keys[..taken].sort_unstable();
+        for batch in keys[..taken].chunks(AHEAD) {
+            cancel::check();
+            let blocks = || batch.iter().map(|&key| locate(&lists, key));
+            blocks().for_each(|(_, at, block)| lists[at].term.postings().prefetch_entry(block));
+            blocks().for_each(|(_, at, block)| lists[at].term.prefetch_block(block));
+            for &key in batch {
+                let (bound, at, block) = locate(&lists, key);
+                let List { term, accept, .. } = &mut lists[at];
+                if !top.could_keep(bound, accept.base + term.postings().block_start(block)) {
+                    return Ok(());
+                }
+                let count = term.score_block_above(block, top.floor(), &mut docs, &mut scores);
+                docs[..count]
+                    .iter()
+                    .zip(&scores)
+                    .for_each(|(&doc, &score)| accept.offer(top, score, doc));
+            }
         }
-        if number == *first {
-            let blocks = 0..term.postings().block_count();
-            queue.extend(
-                blocks.map(|block| key(term.block_bound(block), number + 1 + block as u32)),
-            );
-            continue;
-        }
-        let count = term.score_block(block, &mut docs, &mut scores);
         let floor = top.floor();
-        for (&doc, &score) in docs[..count].iter().zip(&scores).filter(|hit| *hit.1 > floor) {
-            accept.offer(top, score, doc);
-        }
+        keys.drain(..taken);
+        keys.retain(|&Reverse(key)| f32::from_bits((key >> 32) as u32) > floor);
+        wanted = wanted.saturating_mul(4);
     }
     Ok(())
 }

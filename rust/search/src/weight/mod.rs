@@ -6,11 +6,11 @@ mod matcher;
 pub use binder::{Binder, TermState};
 pub use matcher::{FilterWeight, Matcher};
 use shoal_base::cancel;
-use shoal_index::{DocId, SegmentReader, WINDOW};
+use shoal_index::{DocId, Postings, SegmentReader, WINDOW};
 
 use crate::queries::boolean::BoolWeight;
 use crate::queries::phrase::PhraseWeight;
-use crate::queries::term::TermWeight;
+use crate::queries::term::{TermWeight, WordWeight};
 use crate::scorer::BoxedScorer;
 use crate::{Explanation, Mask, Result};
 
@@ -26,6 +26,16 @@ pub trait Weight: Send + Sync {
     fn fast_path(&self) -> FastPath<'_> {
         FastPath::None
     }
+
+    /// If the matches in a segment are the rows of any of some postings, adds those to `lists`
+    /// and returns true. Otherwise it may leave anything there.
+    fn add_lists<'a>(
+        &self,
+        _reader: &'a SegmentReader,
+        _lists: &mut Vec<Postings<'a>>,
+    ) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// The forms of query that have algorithms of their own.
@@ -39,7 +49,7 @@ pub enum FastPath<'a> {
     /// The sum of terms, of which all must match.
     Conjunction(Vec<&'a TermWeight>),
     /// A word that is also found inside other words.
-    Word,
+    Word(&'a WordWeight),
     /// The sum of clauses, of which any must match, and of which some are such words.
     AnyWord(&'a [Box<dyn Weight>]),
     /// One of those above, among the rows that pass the unscored clauses of a bool.
@@ -65,6 +75,15 @@ pub(crate) fn scorers<'a>(
 ) -> Result<Vec<BoxedScorer<'a>>> {
     let weights = weights.iter().inspect(|_| cancel::check());
     weights.filter_map(|weight| weight.scorer(reader).transpose()).collect()
+}
+
+/// [`Weight::add_lists`] for the rows that any of `weights` matches.
+pub(crate) fn add_all_lists<'a>(
+    weights: &[Box<dyn Weight>],
+    reader: &'a SegmentReader,
+    lists: &mut Vec<Postings<'a>>,
+) -> Result<bool> {
+    weights.iter().try_fold(true, |all, weight| Ok(all && weight.add_lists(reader, lists)?))
 }
 
 /// The explanations of those of `weights` that match `doc`.

@@ -20,13 +20,17 @@ pub struct Doc {
     row: u32,
     deleted: bool,
     pub words: Vec<u16>,
-    /// The field `one` has the first of these, and `many` has the rest.
+    /// The field `one` has the first of these, `some` the second if there is one, and `many` the rest.
     numbers: Vec<u64>,
 }
 
 impl Doc {
     pub fn numbers(&self, field: &str) -> &[u64] {
-        if field == "one" { &self.numbers[..1] } else { &self.numbers[1..] }
+        match field {
+            "one" => &self.numbers[..1],
+            "some" => &self.numbers[1..self.numbers.len().min(2)],
+            _ => &self.numbers[1..],
+        }
     }
 }
 
@@ -57,12 +61,13 @@ fn segment(id: u128, docs: &[Doc]) -> Arc<SegmentReader> {
     let text = FieldKind::Terms { freqs: true, positions: true, norms: true, column: false };
     let numbers = FieldKind::Numbers { terms: true, column: true };
     let (text, one) = (builder.field("text", text), builder.field("one", numbers));
-    let many = builder.field("many", numbers);
+    let (some, many) = (builder.field("some", numbers), builder.field("many", numbers));
     for doc in docs {
         if !doc.words.is_empty() {
             builder.add_terms(text, doc.words.iter().map(|word| word.to_be_bytes()));
         }
         builder.add_number(one, doc.numbers[0]);
+        doc.numbers("some").iter().for_each(|&number| builder.add_number(some, number));
         doc.numbers[1..].iter().for_each(|&number| builder.add_number(many, number));
         let id = &format!("{}-{}", doc.segment, doc.row);
         let meta = DocMeta { id, routing: None, seq_no: 0, primary_term: 1, version: 1 };
@@ -78,8 +83,10 @@ impl Shard {
         let (mut docs, mut segments) = (Vec::new(), Vec::new());
         for (number, &size) in (0..).zip(sizes) {
             for row in 0..size {
-                // Some rows run past the 64 positions that a phrase folds into a word.
-                let length = 150f64.powf(rng.f64().powi(2)) as usize - usize::from(rng.bool());
+                // Some rows run past the 64 positions that a phrase folds into a word, and a few
+                // past the 512 of its bitmaps.
+                let longest = if row % 50 == 0 { 2000f64 } else { 150.0 };
+                let length = longest.powf(rng.f64().powi(2)) as usize - usize::from(rng.bool());
                 let words = (0..length).map(|_| word(rng)).collect();
                 let numbers = (0..rng.usize(1..4)).map(|_| encode_i64(rng.i64(0..1000))).collect();
                 let deleted = rng.f32() < deleted_share;

@@ -9,7 +9,10 @@ use shoal_query::{
     BoolQuery, BoostQuery, ExistsQuery, IdsQuery, NumberRangeQuery, NumberSetQuery, PhraseQuery,
     Query, TermQuery, TermRangeQuery, TermSetQuery,
 };
-use shoal_search::{Binder, ScoredDoc, Statistics, count, for_each_window, top_k, top_k_after};
+use shoal_search::{
+    Binder, ScoredDoc, Statistics, count, count_past, for_each_window, top_k, top_k_after,
+    top_k_with_count,
+};
 
 use crate::exhaustive::{Shard, term, word};
 
@@ -48,7 +51,7 @@ impl Queries<'_> {
     pub fn filter(&mut self) -> Query {
         let rng = &mut self.rng;
         let (field, size) =
-            (["one", "many"][rng.usize(..2)].into(), [1, 5, 40, 600][rng.usize(..4)]);
+            (["one", "some", "many"][rng.usize(..3)].into(), [1, 5, 40, 600][rng.usize(..4)]);
         match rng.u8(..9) {
             0 => [Query::All, Query::None, Query::Exists(ExistsQuery { field })][rng.usize(..3)]
                 .clone(),
@@ -131,9 +134,15 @@ fn check(shard: &Shard, query: &Query) {
     let weight = &*Binder::new(segments).bind(query, 1.0).unwrap();
     assert_eq!(count(weight, segments).unwrap(), expected.len() as u64, "{query:?}");
     for k in [1, 10, 200] {
+        let (counted, all) =
+            (count_past(k as u64, weight, segments).unwrap(), expected.len() as u64);
+        assert!(counted == all || (k as u64) < counted.min(all), "{counted} past {k} of {query:?}");
         let page =
             |start: usize| &expected[start.min(expected.len())..expected.len().min(start + k)];
         assert_eq!(top_k(weight, segments, k).unwrap(), page(0), "top {k} of {query:?}");
+        if let Some((hits, total)) = top_k_with_count(weight, segments, k).unwrap() {
+            assert_eq!((&hits[..], total), (page(0), all), "{query:?}");
+        }
         if let Some(&last) = expected.get(k - 1) {
             assert_eq!(top_k_after(weight, segments, k, Some(last)).unwrap(), page(k), "{query:?}");
         }

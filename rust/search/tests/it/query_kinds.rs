@@ -66,7 +66,7 @@ impl Queries<'_> {
     }
 
     fn function(&mut self) -> Function {
-        let (field, encoding) = (self.pick(&["one", "many"]).into(), Encoding::Signed);
+        let (field, encoding) = (self.pick(&["one", "some", "many"]).into(), Encoding::Signed);
         let source = match self.rng.u8(..3) {
             0 => Source::One,
             1 => Source::FieldValue {
@@ -154,7 +154,7 @@ fn phrases_with_slop_and_choices() {
 
 #[test]
 fn functions() {
-    check_each(16, |queries| queries.function_score());
+    check_each(40, |queries| queries.function_score());
 }
 
 #[test]

@@ -88,6 +88,11 @@ fn create_durably(path: &Path) -> io::Result<()> {
 }
 
 impl Directory for FsDirectory {
+    fn free_bytes(&self) -> Option<u64> {
+        let disk = rustix::fs::statvfs(self.path()).ok()?;
+        Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+    }
+
     fn path(&self) -> &Path {
         &self.path
     }

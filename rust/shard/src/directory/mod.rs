@@ -29,6 +29,11 @@ pub trait Directory: Send + Sync {
     fn remove(&self, name: &str) -> io::Result<()>;
     /// It needs no free descriptor while one of the folder's files is open.
     fn sync(&self) -> io::Result<()>;
+    /// The room that is left on the disk, if that is known.
+    fn free_bytes(&self) -> Option<u64> {
+        None
+    }
+
     /// Whether files can only be read. A shard in such a folder changes nothing in it.
     fn is_read_only(&self) -> bool {
         false

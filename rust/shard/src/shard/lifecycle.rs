@@ -107,6 +107,7 @@ impl Shard {
             memory,
             usage,
             counters,
+            idleness: Default::default(),
             schedule: Schedule::new(),
             recovering: true.into(),
             closing,

@@ -90,6 +90,28 @@ impl Core {
         Some(Running { shard: self, inputs })
     }
 
+    /// Whether `select` would find something to merge.
+    pub(super) fn could_merge(
+        &self,
+        select: impl Fn(&[Candidate]) -> Option<Range<usize>>,
+    ) -> bool {
+        select(&self.candidates(&self.segments.load(), &self.merges.lock())).is_some()
+    }
+
+    /// Makes the merge that `select` finds, if any, unless a force merge runs or waits.
+    pub(super) fn merge_once(
+        &self,
+        select: impl FnOnce(&[Candidate]) -> Option<Range<usize>>,
+    ) -> Result<()> {
+        self.work(|| {
+            let mut merges = self.merges.lock();
+            let allowed = merges.forced == 0;
+            let running = self.begin(&mut merges, |all| select(all).filter(|_| allowed));
+            drop(merges);
+            running.map_or(Ok(()), |running| self.merge(&running.inputs))
+        })
+    }
+
     /// Starts a background job if a merge is due.
     pub(super) fn merge_soon(self: &Arc<Self>) {
         let mut merges = self.merges.lock();
@@ -104,15 +126,7 @@ impl Core {
         merges.jobs += 1;
         drop(merges);
         self.in_background(PoolKind::Merge, |shard| {
-            let merged = shard.work(|| {
-                let mut merges = shard.merges.lock();
-                let (settings, allowed) = (shard.settings.load_full(), merges.forced == 0);
-                let running = shard.begin(&mut merges, |candidates| {
-                    merge_policy::select(candidates, &settings).filter(|_| allowed)
-                });
-                drop(merges);
-                running.map_or(Ok(()), |running| shard.merge(&running.inputs))
-            });
+            let merged = shard.merge_once(|all| merge_policy::select(all, &shard.settings.load()));
             shard.merges.lock().jobs -= 1;
             shard.merge_ended.notify_all();
             // A job makes one merge, so that the shards of a node take turns.

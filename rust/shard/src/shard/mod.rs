@@ -9,6 +9,7 @@ mod check;
 mod flush;
 mod get;
 mod guards;
+mod idle;
 mod lifecycle;
 mod log_file;
 mod merge;
@@ -73,6 +74,7 @@ pub(crate) struct Core {
     pub memory: Memory,
     pub usage: Usage,
     counters: stats::Counters,
+    idleness: idle::Idleness,
     schedule: timer::Schedule,
     /// While the log is being replayed, a flush would trim what is still to be read.
     recovering: AtomicBool,
@@ -105,6 +107,12 @@ impl Shard {
     /// What a search sees. It takes no lock.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot::clone(&self.0.searchable.load())
+    }
+
+    /// [`Self::snapshot`] for a search, which makes it worthwhile to merge while idle.
+    pub fn snapshot_for_search(&self) -> Snapshot {
+        self.0.idleness.note_search();
+        self.snapshot()
     }
 
     pub fn mapping(&self) -> Arc<Mapping> {

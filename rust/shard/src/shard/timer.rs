@@ -16,8 +16,8 @@ const SHORTEST: Duration = Duration::from_millis(5);
 type Start = fn(&Arc<Core>);
 
 pub(super) struct Schedule {
-    /// When the shard last looked into refreshing, syncing and flushing.
-    last: Mutex<[Instant; 3]>,
+    /// When the shard last looked into refreshing, syncing, flushing and merging while idle.
+    last: Mutex<[Instant; 4]>,
     /// Whether such a job is queued or running.
     pub flushing: AtomicBool,
     syncing: AtomicBool,
@@ -26,7 +26,7 @@ pub(super) struct Schedule {
 impl Schedule {
     pub fn new() -> Self {
         let (flushing, syncing) = Default::default();
-        Self { last: Mutex::new([Instant::now(); 3]), flushing, syncing }
+        Self { last: Mutex::new([Instant::now(); 4]), flushing, syncing }
     }
 }
 
@@ -37,7 +37,7 @@ impl Core {
         let settings = self.settings.load_full();
         let sync_interval =
             settings.sync_interval.filter(|_| settings.durability == Durability::Async);
-        let chores: [(_, Start); 3] = [
+        let chores: [(_, Start); 4] = [
             // A refresh fails to start only in a shard that has just closed.
             (settings.refresh_interval, |shard| drop(shard.refresh_soon())),
             (sync_interval, Self::sync_soon),
@@ -46,6 +46,7 @@ impl Core {
                 shard.merge_soon();
                 shard.flush_soon();
             }),
+            (settings.idle_merge_after, Self::merge_if_idle),
         ];
         let mut last = self.schedule.last.lock();
         let next = chores.into_iter().zip(&mut *last).filter_map(|((interval, start), last)| {

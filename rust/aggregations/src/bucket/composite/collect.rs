@@ -5,9 +5,11 @@
 
 use std::cmp::Ordering;
 
+use shoal_base::cancel;
 use shoal_index::SegmentReader;
 
 use super::Page;
+use super::groups::groups;
 use crate::Result;
 use crate::block::{Block, Ordinal};
 use crate::bucket::keyed::Keyed;
@@ -30,6 +32,7 @@ pub(super) struct PageCollector<'a> {
     /// The first page of the first `ranked` buckets, in order.
     best: Vec<Ordinal>,
     ranked: usize,
+    as_table: bool,
 }
 
 impl Composite {
@@ -59,13 +62,17 @@ impl<'a> PageCollector<'a> {
             codes.collect::<Result<Codes, _>>()
         });
         let (spec, size, after) = (&page.spec, page.size(shard.target), after.transpose()?);
-        Ok(Self { spec, size, keyed, after, last: None, best: Vec::new(), ranked: 0 })
+        let as_table = shard.target.as_table;
+        Ok(Self { spec, size, keyed, after, last: None, best: Vec::new(), ranked: 0, as_table })
     }
 
     fn rank(&mut self) {
         let Self { spec, keyed, best, .. } = self;
         best.extend(self.ranked as Ordinal..keyed.len() as Ordinal);
-        best.sort_by(|&a, &b| spec.compare(keyed, |at| keyed.code(a, at), |at| keyed.code(b, at)));
+        best.sort_by(|&a, &b| {
+            cancel::check();
+            spec.compare(keyed, |at| keyed.code(a, at), |at| keyed.code(b, at))
+        });
         best.truncate(self.size);
         self.ranked = keyed.len();
         let last = best.get(self.size - 1);
@@ -106,8 +113,16 @@ impl<'a> Collector<'a> for PageCollector<'a> {
     }
 
     fn part(&mut self, _owner: Ordinal) -> Result<Part> {
-        self.rank();
-        self.keyed.list(&self.best).map(Part::Buckets)
+        // A table's reduction sorts the groups itself, and much more quickly.
+        if self.as_table && self.keyed.len() <= self.size {
+            self.best = (0..self.keyed.len() as Ordinal).collect();
+        } else {
+            self.rank();
+        }
+        match self.as_table {
+            true => Ok(Part::Groups(groups(&mut self.keyed, &self.best)?.into())),
+            false => self.keyed.list(&self.best).map(Part::Buckets),
+        }
     }
 
     fn below(&mut self, owner: Ordinal, key: &Key) -> Result<(&mut Collectors<'a>, Ordinal)> {

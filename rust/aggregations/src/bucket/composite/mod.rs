@@ -1,9 +1,10 @@
 //! `composite`: every combination of keys, a page at a time.
 //!
 //! `rows` finds the rows that a page needs, by the `ranks` of their keys, and `collect` makes its
-//! buckets.
+//! buckets. `groups` lists them by column.
 
 mod collect;
+mod groups;
 mod ranks;
 mod rows;
 
@@ -15,7 +16,7 @@ use serde_json::Value;
 use shoal_base::Options;
 use shoal_search::Weight;
 
-use super::keys::KeySource;
+use super::keys::{KeySource, likely_keys};
 use crate::Result;
 use crate::answer::{Body, Many, Object, object};
 use crate::collector::{BoxedCollector, Continuation, Node, Plan, Shard, Target};
@@ -193,6 +194,18 @@ impl Page {
     fn size(&self, target: &Target) -> usize {
         self.spec.size.saturating_mul(if self.after.is_some() { target.pages } else { 1 })
     }
+
+    /// Whether searching for the page's rows would cost more than collecting all of them.
+    fn needs_most_rows(&self, target: &Target) -> bool {
+        /// Finding a tuple costs about what collecting this many rows does.
+        const ROWS_A_TUPLE: u64 = 64;
+        const FEW_TUPLES: u64 = 1024;
+        let size = self.size(target) as u64;
+        let holds_all =
+            likely_keys(&self.sources, target.segments).is_some_and(|keys| keys <= size);
+        (holds_all && self.after.is_none())
+            || (size > FEW_TUPLES && size.saturating_mul(ROWS_A_TUPLE) >= target.rows())
+    }
 }
 
 impl Plan for Page {
@@ -201,7 +214,17 @@ impl Plan for Page {
     }
 
     fn needed_rows<'a>(&'a self, target: &'a Target) -> Option<Box<dyn Weight + 'a>> {
-        Some(Box::new(PageRows { page: self, size: self.size(target), matches: target.matches }))
+        let rows = PageRows { page: self, size: self.size(target), matches: target.matches };
+        (!self.needs_most_rows(target)).then(|| Box::new(rows) as _)
+    }
+
+    fn can_slice(&self, _node: &Node, target: &Target) -> bool {
+        /// Merging a group costs about what collecting this many rows does.
+        const ROWS_A_GROUP: u64 = 64;
+        let is_few = |keys: u64| keys.saturating_mul(ROWS_A_GROUP) <= target.rows();
+        target.as_table
+            && self.needs_most_rows(target)
+            && likely_keys(&self.sources, target.segments).is_none_or(is_few)
     }
 
     fn continuation(&self) -> Option<Continuation<'_>> {

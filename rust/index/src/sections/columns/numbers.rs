@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::encoding::u64_at;
 use crate::file::{File, FileWriter, Span};
+use crate::prefetch::prefetch;
 use crate::{Result, WINDOW};
 
 const ENTRY: usize = 24;
@@ -28,13 +29,8 @@ pub(crate) struct NumbersLayout {
 
 #[inline]
 fn width(min: u64, max: u64) -> usize {
-    match max.wrapping_sub(min) {
-        0 => 0,
-        1..=0xff => 1,
-        0x100..=0xffff => 2,
-        0x1_0000..=0xffff_ffff => 4,
-        _ => 8,
-    }
+    const BY_BYTES: [u8; 9] = [0, 1, 2, 4, 4, 8, 8, 8, 8];
+    BY_BYTES[(u64::BITS - max.wrapping_sub(min).leading_zeros()).div_ceil(8) as usize].into()
 }
 
 /// Streams a sequence to the file. Nothing else may be written until it is finished.
@@ -129,7 +125,7 @@ impl<'a> Numbers<'a> {
         let Some(split) = bytes.len().checked_sub(count.div_ceil(WINDOW) * ENTRY) else {
             return Err(file.corrupt("a column is shorter than its count"));
         };
-        Ok(Self { data: &bytes[..split], entries: bytes[split..].as_chunks().0, count })
+        Ok(Self { data: bytes, entries: bytes[split..].as_chunks().0, count })
     }
 
     pub fn len(&self) -> usize {
@@ -140,9 +136,27 @@ impl<'a> Numbers<'a> {
         self.count == 0
     }
 
-    #[inline]
+    /// It loads eight bytes and masks them, which spares a branch on the width. The entries follow
+    /// the last block, so there are always that many.
+    #[inline(always)]
     pub fn get(&self, index: usize) -> u64 {
-        self.block(index / WINDOW).get(index % WINDOW)
+        let (min, at, width) = self.locate(index);
+        min + (u64_at(self.data, at) & u64::MAX.unbounded_shr(64 - 8 * width as u32))
+    }
+
+    /// Starts to load the number at `index`.
+    #[inline]
+    pub(crate) fn prefetch(&self, index: usize) {
+        prefetch(&self.data[self.locate(index).1..][..1]);
+    }
+
+    /// The least value of a number's block, where its offset is, and the width of that.
+    #[inline(always)]
+    fn locate(&self, index: usize) -> (u64, usize, usize) {
+        debug_assert!(index < self.count);
+        let entry = &self.entries[index / WINDOW];
+        let (min, width) = (u64_at(entry, 0), width(u64_at(entry, 0), u64_at(entry, 8)));
+        (min, u64_at(entry, 16) as usize + index % WINDOW * width, width)
     }
 
     pub fn block_count(&self) -> usize {

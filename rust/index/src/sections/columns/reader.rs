@@ -27,7 +27,7 @@ impl<'a> Column<'a> {
     }
 
     /// Where the values of `doc` are in [`Self::numbers`].
-    #[inline]
+    #[inline(always)]
     pub fn range(&self, doc: DocId) -> Range<usize> {
         let rank = match self.present {
             Some(present) if !present.contains(doc) => return 0..0,
@@ -63,6 +63,12 @@ impl<'a> Column<'a> {
     /// The values indexed by row, if every row has exactly one.
     pub fn dense(&self) -> Option<Numbers<'a>> {
         (self.present.is_none() && self.starts.is_none()).then_some(self.values)
+    }
+
+    /// The rows that have a value, if only some do and each has exactly one. A row's rank is then
+    /// the place of its value.
+    pub fn sparse(&self) -> Option<RankedBits<'a>> {
+        self.present.filter(|_| self.starts.is_none())
     }
 
     /// Whether each row with the field has exactly one value.

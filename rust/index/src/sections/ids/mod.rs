@@ -19,7 +19,7 @@ mod writer;
 
 use std::io::Write;
 
-pub(crate) use reader::{find_id, id_of, mark_held};
+pub(crate) use reader::{find_id, id_of, ids_of, mark_held};
 use serde::{Deserialize, Serialize};
 pub(crate) use writer::write_ids;
 

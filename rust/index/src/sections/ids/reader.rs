@@ -5,6 +5,7 @@ use std::hint::black_box;
 use super::IdsLayout;
 use super::probe::Probe;
 use crate::file::{File, Span};
+use crate::prefetch::prefetch;
 use crate::{DocId, Numbers, Result};
 
 /// The id of `doc`, verifying no more of the file than it reads.
@@ -13,6 +14,22 @@ pub(crate) fn id_of<'a>(file: &'a File, layout: &IdsLayout, doc: DocId) -> Resul
     let starts = Numbers::open(file, &layout.starts)?;
     let (start, end) = (starts.get(doc as usize), starts.get(doc as usize + 1));
     file.read(Span(layout.bytes.0 + start, end - start))
+}
+
+/// The ids of several rows. Each takes two cache misses, which overlap with those of the others.
+pub(crate) fn ids_of<'a>(
+    file: &'a File,
+    layout: &IdsLayout,
+    docs: &[DocId],
+) -> Result<Vec<&'a [u8]>> {
+    let starts = Numbers::open(file, &layout.starts)?;
+    docs.iter().for_each(|&doc| starts.prefetch(doc as usize));
+    let mut ids = Vec::with_capacity(docs.len());
+    for &doc in docs {
+        let (start, end) = (starts.get(doc as usize), starts.get(doc as usize + 1));
+        ids.push(file.read(Span(layout.bytes.0 + start, end - start)).inspect(|id| prefetch(id))?);
+    }
+    Ok(ids)
 }
 
 /// Verifies the bytes of all ids at once, and returns a lookup by row that cannot fail.

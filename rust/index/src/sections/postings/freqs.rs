@@ -23,15 +23,15 @@ pub struct Freqs<'a> {
 impl Freqs<'_> {
     pub(super) const ALL_ONE: Self = Self { bytes: &[0; packed::PADDING], width: 0 };
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> u32 {
         packed::get(self.bytes, self.width, index) + 1
     }
 
     /// Decodes the first `count` frequencies. Entries of `out` past those are left with any value.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&self, count: usize, out: &mut [u32; BLOCK]) {
-        #[inline]
+        #[inline(always)]
         fn unpack<const WIDTH: usize>(bytes: &[u8], count: usize, out: &mut [u32; BLOCK]) {
             let words = out.chunks_exact_mut(32 / WIDTH).take(count.div_ceil(32 / WIDTH));
             for (freqs, word) in words.zip(bytes.as_chunks().0) {

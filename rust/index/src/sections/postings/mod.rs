@@ -20,7 +20,9 @@
 //!   block. With the sum of the frequencies before a row, they are read without decoding others.
 //! - **impacts** bound the scores of a block or of the whole list.
 
+mod bits;
 mod check;
+mod folding;
 mod freqs;
 mod impacts;
 mod merge;
@@ -28,6 +30,7 @@ mod reader;
 mod writer;
 
 pub(super) use check::check_postings;
+pub use folding::{Folded, PositionsPlace};
 pub use freqs::Freqs;
 pub use impacts::Impacts;
 pub(super) use merge::PostingsMerger;

@@ -6,9 +6,11 @@ use bitpacking::{BitPacker, BitPacker4x};
 
 use shoal_base::cancel;
 
+use super::bits::decode_bits;
 use super::{BLOCK, ENTRY, Freqs, Impacts};
-use crate::encoding::{packed, u32_at, u64_at};
+use crate::encoding::{packed, u32_at};
 use crate::file::{File, Span};
+use crate::prefetch::prefetch;
 use crate::sections::terms::{Place, TermInfo};
 use crate::{BitSet, DocId, END, FieldKind, RankedBits, Result};
 
@@ -62,30 +64,6 @@ impl Iterator for Positions<'_> {
 }
 
 impl ExactSizeIterator for Positions<'_> {}
-
-impl Positions<'_> {
-    /// A word with bit `position % 64` set for each position, and the last position.
-    #[inline(always)]
-    pub fn folded(self) -> (u64, u32) {
-        // Most rows have a few positions. One load holds those, and a gap of 0 stands in for each
-        // that is missing, which spares a branch on their number.
-        const FEW: usize = 4;
-        let (width, count) = (usize::from(self.width), self.indices.len());
-        if count > FEW || FEW * width > 56 {
-            return self
-                .fold((0, 0), |(bits, _), position| (bits | 1 << (position % 64), position));
-        }
-        let start = self.indices.start * width;
-        let mut gaps = u64_at(self.bytes, start / 8) >> (start % 8) & ((1 << (count * width)) - 1);
-        let (mut bits, mut position) = (0, self.last);
-        for _ in 0..FEW {
-            position += (gaps & ((1 << width) - 1)) as u32;
-            bits |= 1 << (position % 64);
-            gaps >>= width;
-        }
-        (bits, position)
-    }
-}
 
 impl<'a> Postings<'a> {
     pub(crate) fn open(file: &'a File, kind: FieldKind, info: TermInfo) -> Result<Self> {
@@ -187,8 +165,8 @@ impl<'a> Postings<'a> {
     }
 
     /// The docs, freqs or positions of `block`, and their width in bits.
-    #[inline]
-    fn part(&self, block: usize, part: usize) -> (&'a [u8], u8) {
+    #[inline(always)]
+    pub(super) fn part(&self, block: usize, part: usize) -> (&'a [u8], u8) {
         match &self.format {
             ListFormat::Single(_) => (self.areas[part], 0),
             ListFormat::Short { widths } => (self.areas[part], widths[part]),
@@ -196,6 +174,27 @@ impl<'a> Postings<'a> {
                 let entry = &skip.entries[block];
                 (&self.areas[part][u32_at(entry, 4 * part) as usize..], entry[12 + part])
             }
+        }
+    }
+
+    /// Starts to load where the parts of `block` are, which [`Self::prefetch_block`] reads.
+    #[inline]
+    pub fn prefetch_entry(&self, block: usize) {
+        if let ListFormat::Long(skip) = &self.format {
+            prefetch(&skip.entries[block]);
+            prefetch(&skip.last_docs[block.saturating_sub(1)]);
+        }
+    }
+
+    /// Starts to load the rows and frequencies of `block`.
+    #[inline]
+    pub fn prefetch_block(&self, block: usize) {
+        prefetch(&self.part(block, 1).0[..1]);
+        match self.dense() {
+            Some(bits) => {
+                prefetch(bits.words()[self.block_start(block) as usize / 64..].as_flattened())
+            }
+            None => prefetch(self.part(block, 0).0),
         }
     }
 
@@ -221,14 +220,14 @@ impl<'a> Postings<'a> {
         count
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn freqs(&self, block: usize) -> Freqs<'a> {
         let (bytes, width) = self.part(block, 1);
         Freqs { bytes, width }
     }
 
     /// The frequency of posting number `posting`.
-    #[inline]
+    #[inline(always)]
     pub fn freq(&self, posting: u32) -> u32 {
         self.freqs(posting as usize / BLOCK).get(posting as usize % BLOCK)
     }
@@ -243,7 +242,7 @@ impl<'a> Postings<'a> {
 
     /// The `freq` positions that follow the first `before` of `block`.
     #[inline]
-    pub(crate) fn positions_at(&self, block: usize, before: usize, freq: u32) -> Positions<'a> {
+    pub(super) fn positions_at(&self, block: usize, before: usize, freq: u32) -> Positions<'a> {
         let (bytes, width) = self.part(block, 2);
         Positions { bytes, width, indices: before..before + freq as usize, last: 0 }
     }
@@ -279,8 +278,7 @@ impl<'a> Postings<'a> {
         if let ListFormat::Single(doc) = self.format {
             set.insert(doc);
         } else if let Some(bits) = self.dense() {
-            let words = set.words_mut().iter_mut().zip(bits.words());
-            words.for_each(|(word, stored)| *word |= u64::from_le_bytes(*stored));
+            set.union_with(bits);
         } else {
             let mut docs = [0; BLOCK];
             for block in 0..self.block_count() {
@@ -288,35 +286,5 @@ impl<'a> Postings<'a> {
                 docs[..count].iter().for_each(|&doc| set.insert(doc));
             }
         }
-    }
-}
-
-/// Fills `out` with the rows of `bits` from `start` on. There must be enough of them.
-#[inline]
-fn decode_bits(bits: RankedBits, start: DocId, out: &mut [DocId]) {
-    // Writing a fixed number of rows for each word, wanted or not, spares the branch that would
-    // be mispredicted once a word (Langdale and Lemire, "Parsing Gigabytes of JSON per Second").
-    const STRIDE: usize = 6;
-    let mut rows = [0; BLOCK + 64 + STRIDE];
-    let mut at = start as usize / 64;
-    let (mut word, mut count) = (bits.word(at) & u64::MAX << (start % 64), 0);
-    loop {
-        let (base, mut next) = (at as DocId * 64, count);
-        count += word.count_ones() as usize;
-        loop {
-            for row in &mut rows[next..next + STRIDE] {
-                *row = base + word.trailing_zeros();
-                word &= word.wrapping_sub(1);
-            }
-            next += STRIDE;
-            if word == 0 {
-                break;
-            }
-        }
-        if count >= out.len() {
-            return out.copy_from_slice(&rows[..out.len()]);
-        }
-        at += 1;
-        word = bits.word(at);
     }
 }

@@ -14,12 +14,14 @@ pub struct TermCursor<'a> {
     next: u64,
     term: Vec<u8>,
     info: TermInfo,
+    blocks_read: u64,
 }
 
 impl<'a> TermCursor<'a> {
     pub(super) fn new(dictionary: TermDictionary<'a>) -> Self {
         let info = TermInfo { doc_freq: 0, place: Place::Inline(0) };
-        Self { dictionary, entries: Entries::default(), next: 0, term: Vec::new(), info }
+        let (entries, term) = Default::default();
+        Self { dictionary, entries, next: 0, term, info, blocks_read: 0 }
     }
 
     pub fn term(&self) -> &[u8] {
@@ -42,6 +44,7 @@ impl<'a> TermCursor<'a> {
         }
         if self.next.is_multiple_of(BLOCK_TERMS) {
             cancel::check();
+            self.blocks_read += 1;
             self.entries = self.dictionary.block(self.next / BLOCK_TERMS)?;
         }
         let Some((shared, suffix, info)) = self.entries.next() else {
@@ -51,6 +54,29 @@ impl<'a> TermCursor<'a> {
         self.term.extend_from_slice(suffix);
         (self.info, self.next) = (info, self.next + 1);
         Ok(true)
+    }
+
+    pub(super) fn blocks_read(&self) -> u64 {
+        self.blocks_read
+    }
+
+    /// Moves to the next term of the block that differs from this one within its first `length`
+    /// bytes. If there is none, it stays where it is and returns false.
+    #[inline]
+    pub(super) fn skip_in_block(&mut self, length: usize) -> bool {
+        let (mut entries, mut next) = (self.entries.clone(), self.next);
+        while next < self.dictionary.len()
+            && let Some((shared, suffix, info)) = entries.next()
+        {
+            next += 1;
+            if shared < length {
+                self.term.truncate(shared);
+                self.term.extend_from_slice(suffix);
+                (self.entries, self.next, self.info) = (entries, next, info);
+                return true;
+            }
+        }
+        false
     }
 
     /// Moves to the first term at or above `target`, or returns false if there is none.

@@ -55,33 +55,6 @@ impl<'a> FieldReader<'a> {
         }
         self.terms().ok_or_else(|| self.file.corrupt("a column has no terms"))?.term(ordinal)
     }
-
-    /// Calls `visit` with each term whose value `automaton` accepts, and that value, until it
-    /// breaks. Plain terms come first, and in order.
-    pub fn intersect<A: Automaton<State: Clone>>(
-        &self,
-        automaton: &A,
-        mut visit: impl FnMut(&[u8], &[u8], TermInfo) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
-        let Some(plain) = self.plain_terms()? else { return Ok(()) };
-        let mut flow = ControlFlow::Continue(());
-        plain.intersect(automaton, |term| {
-            flow = visit(term.term(), term.term(), term.info())?;
-            Ok(flow)
-        })?;
-        let Some(digests) = self.digests()?.filter(|_| flow.is_continue()) else { return Ok(()) };
-        let mut candidates = Vec::new();
-        digests.terms.intersect(&PossibleHeads(automaton), |term| {
-            candidates.push(digests.entry(term)?);
-            Ok(ControlFlow::Continue(()))
-        })?;
-        digests.read(candidates, |entry, value| {
-            if flow.is_continue() && accepts(automaton, value) {
-                flow = visit(&entry.digest, value, entry.info)?;
-            }
-            Ok(())
-        })
-    }
 }
 
 impl<'a> Digests<'a> {
@@ -158,6 +131,25 @@ impl<'a> Digests<'a> {
             Ok::<_, Error>(())
         })?;
         Ok(found)
+    }
+
+    /// Calls `visit` with each entry whose value `automaton` accepts, and that value.
+    pub fn intersect<A: Automaton<State: Clone>>(
+        &self,
+        automaton: &A,
+        mut visit: impl FnMut(&DigestEntry, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut candidates = Vec::new();
+        self.terms.intersect(&PossibleHeads(automaton), |term| {
+            candidates.push(self.entry(term)?);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        self.read(
+            candidates,
+            |entry, value| {
+                if accepts(automaton, value) { visit(entry, value) } else { Ok(()) }
+            },
+        )
     }
 
     /// Calls `visit` for each digest whose value is in `range`. A value is read only if it has

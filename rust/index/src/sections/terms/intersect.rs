@@ -1,22 +1,24 @@
 //! The terms that an automaton accepts, found by seeking past the ranges that it rejects.
 //!
-//! When a term leads to a dead state, the least string above it that leads to a live one is worked
-//! out from the states along its prefix, and the cursor seeks there.
+//! When a term leads to a dead state, the terms of its block that start alike are passed over. If
+//! that ends the block, the least string above it that leads to a live state is worked out from the
+//! states along its prefix, and the cursor seeks there.
 
 use std::ops::ControlFlow;
 
 use fst::Automaton;
 
-use super::{TermCursor, TermDictionary, common_prefix};
+use super::{BLOCK_TERMS, TermCursor, TermDictionary, common_prefix};
 use crate::Result;
 
 impl TermDictionary<'_> {
-    /// Calls `visit` on each term that `automaton` accepts, in order, until it breaks.
+    /// Calls `visit` on each term that `automaton` accepts, in order, until it breaks. Returns
+    /// about how many terms were read.
     pub fn intersect<A: Automaton>(
         &self,
         automaton: &A,
         mut visit: impl FnMut(&TermCursor) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         // `states[n]` is the live state after `path[..n]`.
         let (mut path, mut states) = (Vec::new(), vec![automaton.start()]);
         let mut cursor = self.cursor();
@@ -37,6 +39,7 @@ impl TermDictionary<'_> {
                 states.push(state);
             }
             on_term = match fatal {
+                Some(_) if cursor.skip_in_block(path.len() + 1) => true,
                 Some(byte) => {
                     next_alive(automaton, &mut path, &mut states, byte) && cursor.seek(&path)?
                 }
@@ -46,7 +49,7 @@ impl TermDictionary<'_> {
                 None => cursor.advance()?,
             };
         }
-        Ok(())
+        Ok(cursor.blocks_read() * BLOCK_TERMS)
     }
 }
 

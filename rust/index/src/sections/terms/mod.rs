@@ -16,20 +16,25 @@
 mod check;
 mod cursor;
 mod digests;
+mod global_ordinals;
 mod intersect;
 mod lookup;
 mod merge;
 mod reader;
+mod scan;
 mod writer;
 
 use std::io::Write;
 
 pub use cursor::TermCursor;
 pub use digests::{DigestEntry, Digests, ValueOrder};
+pub use global_ordinals::{GlobalOrdinals, ShardTerms};
 pub use lookup::look_up;
 use reader::Entries;
 pub use reader::TermDictionary;
+pub use scan::{Prefilter, Verdict};
 use serde::{Deserialize, Serialize};
+use shoal_base::Memo;
 pub(crate) use writer::TermsWriter;
 
 use super::FieldSection;
@@ -47,6 +52,8 @@ pub(crate) struct TermsLayout {
     table: Span,
     /// The FST, which is absent when there is only one block.
     index: Option<Span>,
+    #[serde(skip)]
+    global_ordinals: Memo<GlobalOrdinals>,
 }
 
 impl FieldSection for TermsLayout {

@@ -17,7 +17,7 @@ pub struct TermDictionary<'a> {
 }
 
 /// The entries of a block that are still to be read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Entries<'a> {
     bytes: &'a [u8],
     postings_start: u64,

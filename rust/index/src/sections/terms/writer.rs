@@ -88,6 +88,6 @@ impl TermsWriter {
         let table = out.write(&self.table)?;
         let index = self.index.map(|index| index.into_inner().expect("writing to memory"));
         let index = index.map(|bytes| out.write(&bytes)).transpose()?;
-        Ok(TermsLayout { count: self.count, table, index })
+        Ok(TermsLayout { count: self.count, table, index, global_ordinals: Default::default() })
     }
 }

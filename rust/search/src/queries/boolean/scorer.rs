@@ -3,8 +3,11 @@
 use shoal_base::cancel;
 use shoal_index::{DocId, END, WINDOW};
 
-use crate::scorer::{BoxedScorer, add_competitive, first_candidate, union};
+use crate::scorer::{BoxedScorer, Counters, add_competitive, first_candidate, skips_window, union};
 use crate::{Mask, Scorer, Scores};
+
+/// Scoring fewer rows than this costs less than asking every clause which it has.
+const MANY_ROWS: u32 = 32;
 
 struct Required<'a> {
     scorer: BoxedScorer<'a>,
@@ -85,25 +88,47 @@ impl<'a> BoolScorer<'a> {
             *mask = union(&mut self.optional, base, mask);
             return;
         }
-        // A binary counter for every row, with a mask for each digit. It starts at a number from
-        // which `minimum` matches make it overflow.
-        let overflow = self.minimum.next_power_of_two();
-        let digit =
-            |at| if (overflow - self.minimum) >> at & 1 == 1 { mask.clone() } else { Mask::EMPTY };
-        let (mut digits, mut enough) =
-            (Vec::from_iter((0..overflow.ilog2()).map(digit)), Mask::EMPTY);
+        let mut counters = Counters::new(self.minimum);
         for scorer in &mut self.optional {
             cancel::check();
-            let mut carry = mask.clone();
-            scorer.matches(base, &mut carry);
-            for digit in &mut digits {
-                for (digit, carry) in digit.0.iter_mut().zip(&mut carry.0) {
-                    (*digit, *carry) = (*digit ^ *carry, *digit & *carry);
-                }
+            if !skips_window(&mut **scorer, base) {
+                let mut found = mask.clone();
+                scorer.matches(base, &mut found);
+                counters.add(&found, 1);
             }
-            enough.or(&carry);
         }
-        mask.and(&enough);
+        mask.and(&counters.reached);
+    }
+
+    /// Keeps the rows for which the best scores of the optional clauses that they match add up to
+    /// more than `needed`. The scores are counted in steps, and rounded up.
+    fn prune_by_presence(&mut self, base: DocId, mask: &mut Mask, needed: f64) {
+        const STEPS: usize = 64;
+        let mut counters = Counters::new(STEPS);
+        for scorer in &mut self.optional {
+            if !skips_window(&mut **scorer, base) {
+                let mut found = Mask::EMPTY;
+                add_competitive(&mut **scorer, base, mask, f64::NEG_INFINITY, &mut found);
+                let steps = (f64::from(scorer.max_score()) / needed * STEPS as f64).ceil();
+                counters.add(&found, steps as usize);
+            }
+        }
+        mask.and(&counters.reached);
+    }
+
+    /// Keeps the rows that match an optional clause, or that the one required clause alone can lift
+    /// above `floor`.
+    fn prune_without_optional(&mut self, base: DocId, mask: &mut Mask, floor: f64) {
+        let mut scoring = self.required.iter_mut().filter(|clause| clause.scores);
+        let (Some(only), None) = (scoring.next(), scoring.next()) else { return };
+        let mut found = mask.clone();
+        only.scorer.prune(base, &mut found, floor);
+        if found != *mask {
+            for scorer in &mut self.optional {
+                add_competitive(&mut **scorer, base, mask, f64::NEG_INFINITY, &mut found);
+            }
+            mask.and(&found);
+        }
     }
 
     /// MAXSCORE (Turtle and Flood, "Query evaluation: strategies and optimizations", 1995): the
@@ -164,16 +189,16 @@ impl Scorer for BoolScorer<'_> {
         let (mut touched, mut any_optional) = (Mask::EMPTY, Mask::EMPTY);
         for clause in self.required.iter_mut().filter(|clause| clause.scores) {
             cancel::check();
-            clause.scorer.score(base, mask, scores);
-            mask.iter().for_each(|offset| sums[offset] += f64::from(scores[offset]));
+            clause.scorer.add_scores(base, mask, sums, scores);
             touched.or(mask);
         }
         for scorer in &mut self.optional {
             cancel::check();
-            let mut found = mask.clone();
-            scorer.score(base, &mut found, scores);
-            found.iter().for_each(|offset| sums[offset] += f64::from(scores[offset]));
-            any_optional.or(&found);
+            if !skips_window(&mut **scorer, base) {
+                let mut found = mask.clone();
+                scorer.add_scores(base, &mut found, sums, scores);
+                any_optional.or(&found);
+            }
         }
         if self.minimum > 0 {
             mask.and(&any_optional);
@@ -197,6 +222,15 @@ impl Scorer for BoolScorer<'_> {
             }
             if self.required_max <= floor {
                 self.prune_optional(base, mask, floor);
+                let needed = floor - self.required_max;
+                // With at most one clause that needs help, the rows left all match another.
+                let weakest =
+                    self.optional.get(1).map_or(f32::INFINITY, |second| second.max_score());
+                if needed > 0.0 && f64::from(weakest) <= needed && mask.count() >= MANY_ROWS {
+                    self.prune_by_presence(base, mask, needed);
+                }
+            } else if !self.optional.is_empty() {
+                self.prune_without_optional(base, mask, floor);
             }
         }
     }

@@ -1,12 +1,12 @@
 //! The weight of a bool query.
 
-use shoal_index::{DocId, SegmentReader};
+use shoal_index::{DocId, Postings, SegmentReader};
 use shoal_query::BoolQuery;
 
 use super::BoolScorer;
 use crate::queries::term::TermWeight;
 use crate::scorer::{AllScorer, BoxedScorer};
-use crate::weight::{FastPath, Weight, explanations, scorers};
+use crate::weight::{FastPath, Weight, add_all_lists, explanations, scorers};
 use crate::{Binder, Explanation, Result};
 
 pub struct BoolWeight {
@@ -59,8 +59,10 @@ impl BoolWeight {
             ([only], [], 0) | ([], [only], 1) => Some(only.fast_path()),
             ([_, ..], [], 0) => terms(&self.must).map(FastPath::Conjunction),
             ([], [_, ..], 1) => terms(&self.should).map(FastPath::Disjunction).or_else(|| {
-                let has_word =
-                    self.should.iter().any(|clause| matches!(clause.fast_path(), FastPath::Word));
+                let has_word = self
+                    .should
+                    .iter()
+                    .any(|clause| matches!(clause.fast_path(), FastPath::Word(_)));
                 has_word.then_some(FastPath::AnyWord(&self.should))
             }),
             ([], [_, ..], all) if all == self.should.len() => {
@@ -113,6 +115,16 @@ impl Weight for BoolWeight {
             must.into_iter().chain(should).chain(filter.into_iter().map(unscored)).collect();
         let sum = parts.iter().fold(0.0, |sum, part| sum + f64::from(part.value));
         Ok(Some(Explanation::new(sum as f32, "the sum of", parts)))
+    }
+
+    fn add_lists<'a>(
+        &self,
+        reader: &'a SegmentReader,
+        lists: &mut Vec<Postings<'a>>,
+    ) -> Result<bool> {
+        let is_union = self.minimum_should_match == 1
+            && [&self.must, &self.filter, &self.must_not].iter().all(|clauses| clauses.is_empty());
+        Ok(is_union && add_all_lists(&self.should, reader, lists)?)
     }
 
     fn fast_path(&self) -> FastPath<'_> {

@@ -3,11 +3,11 @@
 mod scorer;
 
 use scorer::DisMaxScorer;
-use shoal_index::{DocId, SegmentReader};
+use shoal_index::{DocId, Postings, SegmentReader};
 use shoal_query::DisMaxQuery;
 
 use crate::scorer::BoxedScorer;
-use crate::weight::{Weight, explanations, scorers};
+use crate::weight::{Weight, add_all_lists, explanations, scorers};
 use crate::{Binder, Explanation, Result};
 
 pub struct DisMaxWeight {
@@ -32,6 +32,14 @@ impl Weight for DisMaxWeight {
             0 | 1 => clauses.pop(),
             _ => Some(Box::new(DisMaxScorer::new(clauses, self.tie_breaker))),
         })
+    }
+
+    fn add_lists<'a>(
+        &self,
+        reader: &'a SegmentReader,
+        lists: &mut Vec<Postings<'a>>,
+    ) -> Result<bool> {
+        add_all_lists(&self.clauses, reader, lists)
     }
 
     fn explain(&self, reader: &SegmentReader, doc: DocId) -> Result<Option<Explanation>> {

@@ -3,7 +3,7 @@
 use shoal_base::cancel;
 use shoal_index::{DocId, WINDOW};
 
-use crate::scorer::{BoxedScorer, add_competitive, first_candidate, union};
+use crate::scorer::{BoxedScorer, add_competitive, first_candidate, skips_window, union};
 use crate::{Mask, Scorer, Scores};
 
 pub struct DisMaxScorer<'a> {
@@ -53,6 +53,9 @@ impl Scorer for DisMaxScorer<'_> {
         let wanted = std::mem::replace(mask, Mask::EMPTY);
         for clause in &mut self.clauses {
             cancel::check();
+            if skips_window(&mut **clause, base) {
+                continue;
+            }
             let mut found = wanted.clone();
             clause.score(base, &mut found, scores);
             found.iter().for_each(|at| self.totals[at] = add(self.totals[at], scores[at]));

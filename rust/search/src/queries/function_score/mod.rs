@@ -3,8 +3,8 @@
 mod values;
 
 use shoal_base::cancel;
-use shoal_index::{DocId, SegmentReader, WINDOW};
-use shoal_query::function_score::{Combine, FunctionScore, Source};
+use shoal_index::{DocId, Postings, SegmentReader, WINDOW};
+use shoal_query::function_score::{Combine, FunctionScore};
 
 use self::values::Values;
 use crate::scorer::BoxedScorer;
@@ -29,10 +29,11 @@ impl FunctionWeight {
 impl Weight for FunctionWeight {
     fn scorer<'a>(&'a self, reader: &'a SegmentReader) -> Result<Option<BoxedScorer<'a>>> {
         let Some(inner) = self.inner.scorer(reader)? else { return Ok(None) };
-        let mut functions = Vec::new();
+        let (mut functions, mut bounds) = (Vec::new(), Vec::new());
         for (function, filter) in self.query.functions.iter().zip(&self.filters) {
             if let Some(filter) = filter.scorer(reader)? {
                 let values = Values::open(&function.source, &self.query.failure, reader.segment())?;
+                bounds.push((values.bound(), function.weight));
                 functions.push((filter, f64::from(function.weight), values));
             }
         }
@@ -40,8 +41,17 @@ impl Weight for FunctionWeight {
             query: &self.query,
             inner,
             functions,
+            max_factor: max_factor(&self.query, bounds),
             factors: vec![(0.0, 0.0); WINDOW],
         })))
+    }
+
+    fn add_lists<'a>(
+        &self,
+        reader: &'a SegmentReader,
+        lists: &mut Vec<Postings<'a>>,
+    ) -> Result<bool> {
+        Ok(self.query.min_score.is_none() && self.inner.add_lists(reader, lists)?)
     }
 
     fn explain(&self, reader: &SegmentReader, doc: DocId) -> Result<Option<Explanation>> {
@@ -112,26 +122,22 @@ struct FunctionScorer<'a> {
     inner: BoxedScorer<'a>,
     /// The filter, weight and values of each function that can apply in the segment.
     functions: Vec<(BoxedScorer<'a>, f64, Values<'a>)>,
+    /// No row has a greater factor, if that is known.
+    max_factor: Option<f64>,
     factors: Vec<Factor>,
 }
 
-impl FunctionScorer<'_> {
-    /// No row has a greater factor. Only a field's value can exceed 1 before it is weighted.
-    fn max_factor(&self) -> Option<f64> {
-        let mode = if self.query.score_mode == Combine::Multiply {
-            Combine::Multiply
-        } else {
-            Combine::Sum
-        };
-        let mut bound = if mode == Combine::Multiply { 1.0 } else { 0.0 };
-        for function in &self.query.functions {
-            if matches!(function.source, Source::FieldValue { .. }) {
-                return None;
-            }
-            bound = mode.fold(bound, function.weight.max(1.0).into());
-        }
-        Some(f64::max(bound, 1.0).min(self.query.max_boost.into()))
+/// The greatest factor, given the greatest value and the weight of each function that can apply.
+/// An average divides by the weights, so a weight below 1 does not lower the bound.
+fn max_factor(query: &FunctionScore, bounds: Vec<(Option<f64>, f32)>) -> Option<f64> {
+    let (mode, mut all) = match query.score_mode {
+        Combine::Multiply => (Combine::Multiply, 1.0),
+        _ => (Combine::Sum, 0.0),
+    };
+    for (value, weight) in bounds {
+        all = mode.fold(all, value?.max(1.0) * f64::from(weight.max(1.0)));
     }
+    Some(f64::max(all, 1.0).min(query.max_boost.into()))
 }
 
 impl Scorer for FunctionScorer<'_> {
@@ -180,7 +186,7 @@ impl Scorer for FunctionScorer<'_> {
     }
 
     fn max_score(&self) -> f32 {
-        self.max_factor()
+        self.max_factor
             .map_or(f32::INFINITY, |factor| final_score(self.query, self.inner.max_score(), factor))
     }
 
@@ -189,10 +195,17 @@ impl Scorer for FunctionScorer<'_> {
             mask.clear();
         } else if self.query.boost_mode == Combine::Multiply
             && !self.query.functions.is_empty()
-            && let Some(factor) = self.max_factor().filter(|factor| *factor > 0.0 && floor > 0.0)
+            && let Some(factor) = self.max_factor.filter(|factor| *factor > 0.0 && floor > 0.0)
         {
             // A little lower, because the product is rounded.
-            self.inner.prune(base, mask, floor / factor * (1.0 - 1e-6));
+            let floor = floor / factor * (1.0 - 1e-6);
+            self.inner.prune(base, mask, floor);
+            // The functions cost several times what the query's own score does.
+            if !mask.is_empty() && !self.inner.is_costly() {
+                let mut scores = [0.0; WINDOW];
+                self.inner.score(base, mask, &mut scores);
+                mask.retain(|offset| f64::from(scores[offset]) > floor);
+            }
         }
     }
 }

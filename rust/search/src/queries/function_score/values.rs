@@ -74,6 +74,24 @@ impl<'a> Values<'a> {
         }
     }
 
+    /// No row has a greater value. It is `None` if a row might fail, which pruning must not hide.
+    pub fn bound(&self) -> Option<f64> {
+        let Source::FieldValue { encoding, factor, modifier, missing, .. } = self.source else {
+            return Some(1.0);
+        };
+        let column = self.column?;
+        let (least, greatest) = column.bounds()?;
+        let absent = if column.dense().is_some() { None } else { Some((*missing)?) };
+        let ends = [least, greatest].map(|code| self.number(*encoding, code));
+        // From 0 up, every modifier either rises or falls.
+        ends.into_iter().chain(absent).try_fold(0.0, |most: f64, value| {
+            let argument = value * f64::from(*factor);
+            let result = modifier.apply(argument);
+            (argument >= 0.0 && (0.0..f64::INFINITY).contains(&result))
+                .then_some(most.max(result * (1.0 + 1e-9)))
+        })
+    }
+
     fn number(&self, mapped: Encoding, code: u64) -> f64 {
         self.field.map_or(mapped, |field| field.encoding(mapped)).to_f64(code)
     }

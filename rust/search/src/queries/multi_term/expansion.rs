@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use shoal_index::{FieldReader, SegmentReader};
+use fst::Automaton;
+use shoal_base::Signature;
+use shoal_index::{FieldReader, Prefilter, SegmentReader, ShardTerms, Verdict};
 use shoal_query::{
     Blend, BlendedQuery, ExpansionQuery, MAX_TERMS, Query, Rewrite, TermMatcher, TermQuery,
     TermSetQuery, too_many_terms,
@@ -18,6 +20,37 @@ fn fields<'a>(
     segments: &'a [Arc<SegmentReader>],
 ) -> impl Iterator<Item = FieldReader<'a>> {
     segments.iter().filter_map(move |reader| reader.segment().field(field))
+}
+
+/// Calls `visit` with each term whose value `automaton` accepts, and with that value. The terms come
+/// in several sorted lists, which may repeat them, and a break ends only the current list.
+fn for_each_term<A: Automaton<State: Clone>>(
+    name: &str,
+    segments: &[Arc<SegmentReader>],
+    (automaton, judge): (&A, impl Fn(&[u8]) -> Verdict),
+    prefilter: Prefilter,
+    mut visit: impl FnMut(&[u8], &[u8]) -> ControlFlow<()>,
+) -> Result<()> {
+    let shard = ShardTerms::open(segments, name)?;
+    let maps: Vec<_> = segments.iter().filter_map(|reader| shard.map(reader.segment())).collect();
+    if let Some(global) = &shard.global {
+        global.intersect(judge, prefilter, |ordinal, term| {
+            // The list may have terms of segments that this snapshot does not.
+            let is_here = maps.iter().any(|map| map.binary_search(&ordinal).is_ok());
+            if is_here { visit(term, term) } else { ControlFlow::Continue(()) }
+        });
+    }
+    for reader in segments {
+        let Some(field) = reader.segment().field(name) else { continue };
+        if let Some(terms) = field.plain_terms()?.filter(|_| shard.map(reader.segment()).is_none())
+        {
+            shard.spend(terms.intersect(automaton, |term| Ok(visit(term.term(), term.term())))?);
+        }
+        if let Some(digests) = field.digests()? {
+            digests.intersect(automaton, |entry, value| Ok(_ = visit(&entry.digest, value)))?;
+        }
+    }
+    Ok(())
 }
 
 /// The closest terms seen so far, and of equally close ones the first in byte order.
@@ -65,26 +98,36 @@ pub(crate) fn expand(query: &ExpansionQuery, segments: &[Arc<SegmentReader>]) ->
     });
     match &query.terms {
         TermMatcher::Pattern { automaton, .. } => {
-            for field in fields(&query.field, segments) {
-                field.intersect(&**automaton, |term, _, _| {
-                    Ok(if top.offer(term, 1.0) {
+            let prefilter = Prefilter::Covers(automaton.required);
+            for_each_term(
+                &query.field,
+                segments,
+                (&**automaton, |term| automaton.judge(term)),
+                prefilter,
+                |term, _| {
+                    if top.offer(term, 1.0) {
                         ControlFlow::Continue(())
                     } else {
                         ControlFlow::Break(())
-                    })
-                })?;
-            }
+                    }
+                },
+            )?;
         }
         TermMatcher::Fuzzy(fuzzy) => {
             let automaton = fuzzy.automaton();
-            for field in fields(&query.field, segments) {
-                field.intersect(&automaton, |term, value, _| {
+            let prefilter = Prefilter::Near(Signature::of(&fuzzy.word), fuzzy.edits);
+            for_each_term(
+                &query.field,
+                segments,
+                (&automaton, |term| automaton.judge(term)),
+                prefilter,
+                |term, value| {
                     if let Some(closeness) = automaton.closeness(value) {
                         top.offer(term, closeness);
                     }
-                    Ok(ControlFlow::Continue(()))
-                })?;
-            }
+                    ControlFlow::Continue(())
+                },
+            )?;
         }
     }
     let (field, similarity) = (&query.field, query.similarity);

@@ -1,5 +1,6 @@
 //! Queries that stand for many terms of one field: sets, ranges, patterns and fuzzy words.
 
+mod costs;
 pub(super) mod expansion;
 mod numbers;
 mod pattern;

@@ -4,30 +4,14 @@ use std::borrow::Cow;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use shoal_index::{Column, FieldReader, SegmentReader};
+use shoal_index::{FieldReader, SegmentReader};
 use shoal_query::{NumberRangeQuery, NumberSetQuery};
 
+use super::costs::{LOOK_UP_TERM, TEST_ONE_ROW, is_scan_quicker, likely_rows};
 use super::term_sets::TermUnion;
 use crate::Result;
 use crate::scorer::{BoxedScorer, ColumnScorer, InRange, InSet};
 use crate::weight::Matcher;
-
-/// Rough costs, in units of one value of a vectorised scan.
-const OPEN_TERM: u64 = 150;
-const LOOK_UP_TERM: u64 = 1500;
-const READ_POSTING: u64 = 8;
-const TEST_ONE_ROW: u64 = 40;
-
-/// The cost of scanning a column for a range.
-fn scan_cost(column: &Column) -> u64 {
-    column.numbers().len() as u64 * if column.dense().is_some() { 1 } else { TEST_ONE_ROW }
-}
-
-/// How many rows `terms` of the field's terms are likely to have.
-fn likely_rows(field: &FieldReader, terms: u64) -> u64 {
-    let all_terms = field.terms().map_or(1, |dictionary| dictionary.len().max(1));
-    terms.saturating_mul(field.stats().total_term_freq) / all_terms
-}
 
 /// How many distinct values in `min..=max` the field has, if it has a dictionary.
 fn count_terms(field: &FieldReader, min: u64, max: u64) -> Result<Option<u64>> {
@@ -50,9 +34,7 @@ impl Matcher for NumberRangeQuery {
         let estimate = terms.map_or(reader.max_doc().into(), |terms| likely_rows(&field, terms));
         if terms.is_none_or(|terms| terms > 2)
             && let Some(column) = field.column()?
-            && terms.is_none_or(|terms| {
-                terms * OPEN_TERM + estimate * READ_POSTING > scan_cost(&column)
-            })
+            && terms.is_none_or(|terms| is_scan_quicker(&field, &column, terms))
         {
             return Ok(Some(Box::new(ColumnScorer {
                 column,
@@ -87,7 +69,7 @@ impl Matcher for NumberSetQuery {
         if (field.terms().is_none() || count * LOOK_UP_TERM > rows * TEST_ONE_ROW)
             && let Some(column) = field.column()?
         {
-            let test = InSet(values);
+            let test = InSet::new(values);
             return Ok(Some(Box::new(ColumnScorer { column, test, estimate: rows })));
         }
         let mut union = TermUnion::new(field, reader.max_doc());

@@ -4,14 +4,16 @@
 //! its n-grams name a few candidate rows instead, and only their values are read.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use shoal_index::{DocId, SegmentReader};
+use shoal_base::cancel;
+use shoal_index::{BitSet, DocId, FieldReader, Prefilter, SegmentReader, ShardTerms, TermCursor};
 use shoal_query::pattern::Automaton;
 use shoal_query::{Candidates, Field, PatternQuery};
 
+use super::costs::{OPEN_TERM, TEST_ONE_ROW, likely_rows};
 use super::term_sets::TermUnion;
-use crate::scorer::BoxedScorer;
+use crate::scorer::{BoxedScorer, ColumnScorer, ValueTest};
 use crate::weight::Matcher;
 use crate::{Binder, Result, Weight, scan};
 
@@ -22,6 +24,9 @@ pub(crate) struct PatternMatcher {
     candidates: Option<Box<dyn Weight>>,
     /// Whether every candidate matches.
     exact: bool,
+    shard: ShardTerms,
+    /// The global ordinals of the accepted terms, which the first segment to need them finds.
+    accepted: OnceLock<BitSet>,
 }
 
 impl PatternMatcher {
@@ -38,8 +43,86 @@ impl PatternMatcher {
             automaton: query.automaton.clone(),
             candidates,
             exact: matches!(query.candidates, Candidates::Exactly(_)),
+            shard: ShardTerms::open(binder.segments(), &query.field)?,
+            accepted: OnceLock::new(),
         })
     }
+
+    /// The global ordinals of the accepted terms, and those of the segment's own, if it has them.
+    fn accepted(&self, reader: &SegmentReader) -> Option<(&BitSet, &[u32])> {
+        let (global, map) = self.shard.global.as_ref().zip(self.shard.map(reader.segment()))?;
+        let accepted = self.accepted.get_or_init(|| {
+            let mut accepted = BitSet::empty(global.terms().len() as u32);
+            let prefilter = Prefilter::Covers(self.automaton.required);
+            global.intersect(
+                |term| self.automaton.judge(term),
+                prefilter,
+                |ordinal, _| {
+                    accepted.insert(ordinal);
+                    ControlFlow::Continue(())
+                },
+            );
+            accepted
+        });
+        Some((accepted, map))
+    }
+
+    /// Finds the accepted terms among all of the segment's.
+    fn by_terms<'a>(
+        &'a self,
+        reader: &'a SegmentReader,
+        field: FieldReader<'a>,
+    ) -> Result<Option<BoxedScorer<'a>>> {
+        let (mut union, digests) = (TermUnion::new(field, reader.max_doc()), field.digests()?);
+        if let Some(digests) = digests {
+            digests.intersect(&*self.automaton, |entry, _| union.add(entry.info))?;
+        }
+        let Some(terms) = field.plain_terms()? else { return Ok(None) };
+        let Some((accepted, map)) = self.accepted(reader) else {
+            let add = |term: &TermCursor| union.add(term.info()).map(ControlFlow::Continue);
+            self.shard.spend(terms.intersect(&*self.automaton, add)?);
+            return Ok(union.finish());
+        };
+        let likely_terms = u64::from(accepted.count()).min(terms.len());
+        if let Some(column) = field.column()?.filter(|_| digests.is_none())
+            && likely_terms * OPEN_TERM > column.numbers().len() as u64 * TEST_ONE_ROW
+        {
+            let (test, estimate) = (Accepted { accepted, map }, likely_rows(&field, likely_terms));
+            return Ok(Some(Box::new(ColumnScorer { column, test, estimate })));
+        }
+        let (mut cursor, mut own) = (terms.cursor(), 0);
+        for (at, ordinal) in accepted.iter().enumerate() {
+            cancel::check_at(at);
+            own += gallop(&map[own..], ordinal);
+            if map.get(own) == Some(&ordinal) {
+                cursor.seek_ordinal(own as u64)?;
+                union.add(cursor.info())?;
+            }
+        }
+        Ok(union.finish())
+    }
+}
+
+/// Accepts a segment's ordinals by their global ones.
+struct Accepted<'a> {
+    accepted: &'a BitSet,
+    map: &'a [u32],
+}
+
+impl ValueTest for Accepted<'_> {
+    #[inline]
+    fn accepts(&self, ordinal: u64) -> bool {
+        self.accepted.contains(self.map[ordinal as usize])
+    }
+}
+
+/// How many of the sorted `items` are below `target`, which is likely to be near the start.
+fn gallop(items: &[u32], target: u32) -> usize {
+    let mut reach = 1;
+    while reach < items.len() && items[reach] < target {
+        reach *= 4;
+    }
+    items[..reach.min(items.len())].partition_point(|&item| item < target)
 }
 
 impl Matcher for PatternMatcher {
@@ -72,12 +155,9 @@ impl Matcher for PatternMatcher {
                     }
                 }
             }
-        } else {
-            field.intersect(&*self.automaton, |_, _, info| {
-                union.add(info).map(ControlFlow::Continue)
-            })?;
+            return Ok(union.finish());
         }
-        Ok(union.finish())
+        self.by_terms(reader, field)
     }
 
     fn describe(&self) -> String {

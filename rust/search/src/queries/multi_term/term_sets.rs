@@ -1,13 +1,14 @@
 //! Matching any of many terms, without scoring.
 
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
-use shoal_index::{BitSet, DocId, FieldReader, Postings, SegmentReader, TermInfo};
+use shoal_index::{BitSet, DocId, FieldReader, Postings, SegmentReader, TermDictionary, TermInfo};
 use shoal_query::{Field, TermRangeQuery, TermSetQuery};
 
+use super::costs::{is_scan_quicker, likely_rows};
 use crate::Result;
 use crate::queries::boolean::BoolScorer;
-use crate::scorer::{BitSetScorer, BoxedScorer, PostingsCursor};
+use crate::scorer::{BitSetScorer, BoxedScorer, ColumnScorer, InRange, PostingsCursor};
 use crate::weight::Matcher;
 
 /// Up to this many lists are read as windows are asked for; more are read at once into a bitset.
@@ -109,12 +110,46 @@ impl Matcher for TermSet {
     }
 }
 
+fn ordinals_within(
+    terms: TermDictionary,
+    lower: Bound<&[u8]>,
+    upper: Bound<&[u8]>,
+) -> Result<Range<u64>> {
+    let mut cursor = terms.cursor();
+    // How many terms are below `key` followed by `more`.
+    let mut below = |key: &[u8], more: &[u8]| -> Result<u64> {
+        Ok(if cursor.seek(&[key, more].concat())? { cursor.ordinal() } else { terms.len() })
+    };
+    let start = match lower {
+        Bound::Included(key) => below(key, &[])?,
+        Bound::Excluded(key) => below(key, &[0])?,
+        Bound::Unbounded => 0,
+    };
+    let end = match upper {
+        Bound::Included(key) => below(key, &[0])?,
+        Bound::Excluded(key) => below(key, &[])?,
+        Bound::Unbounded => terms.len(),
+    };
+    Ok(start..end)
+}
+
 impl Matcher for TermRangeQuery {
     fn matches<'a>(&'a self, reader: &'a SegmentReader) -> Result<Option<BoxedScorer<'a>>> {
         let Some(field) = reader.segment().field(&self.field) else { return Ok(None) };
-        let mut union = TermUnion::new(field, reader.max_doc());
         let [lower, upper] =
             [&self.lower, &self.upper].map(|bound| bound.as_ref().map(Vec::as_slice));
+        if let Some(terms) = field.terms().filter(|_| field.kind().has_ordinals())
+            && let Some(column) = field.column()?
+            && field.digests()?.is_none()
+        {
+            let Range { start, end } = ordinals_within(terms, lower, upper)?;
+            if is_scan_quicker(&field, &column, end.saturating_sub(start)) {
+                let (test, estimate) =
+                    (InRange { min: start, max: end - 1 }, likely_rows(&field, end - start));
+                return Ok(Some(Box::new(ColumnScorer { column, test, estimate })));
+            }
+        }
+        let mut union = TermUnion::new(field, reader.max_doc());
         union.add_range((lower, upper))?;
         Ok(union.finish())
     }

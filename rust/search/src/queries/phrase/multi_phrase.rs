@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use shoal_base::cancel;
-use shoal_index::{DocId, END, SegmentReader};
+use shoal_index::{BLOCK, DocId, END, Folded, SegmentReader};
 use shoal_query::{MultiPhraseQuery, Query, Slot, TermQuery};
 
 use super::sloppy::{Occurrences, exact_starts, sloppy_freq};
@@ -12,6 +12,9 @@ use crate::queries::term::{AnyTerm, Norms};
 use crate::scorer::BoxedScorer;
 use crate::weight::TermState;
 use crate::{Binder, Explanation, Mask, Result, Scorer, Scores, TermScoring, Weight};
+
+/// With more slop than this, positions modulo 64 rule out too few rows.
+const MOST_FOLDED_SLOP: u32 = 12;
 
 pub(crate) fn bind(
     binder: &mut Binder,
@@ -111,6 +114,7 @@ impl MultiPhraseWeight {
             scoring,
             positions: Vec::new(),
             starts: Vec::new(),
+            folded: None,
         };
         Ok((!scorer.wordings.is_empty()).then_some(scorer))
     }
@@ -175,6 +179,36 @@ impl Wording<'_> {
     fn intersect(&mut self, base: DocId, mask: &mut Mask) {
         self.lists.iter_mut().for_each(|list| list.matches(base, mask));
     }
+
+    /// Removes from `mask` most of the rows in which the words are too far apart. Modulo 64, each
+    /// word must come within `slop` of where an occurrence of the first would have it.
+    fn keep_close(&mut self, base: DocId, mask: &mut Mask, slop: u32, folded: &mut Folded) {
+        let candidates: Vec<DocId> = mask.iter().map(|offset| base + offset as DocId).collect();
+        for docs in candidates.chunks(BLOCK) {
+            let (mut starts, mut found) = ([u64::MAX; BLOCK], [(0, 0); BLOCK]);
+            for (number, (list, slot)) in self.lists.iter_mut().zip(self.slots).enumerate() {
+                let mut bits = [0u64; BLOCK];
+                for cursor in &mut list.0 {
+                    cancel::check();
+                    let count = cursor.find_each(docs, &mut found);
+                    let postings = found.map(|(_, posting)| posting);
+                    cursor.postings().fold_positions(&postings[..count], folded);
+                    found[..count]
+                        .iter()
+                        .zip(&folded.bits)
+                        .for_each(|(&(at, _), more)| bits[at as usize] |= more);
+                }
+                for (starts, bits) in starts.iter_mut().zip(&bits[..docs.len()]) {
+                    let widen = |bits: u64, _| bits | bits.rotate_left(1) | bits.rotate_right(1);
+                    let reach = if number == 0 { 0 } else { slop };
+                    *starts &= (0..reach).fold(bits.rotate_right(slot.position), widen);
+                }
+            }
+            for (doc, _) in docs.iter().zip(starts).filter(|(_, starts)| *starts == 0) {
+                mask.remove((doc - base) as usize);
+            }
+        }
+    }
 }
 
 struct MultiPhraseScorer<'a> {
@@ -185,6 +219,7 @@ struct MultiPhraseScorer<'a> {
     /// Buffers for one row.
     positions: Vec<u32>,
     starts: Vec<u32>,
+    folded: Option<Box<Folded>>,
 }
 
 impl MultiPhraseScorer<'_> {
@@ -220,6 +255,15 @@ impl MultiPhraseScorer<'_> {
             cancel::check();
             let mut found = wanted.clone();
             wording.intersect(base, &mut found);
+            let cursors: usize = wording.lists.iter().map(|list| list.0.len()).sum();
+            if self.slop <= MOST_FOLDED_SLOP && found.count() as usize >= cursors {
+                wording.keep_close(
+                    base,
+                    &mut found,
+                    self.slop,
+                    self.folded.get_or_insert_default(),
+                );
+            }
             mask.or(&found);
         }
     }

@@ -5,7 +5,10 @@ mod scorer;
 mod synonym;
 mod weight;
 pub(super) mod word;
+mod word_scorer;
 
 pub use scorer::{Norms, TermScorer};
 pub(crate) use synonym::{AnyTerm, SynonymWeight};
 pub use weight::TermWeight;
+pub use word::WordWeight;
+pub use word_scorer::WordScorer;

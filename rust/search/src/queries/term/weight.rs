@@ -45,6 +45,15 @@ impl Weight for TermWeight {
         }))
     }
 
+    fn add_lists<'a>(
+        &self,
+        reader: &'a SegmentReader,
+        lists: &mut Vec<Postings<'a>>,
+    ) -> Result<bool> {
+        lists.extend(self.postings(reader)?);
+        Ok(true)
+    }
+
     fn fast_path(&self) -> FastPath<'_> {
         FastPath::Term(self)
     }
