@@ -29,6 +29,8 @@ NAMES = [
     "server",
     "cluster",
     "analytics",
+    "breadth",
+    "sql",
 ]
 
 
@@ -36,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="ci/bench.sh", description="Runs shoal's benchmarks.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; or all")
     parser.add_argument("--limit", type=int, help="use this many documents, for a quick check")
-    parser.add_argument("--rounds", type=int, default=3, help="timings to take the median of")
+    parser.add_argument("--rounds", type=int, default=3, help="how often to time each thing")
     parser.add_argument("--rebuild", action="store_true", help="discard shoal's kept indices")
     parser.add_argument("--seed", type=int, default=0, help="draw other queries")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="have `search` draw its ratios")

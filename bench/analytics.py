@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from itertools import islice
@@ -34,12 +34,10 @@ _TYPES = {
     "double": ["amount"],
     "date": ["inserttime"],
 }
+EVENT_FIELDS = {name: {"type": kind} for kind, names in _TYPES.items() for name in names}
 INDEX = {
     "settings": {"number_of_shards": 1, "number_of_replicas": 0, "refresh_interval": "-1"},
-    "mappings": {
-        "dynamic": False,
-        "properties": {name: {"type": kind} for kind, names in _TYPES.items() for name in names},
-    },
+    "mappings": {"dynamic": False, "properties": EVENT_FIELDS},
 }
 
 
@@ -66,14 +64,18 @@ def searches(heavy_user: int) -> dict[str, dict[str, Any]]:
     }
 
 
+def send_documents(client: Connection, index: str, lines: Iterable[bytes]) -> None:
+    pairs = (b'{"index":{"_id":"%d"}}\n%s' % pair for pair in enumerate(lines))
+    while batch := b"".join(islice(pairs, BATCH)):
+        if b'"errors":false' not in client.request("POST", f"/{index}/_bulk", batch)[:100]:
+            sys.exit("a bulk had errors")
+
+
 def _load(run: Run, start: Start, folder: Path) -> None:
     with start(folder) as server, closing(Connection(server.port)) as client:
         client.request("PUT", "/events", json.dumps(INDEX).encode())
         with run.corpus("events").open("rb") as lines:
-            pairs = (b'{"index":{"_id":"%d"}}\n%s' % pair for pair in enumerate(lines))
-            for batch in iter(lambda: b"".join(islice(pairs, BATCH)), b""):
-                if b'"errors":false' not in client.request("POST", "/events/_bulk", batch)[:100]:
-                    sys.exit("a bulk had errors")
+            send_documents(client, "events", lines)
         for step in ("_refresh", "_forcemerge?max_num_segments=1", "_refresh", "_flush"):
             client.request("POST", f"/events/{step}")
 

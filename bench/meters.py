@@ -33,6 +33,11 @@ def typical(rounds: list[list[float]]) -> float:
     return statistics.fmean(map(statistics.median, zip(*rounds, strict=True)))
 
 
+def best(rounds: list[list[float]]) -> float:
+    """The mean over items of each item's least time over rounds."""
+    return statistics.fmean(map(min, zip(*rounds, strict=True)))
+
+
 def disk_mb(folder: Path) -> float:
     size = 0
     for parent, _, names in os.walk(folder):

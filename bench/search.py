@@ -13,7 +13,7 @@ from typing import Any
 from bench import chart
 from bench.engines import lucene, native
 from bench.indexing import ENGINES, merged_index
-from bench.meters import typical
+from bench.meters import best, typical
 from bench.report import progress, ratio, table
 from bench.run import Run
 
@@ -23,7 +23,13 @@ Timers = dict[str, Timer]
 Micros = dict[str, list[float]]
 """For each kind of query, each engine's microseconds."""
 
-MODES = {"Top 10": (10, False), "Top 10 with an exact count": (10, True), "Top 100": (100, False)}
+MODES = {
+    "Top 10": (10, False),
+    "Top 10 with an exact count": (10, True),
+    "Count": (0, True),
+    "Top 100": (100, False),
+}
+"""How many hits are asked for, and whether the matches are counted."""
 MEAN = "geometric mean"
 JIT_WARM_UP_SECONDS = 20
 
@@ -38,26 +44,30 @@ def warm_up(timers: list[Timer], kinds: list[str], seconds: float) -> None:
 
 
 def compare(title: str, timers: Timers, kinds: list[str], rounds: int) -> Micros:
-    """Engines take turns, so that a slow spell of the machine falls on them all."""
+    """Engines take turns, so that a slow spell of the machine falls on them all. Returns
+    the best times, which do not charge a JVM for its pauses."""
     progress(title)
     samples = defaultdict(list)
     for _ in range(rounds):
         for kind in kinds:
             for name, timer in timers.items():
                 samples[kind, name].append(timer(kind))
-    micros = {kind: [1e6 * typical(samples[kind, name]) for name in timers] for kind in kinds}
-    if len(kinds) > 1:
-        micros[MEAN] = [geometric_mean(column) for column in zip(*micros.values(), strict=True)]
     first, *others = timers
-    table(
-        f"{title}, µs a query",
-        ["Query", *timers, *(f"{name} / {first}" for name in others)],
-        (
-            [kind, ours, *theirs, *(ratio(peer / ours) for peer in theirs)]
-            for kind, (ours, *theirs) in micros.items()
-        ),
-    )
-    return micros
+    tables = []
+    for name, summary in (("best times", best), ("medians", typical)):
+        micros = {kind: [1e6 * summary(samples[kind, who]) for who in timers] for kind in kinds}
+        if len(kinds) > 1:
+            micros[MEAN] = list(map(geometric_mean, zip(*micros.values(), strict=True)))
+        table(
+            f"{title}, {name} in µs",
+            ["Query", *timers, *(f"{who} / {first}" for who in others)],
+            (
+                [kind, ours, *theirs, *(ratio(peer / ours) for peer in theirs)]
+                for kind, (ours, *theirs) in micros.items()
+            ),
+        )
+        tables.append(micros)
+    return tables[0]
 
 
 def differences(
@@ -91,7 +101,9 @@ def compare_modes(
         timers = {
             name: partial(searcher.times, k=k, count=count) for name, searcher in searchers.items()
         }
-        if count:
+        if not k:
+            timers.pop("tantivy", None)  # Its binding cannot count without ranking.
+        elif count:
             timers["Lucene in two passes"] = partial(timers["Lucene"], two_passes=True)
         modes[title] = timers
 

@@ -148,6 +148,10 @@ public class LuceneDriver {
         int countUpTo = counting.equals("together") ? Integer.MAX_VALUE : k;
         boolean secondPass = counting.equals("separate");
         long start = System.nanoTime();
+        if (k == 0) {
+            sink = searcher.count(query);
+            return Long.toString(System.nanoTime() - start);
+        }
         TopDocs top = searcher.search(query, new TopScoreDocCollectorManager(k, countUpTo));
         boolean unknown = top.totalHits.relation() != TotalHits.Relation.EQUAL_TO;
         sink = secondPass && unknown ? searcher.count(query) : top.totalHits.value();

@@ -47,8 +47,11 @@ class Searcher:
         times = []
         for asked in self._queries[kind]:
             start = time.perf_counter()
-            found = self._index.search(asked, size=k, source=False, track_total_hits=count)
-            _ = [(hit.id, hit.score) for hit in found.hits]
+            if k:
+                found = self._index.search(asked, size=k, source=False, track_total_hits=count)
+                _ = [(hit.id, hit.score) for hit in found.hits]
+            else:
+                self._index.count(asked)
             times.append(time.perf_counter() - start)
         return times
 
