@@ -1,4 +1,4 @@
-"""Everyday requests of many shapes beside OpenSearch, both over HTTP, on indices as loaded."""
+"""Everyday requests of many shapes beside OpenSearch, both over HTTP, with no force merge."""
 
 import json
 import sys
@@ -15,7 +15,7 @@ from typing import Any
 
 from bench.analytics import EVENT_FIELDS, SERVERS, Start, send_documents
 from bench.engines.servers import Connection
-from bench.meters import best, each_timed
+from bench.meters import best, each_timed, typical
 from bench.report import progress, ratio, table
 from bench.run import Run
 from bench.shapes import Json, shapes
@@ -24,6 +24,8 @@ VALUES = 12
 """How many requests of each shape are sent, each with other values."""
 TURN_SECONDS = {"shoal": 3, "OpenSearch": 25}
 ORDERS, ITEMS = 100_000, 4
+DEPEND_ON_SEGMENTS = ("phrase prefix",)
+"""OpenSearch takes a prefix's first 50 terms segment by segment, so its hits are not compared."""
 
 _TITLE = {"type": "text", "fields": {"raw": {"type": "keyword", "ignore_above": 256}}}
 FIELDS: dict[str, Json] = {
@@ -119,13 +121,17 @@ def measure(run: Run) -> None:
             for name, port in ports.items():
                 take_turn(port, by_shape, 1 if run.limit else TURN_SECONDS[name], times[name])
 
-    millis = {shape: [1e3 * best(times[name][shape]) for name in SERVERS] for shape in by_shape}
-    millis["geometric mean"] = list(map(geometric_mean, zip(*millis.values(), strict=True)))
-    table(
-        "Everyday requests over HTTP, best times in ms",
-        ["Request", *SERVERS, "OpenSearch / shoal"],
-        ([shape, ours, theirs, ratio(theirs / ours)] for shape, (ours, theirs) in millis.items()),
-    )
-    if differing := [shape for shape in by_shape if answers[0][shape] != answers[1][shape]]:
+    for title, summary in (("best times", best), ("medians", typical)):
+        millis = {
+            shape: [1e3 * summary(times[name][shape]) for name in SERVERS] for shape in by_shape
+        }
+        millis["geometric mean"] = list(map(geometric_mean, zip(*millis.values(), strict=True)))
+        table(
+            f"Everyday requests over HTTP, {title} in ms",
+            ["Request", *SERVERS, "OpenSearch / shoal"],
+            ([shape, a, b, ratio(b / a)] for shape, (a, b) in millis.items()),
+        )
+    compared = [shape for shape in by_shape if shape not in DEPEND_ON_SEGMENTS]
+    if differing := [shape for shape in compared if answers[0][shape] != answers[1][shape]]:
         sys.exit(f"the counts of hits or of buckets differ in: {'; '.join(differing)}")
-    print("The counts of all hits and buckets agree.\n")
+    print(f"The counts of hits and buckets agree in the {len(compared)} shapes compared.\n")

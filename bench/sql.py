@@ -87,9 +87,13 @@ def measure(run: Run) -> None:
     users = Counter(event["user_id"] for event in run.documents("events")).most_common(100)
     texts = statements(users[0][0], users[-1][0])
     with shoal.open(run.kept("shoal-sql", partial(_load, run))) as db, _duckdb(run) as peer:
+        # shoal keeps the plans of its statements, so DuckDB is given prepared ones.
+        prepared = {text: f"statement{number}" for number, text in enumerate(texts.values())}
+        for text, name in prepared.items():
+            peer.execute(f"PREPARE {name} AS {text}")
         engines: dict[str, Callable[[str], Rows]] = {
             "shoal": lambda text: db.sql(text).rows,
-            "DuckDB": lambda text: peer.execute(text).fetchall(),
+            "DuckDB": lambda text: peer.execute(f"EXECUTE {prepared[text]}").fetchall(),
         }
         for kind, text in texts.items():
             if not _agree(*(ask(text) for ask in engines.values())):

@@ -29,22 +29,26 @@ def large():
         yield db
 
 
-def estimates_percentiles(aggs):
-    return "'exact': False" in str(aggs)
-
-
 def test_trees_agree(large):
     for seed in range(40):
         random = Random(seed)
         aggs = {"top": generate.tree(random, 2)}
-        if estimates_percentiles(aggs):
-            continue
         query = {"range": {"serial": {"gte": 7000}}} if random.random() < 0.5 else None
         sliced, whole = (
             large["large"].search(query, size=0, aggs=aggs, timeout=timeout).aggregations
             for timeout in (None, "1h")
         )
         assert_holds(sliced, whole, f"seed {seed}: {query} {aggs}\n")
+
+
+def test_a_least_count_is_of_the_whole_shard(large):
+    def buckets(**least):
+        terms = {"terms": {"field": "n", "size": 30, **least}}
+        aggs = {"top": terms | {"aggs": {"sum": {"sum": {"field": "serial"}}}}}
+        return large["large"].search(size=0, aggs=aggs).aggregations["top"]["buckets"]
+
+    assert len(buckets()) == 25
+    assert buckets(min_doc_count=5000, shard_min_doc_count=5000) == buckets()
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """SQL from Python, over HTTP and from the command line."""
 
+import copy
 import csv
 import io
 import json
 import os
+import pickle
 import pty
 import subprocess
 import sys
@@ -126,6 +128,27 @@ def test_results_are_not_cut_at_the_limits_of_one_search(db, monkeypatch):
     assert db.sql("SELECT n, MAX(s) FROM t GROUP BY n").rows == [[n, f"s{n}"] for n in range(200)]
     assert db.sql("SELECT n FROM t GROUP BY n ORDER BY SUM(n) DESC LIMIT 2").rows == [[199], [198]]
     assert open_contexts(db) == 0
+
+
+def test_a_translated_search_keeps_to_max_buckets(db):
+    db.request("PUT", "/_cluster/settings", {"persistent": {"search.max_buckets": 30}})
+    db["t"].bulk(({"n": n} for n in range(200)), refresh=True)
+    body = post(db, "/_sql/translate", query="SELECT n FROM t GROUP BY n ORDER BY SUM(n) LIMIT 3")
+    assert len(db.request("POST", "/t/_search", body)["aggregations"]["groups"]["buckets"]) == 30
+
+
+@pytest.mark.parametrize("zone", ["Z", "Asia/Shanghai"])
+def test_a_result_is_the_same_after_its_rows_are_read(db, zone):
+    days = {2: "2025-01-02T00:00:00.123", 1: "1969-01-01T00:00:00.001"}
+    db["t"].bulk([*({"n": n, "at": at} for n, at in days.items()), {"n": 3}])
+    read, unread = (db.sql("SELECT n, at FROM t ORDER BY n DESC", time_zone=zone) for _ in "ab")
+    assert read.rows[1] == [2, datetime(2025, 1, 2, 0, 0, 0, 123_000, UTC)]
+    assert read == unread != db.sql("SELECT n, at FROM t ORDER BY n", time_zone=zone)
+    assert copy.copy(read).rows == pickle.loads(pickle.dumps(read)).rows == unread.rows
+    read.rows.sort()
+    arrays = read.to_numpy()
+    assert arrays["n"].tolist() == [1, 2, 3]
+    assert arrays["at"].astype(str).tolist() == [days[1], days[2], "NaT"]
 
 
 def test_too_many_groups_to_sort_are_refused(books, monkeypatch):

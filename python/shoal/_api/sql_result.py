@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 # For each of the engine's types, the dtype when no value is NULL, and when one is.
 _DTYPES = {
     "long": ("int64", "float64"),
@@ -31,7 +32,7 @@ _DTYPES = {
 }
 
 
-class SqlResult(Struct, frozen=True, dict=True):
+class SqlResult(Struct, frozen=True, eq=False, dict=True):
     """All the rows of a statement. Iterating over it gives them."""
 
     _table: Table
@@ -48,12 +49,14 @@ class SqlResult(Struct, frozen=True, dict=True):
     @cached_property
     def rows(self) -> list[list[Any]]:
         """NULL is `None`, and a date or a time is a `datetime` in the statement's time zone."""
-        # Copying the rows would take longer than the statement did, so they change in place.
+        # Copying the rows would take longer than the statement did, so they change in place. A date
+        # that is no longer a number was converted by another thread, or by a copy of this result.
         rows = self._table.rows
-        for place, millis in self._millis().items():
-            dated = [row for row, value in zip(rows, millis, strict=True) if value is not None]
+        for place in date_places(self._table):
+            cells = [row[place] for row in rows]
+            dated = [row for row, cell in zip(rows, cells, strict=True) if type(cell) is int]
             try:
-                values = self._datetimes(value for value in millis if value is not None)
+                values = self._datetimes(cell for cell in cells if type(cell) is int)
                 for row, value in zip(dated, values, strict=True):
                     row[place] = value
             except (OverflowError, ValueError):
@@ -67,11 +70,11 @@ class SqlResult(Struct, frozen=True, dict=True):
         that a float would round."""
         import numpy as np
 
-        arrays, millis = {}, self._millis()
+        arrays = {}
         for place, (name, type) in enumerate(self._table.columns):
             if name in arrays:
                 raise BadRequest(f"two columns are called [{name}]; rename one with AS")
-            values = millis.get(place) or [row[place] for row in self._table.rows]
+            values = self._column(place)
             dtype_without_nulls, dtype_with_nulls = _DTYPES[engine_type(type)]
             dtype = dtype_with_nulls if None in values else dtype_without_nulls
             if dtype != dtype_without_nulls and any(abs(value or 0) > 2**53 for value in values):
@@ -88,14 +91,19 @@ class SqlResult(Struct, frozen=True, dict=True):
     def __repr__(self) -> str:
         return f"<SqlResult: {len(self):,} row(s) of {', '.join(self.columns)}>"
 
-    def _millis(self) -> dict[int, list[Any]]:
-        """The columns of dates by their places, as they were before `rows` changed them. Of two
-        threads that ask at once, both get what the first has read."""
-        kept: dict[str, dict[int, list[Any]]] = vars(self)
-        if "_dates" not in kept:
-            rows, places = self._table.rows, date_places(self._table)
-            kept.setdefault("_dates", {at: [row[at] for row in rows] for at in places})
-        return kept["_dates"]
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SqlResult) and self._content() == other._content()
+
+    def _content(self) -> object:
+        table = self._table
+        return table.columns, table.zone, list(map(self._column, range(len(table.columns))))
+
+    def _column(self, place: int) -> list[Any]:
+        """A column's values, with dates as milliseconds whether or not `rows` has been read."""
+        values = [row[place] for row in self._table.rows]
+        if place not in date_places(self._table):
+            return values
+        return [(at - _EPOCH) // _MILLISECOND if isinstance(at, datetime) else at for at in values]
 
     def _datetimes(self, millis: Iterable[int]) -> Iterator[datetime]:
         if (zone := self._table.zone) == "Z":

@@ -15,8 +15,8 @@ class Table:
         """Rows that have no columns."""
 
     def __len__(self) -> int: ...
-    def restored(self, ways: bytes) -> Table:
-        """Gives values their SQL types. `ways` is a JSON list with an item for each column:
+    def cast(self, casts: bytes) -> Table:
+        """Gives values their SQL types. `casts` is a JSON list with an item for each column:
         `as_it_is`, `boolean`, `whole`, `double` or `float`."""
 
     def computed(self, expressions: bytes, types: Sequence[str]) -> Table:

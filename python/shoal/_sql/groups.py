@@ -20,8 +20,9 @@ from shoal._sql.plan import Run, over_inputs
 from shoal._sql.request import Column
 from shoal._sql.select import OrderBy, Select
 from shoal._sql.snapshot import Snapshot
-from shoal._sql.tables import Output, Projection, ordering, restoring
+from shoal._sql.tables import Output, Projection, casts, ordering
 from shoal._sql.terms import Term, invalid
+from shoal._state import cluster_settings
 from shoal._state.cluster_state import Json
 
 MOST_HELD = 1_000_000
@@ -57,7 +58,7 @@ class Groups:
         self._having = having and Projection([having], list(inputs))
         self._metrics = Metrics(list(inputs)[len(keys) :], filters.source)
         read = [*({"key": number} for number in range(len(keys))), *self._metrics.columns]
-        self._layout, self._restoring = {"table": {"groups": read}}, restoring(inputs)
+        self._layout, self._casts = {"table": {"groups": read}}, casts(inputs)
         self._needs_all = bool(order or self._distinct or self._having)
         self._sources = [
             {f"k{number}": _source(key, directions.get(key), filters)}
@@ -70,7 +71,10 @@ class Groups:
             self._body["query"] = {"bool": {"filter": filters.query(select.where)}}
 
     def first_search(self, run: Run) -> Json:
-        return self._search(self._first_size(run), None)
+        """Its page is within `search.max_buckets`, which binds `_search` but not SQL."""
+        each = 1 + sum("terms" in agg for agg in self._metrics.aggs.values())
+        most = int(cluster_settings.value(run.c.state, "search.max_buckets")) // each
+        return self._search(max(1, min(self._first_size(run), most)), None)
 
     def rows(self, run: Run) -> Iterator[Row]:
         tables = (self._computed(groups, run) for groups in self._groups(run))
@@ -131,7 +135,7 @@ class Groups:
         return not self._needs_all and end is not None and end <= groups
 
     def _computed(self, groups: Table, run: Run) -> Table:
-        groups = groups.restored(self._restoring)
+        groups = groups.cast(self._casts)
         if self._having:
             groups = groups.filtered(self._having(groups, run.bindings))
         return self._project(groups, run.bindings)

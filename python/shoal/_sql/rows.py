@@ -16,7 +16,7 @@ from shoal._sql.plan import WHOLE_TABLES, Run, over_inputs
 from shoal._sql.request import Column
 from shoal._sql.schema import Field
 from shoal._sql.select import OrderBy, Select
-from shoal._sql.tables import Output, Projection, restoring
+from shoal._sql.tables import Output, Projection, casts
 from shoal._sql.terms import Term, invalid, term
 from shoal._state.cluster_state import Json
 
@@ -33,7 +33,7 @@ class Rows:
             over_inputs(output, inputs, lambda part: part.op in ("field", "score"))
             for output in select.outputs
         ]
-        self._restoring, self._project = restoring(inputs), Projection(outputs, list(inputs))
+        self._casts, self._project = casts(inputs), Projection(outputs, list(inputs))
         how = "first_value" if filters.lenient else "field"
         read = [{how: value.args[0].name} if value.op == "field" else "score" for value in inputs]
         self._layout = {"table": {"hits": read}}
@@ -59,9 +59,7 @@ class Rows:
         return {"size": size, **self._body}
 
     def rows(self, run: Run) -> Iterator[Row]:
-        tables = (
-            self._project(hits.restored(self._restoring), run.bindings) for hits in self._hits(run)
-        )
+        tables = (self._project(hits.cast(self._casts), run.bindings) for hits in self._hits(run))
         return chain.from_iterable(self._output.steps(tables, run.request.fetch_size))
 
     def _hits(self, run: Run) -> Iterator[Table]:

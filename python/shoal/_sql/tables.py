@@ -20,7 +20,7 @@ _FEW_USES = 4
 _BYTES_PER_VALUE = 32
 # Making Python's values cannot be stopped, so it is done for this many at a time.
 _VALUES_PER_STEP = 400_000
-_RESTORED_BY_FAMILY = {"long": "whole", "date": "whole", "double": "double", "boolean": "boolean"}
+_CAST_BY_FAMILY = {"long": "whole", "date": "whole", "double": "double", "boolean": "boolean"}
 
 
 class Projection:
@@ -40,13 +40,13 @@ class Projection:
         return table.computed(run.encode(self._expressions), self._types)
 
 
-def restoring(inputs: Iterable[Term]) -> bytes:
-    """The argument of `Table.restored` for columns that hold these terms."""
+def casts(inputs: Iterable[Term]) -> bytes:
+    """The argument of `Table.cast` for columns that hold these terms."""
     return msgspec.json.encode(
         [
             "float"
             if value.type in ("float", "half_float")
-            else _RESTORED_BY_FAMILY.get(FAMILY[value.type], "as_it_is")
+            else _CAST_BY_FAMILY.get(FAMILY[value.type], "as_it_is")
             for value in inputs
         ]
     )

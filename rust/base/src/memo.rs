@@ -26,18 +26,16 @@ pub struct Memo<T> {
 struct Slot<T>(Mutex<Option<(Arc<T>, Cached)>>);
 
 trait Held: Send + Sync {
-    fn size(&self) -> usize;
-    fn clear(&self);
+    /// Drops the value unless it fits in `room`, and returns the bytes that are still held. It is
+    /// `None` if the slot is locked.
+    fn fit(&self, room: usize) -> Option<usize>;
 }
 
 impl<T: Send + Sync> Held for Slot<T> {
-    fn size(&self) -> usize {
-        let held = self.0.lock_within(LOCK_TIMEOUT);
-        held.and_then(|held| Some(held.as_ref()?.1.bytes())).unwrap_or(0)
-    }
-
-    fn clear(&self) {
-        drop(self.0.lock_within(LOCK_TIMEOUT).and_then(|mut held| held.take()));
+    fn fit(&self, room: usize) -> Option<usize> {
+        let mut held = self.0.lock_within(LOCK_TIMEOUT)?;
+        held.take_if(|(_, cached)| cached.bytes() > room);
+        Some(held.as_ref().map_or(0, |(_, cached)| cached.bytes()))
     }
 }
 
@@ -89,10 +87,10 @@ impl<T: Send + Sync + 'static> Memo<T> {
         let mut all = HELD.lock_within(LOCK_TIMEOUT)?;
         let room = (limit() / BUDGET_SHARE).checked_sub(size)?;
         uncounted(|| {
-            slot.clear();
+            slot.fit(0);
             keep_newest(&mut all, room);
         });
-        let cached = Cached::new(size, Cache::Memos, clear_all)?;
+        let cached = Cached::new(size.max(1), Cache::Memos, clear_all)?;
         *slot.0.lock_within(LOCK_TIMEOUT)? = Some((value.clone(), cached));
         all.push(Arc::downgrade(slot) as _);
         Some(())
@@ -104,17 +102,14 @@ fn keep_newest(all: &mut Vec<Weak<dyn Held>>, mut room: usize) {
     all.reverse();
     all.retain(|slot| {
         let Some(slot) = slot.upgrade() else { return false };
-        match room.checked_sub(slot.size()) {
-            Some(left) => room = left,
-            None => slot.clear(),
-        }
-        slot.size() > 0
+        // A locked slot stays in the list, so that a later call can drop its value.
+        slot.fit(room).inspect(|held| room -= held) != Some(0)
     });
     all.reverse();
 }
 
 fn clear_all() {
     if let Some(mut all) = HELD.lock_within(LOCK_TIMEOUT) {
-        all.drain(..).filter_map(|slot| slot.upgrade()).for_each(|slot| slot.clear());
+        keep_newest(&mut all, 0);
     }
 }

@@ -8,6 +8,8 @@ pub fn serialize<S: Serializer>(words: &[u64], serializer: S) -> Result<S::Ok, S
 }
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u64>, D::Error> {
-    let words = <&[u8]>::deserialize(deserializer)?.as_chunks().0;
+    let (words, []) = <&[u8]>::deserialize(deserializer)?.as_chunks() else {
+        return Err(serde::de::Error::custom("a list of words ends within a word"));
+    };
     Ok(words.iter().map(|&word| u64::from_le_bytes(word)).collect())
 }

@@ -7,7 +7,7 @@ use serde_json::from_slice;
 use shoal_base::memory::Reservation;
 use shoal_phases::TablePage;
 use shoal_search::expression::evaluate;
-use shoal_search::table::{self, Cell, Cells, Restore};
+use shoal_search::table::{self, Cast, Cell, Cells};
 
 use crate::cancel::stoppable;
 use crate::errors::Failure;
@@ -44,10 +44,10 @@ impl Table {
         self.inner.rows()
     }
 
-    fn restored(&self, py: Python<'_>, ways: &[u8]) -> PyResult<Self> {
+    fn cast(&self, py: Python<'_>, casts: &[u8]) -> PyResult<Self> {
         self.derive(py, |table| {
-            let ways = table.columns().iter().zip(from_slice::<Vec<Restore>>(ways)?);
-            let columns = ways.map(|(cells, way)| cells.restored(way));
+            let casts = table.columns().iter().zip(from_slice::<Vec<Cast>>(casts)?);
+            let columns = casts.map(|(cells, cast)| cells.cast(cast));
             Ok(table::Table::new(table.rows(), columns.collect()))
         })
     }

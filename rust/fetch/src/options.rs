@@ -70,11 +70,11 @@ impl FetchOptions {
         self.highlight.as_ref()
     }
 
-    /// How many fields `docvalue_fields` means in an index.
     pub fn has_docvalue_field(&self, name: &str) -> bool {
         self.docvalue_fields.iter().any(|wanted| wanted.pattern == name)
     }
 
+    /// How many fields `docvalue_fields` means in an index.
     pub fn docvalue_field_count(&self, mapping: &shoal_mapping::Mapping) -> usize {
         let patterns = self.docvalue_fields.iter();
         patterns.map(|wanted| mapping.fields_matching(&wanted.pattern).len().max(1)).sum()

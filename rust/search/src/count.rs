@@ -12,7 +12,7 @@ use crate::weight::FastPath;
 use crate::{Result, Weight, for_each_window};
 
 /// Clearing and counting a bitset costs about as much as one posting for this many rows.
-const ROWS_A_POSTING: u64 = 4096;
+const ROWS_PER_POSTING: u64 = 4096;
 
 /// The number of searchable documents that match.
 pub fn count(weight: &dyn Weight, segments: &[Arc<SegmentReader>]) -> Result<u64> {
@@ -54,7 +54,7 @@ fn count_union(lists: &[Postings], reader: &SegmentReader, most: u64) -> Option<
     if least > most || least == greatest {
         return Some(least);
     }
-    if greatest * ROWS_A_POSTING < reader.max_doc().into() || greatest / 8 > most {
+    if greatest * ROWS_PER_POSTING < reader.max_doc().into() || greatest / 8 > most {
         return None;
     }
     let mut rows = BitSet::empty(reader.max_doc());

@@ -92,17 +92,23 @@ fn runs(segments: &[Candidate], settings: &Settings) -> impl Iterator<Item = Ran
 
 /// The next merge of a shard that is not being written to: the longest run in which every segment
 /// grows by half at least, so that no byte is rewritten more than a logarithmic number of times.
-pub(crate) fn select_idle(segments: &[Candidate], settings: &Settings) -> Option<Range<usize>> {
+/// It makes a segment of at most `room` bytes, garbage included.
+pub(crate) fn select_idle(
+    segments: &[Candidate],
+    settings: &Settings,
+    room: u64,
+) -> Option<Range<usize>> {
     /// Larger segments would search no quicker, and take long to make.
     const MOST_BYTES: u64 = 1 << 30;
     /// Less than this many times `floor_segment` is left to the tiers.
     const LEAST_FLOORS: u64 = 4;
     let least = settings.floor_segment.saturating_mul(LEAST_FLOORS) as f64;
-    let most = settings.max_merged_segment.min(MOST_BYTES) as f64;
+    let most = settings.max_merged_segment.min(MOST_BYTES).min(room) as f64;
     let longest_from = |start: usize| {
         let (mut total, mut largest, mut end) = (0.0, 0.0, None);
         for (at, segment) in segments.iter().enumerate().skip(start) {
-            (total, largest) = (total + segment.live_bytes(), segment.live_bytes().max(largest));
+            (total, largest) =
+                (total + segment.bytes as f64, f64::max(segment.bytes as f64, largest));
             if total > most {
                 break;
             }
@@ -166,7 +172,7 @@ mod tests {
         let (bytes, count) = (1 << 20, 3000);
         for _ in 0..count {
             segments.push(sized(bytes));
-            while let Some(run) = select_idle(&segments, &settings) {
+            while let Some(run) = select_idle(&segments, &settings, u64::MAX) {
                 let merged = sized(live_bytes(&segments[run.clone()]) as u64);
                 assert!(merged.bytes <= 1 << 30);
                 rewritten += merged.bytes;

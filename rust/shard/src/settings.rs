@@ -34,6 +34,7 @@ pub struct Settings {
     pub deletes_pct_allowed: f64,
     pub expunge_deletes_allowed: f64,
     /// How long a shard goes without a new segment before it merges further than the tiers ask.
+    /// It is `None` under a block on writes, whose owner expects the files to stay as they are.
     pub idle_merge_after: Option<Duration>,
     /// Whether the shard may have other copies. If so, this one can always go back to the global
     /// checkpoint that it is told.
@@ -52,6 +53,10 @@ impl Settings {
     /// Reads an index's nested settings, without the `index` level.
     pub fn from_json(settings: &Value, replicated: bool) -> Result<Self, OptionError> {
         let settings = Reader(settings);
+        let mut is_blocked = false;
+        for block in ["blocks.write", "blocks.read_only", "blocks.read_only_allow_delete"] {
+            is_blocked |= settings.get::<bool>(block)?;
+        }
         Ok(Self {
             refresh_interval: settings.interval("refresh_interval")?,
             gc_deletes: settings.interval("gc_deletes")?,
@@ -76,7 +81,7 @@ impl Settings {
             floor_segment: settings.bytes("merge.policy.floor_segment")?,
             deletes_pct_allowed: settings.get("merge.policy.deletes_pct_allowed")?,
             expunge_deletes_allowed: settings.get("merge.policy.expunge_deletes_allowed")?,
-            idle_merge_after: settings.interval("merge.policy.idle_after")?,
+            idle_merge_after: settings.interval("merge.policy.idle_after")?.filter(|_| !is_blocked),
             replicated,
             retention_size: 512 << 20,
         })

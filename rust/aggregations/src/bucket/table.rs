@@ -18,7 +18,7 @@ const MOST_PAIRS: usize = 1 << 31;
 const MOST_SLOTS: u64 = 1 << 22;
 
 /// Filling this many slots costs about what hashing one row does.
-const SLOTS_A_ROW: u64 = 32;
+const SLOTS_PER_ROW: u64 = 32;
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -110,7 +110,7 @@ impl Table {
             least = if least < first { least.saturating_sub(length / 2) } else { first };
             greatest = if greatest > last { greatest.saturating_add(length / 2) } else { last };
         }
-        if greatest - least >= MOST_SLOTS.min(SLOTS_A_ROW * self.rows_seen) {
+        if greatest - least >= MOST_SLOTS.min(SLOTS_PER_ROW * self.rows_seen) {
             return false;
         }
         (self.first_code, self.slots) = (least, vec![UNKNOWN; (greatest - least) as usize + 1]);

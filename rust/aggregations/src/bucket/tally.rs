@@ -12,11 +12,11 @@ use crate::source::Stored;
 
 /// Reading a term's entry costs about what collecting this many rows does, and so does taking
 /// back the values of a row that is not searchable.
-const ROWS_A_STEP: u64 = 8;
+const ROWS_PER_STEP: u64 = 8;
 /// A window with fewer matches is quicker to collect by its rows.
 const LEAST_ROWS: u32 = 256;
 /// A vector scan for one range of codes costs about what collecting this many rows does.
-const ROWS_A_SCAN: u32 = 48;
+const ROWS_PER_SCAN: u32 = 48;
 
 /// Codes in increasing order, each with a count that is not 0.
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Tally {
     ) -> Result<Option<Self>> {
         let (rows, hidden) = (u64::from(reader.num_docs()), reader.max_doc() - reader.num_docs());
         let Some(terms) =
-            stored.terms.filter(|terms| (terms.len() + u64::from(hidden)) * ROWS_A_STEP <= rows)
+            stored.terms.filter(|terms| (terms.len() + u64::from(hidden)) * ROWS_PER_STEP <= rows)
         else {
             return Ok(None);
         };
@@ -83,7 +83,7 @@ impl Tally {
         let (rows, mut tally) = (mask.count(), Self::default());
         match block.offsets {
             _ if rows < LEAST_ROWS => return None,
-            _ if block.max - block.min < u64::from(rows / ROWS_A_SCAN / 4) => {
+            _ if block.max - block.min < u64::from(rows / ROWS_PER_SCAN / 4) => {
                 for code in block.min..=block.max {
                     tally.add(code, InRange { min: code, max: code }.count(block, mask));
                 }
@@ -105,7 +105,7 @@ impl Tally {
     pub fn of_dates(block: NumberBlock, mask: &Mask, rounding: &Rounding) -> Option<Self> {
         let (rows, mut tally) = (mask.count(), Self::default());
         let spans = (block.max - block.min) / rounding.unit.length() as u64;
-        if rows < LEAST_ROWS || spans >= u64::from(rows / ROWS_A_SCAN) {
+        if rows < LEAST_ROWS || spans >= u64::from(rows / ROWS_PER_SCAN) {
             return None;
         }
         let mut min = block.min;

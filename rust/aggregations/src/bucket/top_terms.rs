@@ -22,7 +22,7 @@ use crate::spec::{Level, Spec, Terms};
 const UNMATCHED: Ordinal = 1 << 30;
 
 /// Returning and merging a bucket costs about what counting this many documents does.
-const DOCUMENTS_A_BUCKET: u64 = 256;
+const DOCUMENTS_PER_BUCKET: u64 = 256;
 
 pub(super) struct TopTerms {
     pub sources: Vec<KeySource>,
@@ -51,12 +51,15 @@ impl Plan for TopTerms {
         }))
     }
 
-    /// A slice returns all its buckets, so they must be few, or cheap and not very many.
+    /// A slice returns all its buckets, so they must be few, or cheap and not very many. It
+    /// cannot tell which of them have enough documents in the whole shard.
     fn can_slice(&self, node: &Node, target: &Target) -> bool {
         const CHEAP_BUCKETS: usize = 1024;
         let most = if node.named.below.has_only_stats() { CHEAP_BUCKETS } else { 0 };
         let is_few = |keys| keys <= most.max(self.size.min(CHEAP_BUCKETS)) as u64;
-        self.exact && likely_keys(&self.sources, target.segments).is_some_and(is_few)
+        self.exact
+            && self.min_count <= 1
+            && likely_keys(&self.sources, target.segments).is_some_and(is_few)
     }
 }
 
@@ -166,7 +169,7 @@ impl TermsCollector<'_> {
         }
         let may_open = self.plan.exact && !self.is_final && !self.terms.order.starts_with_key();
         match may_open && self.below.has_only_stats() {
-            true => self.plan.size.max((documents / DOCUMENTS_A_BUCKET).min(4096) as usize),
+            true => self.plan.size.max((documents / DOCUMENTS_PER_BUCKET).min(4096) as usize),
             false => self.plan.size,
         }
     }

@@ -9,7 +9,7 @@ use super::order_statistics::{Observations, ObservationsPlan};
 use crate::Result;
 use crate::answer::{Body, Object, object};
 use crate::block::{Block, Ordinal, grow};
-use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard};
+use crate::collector::{BoxedCollector, Collector, Node, Plan, Shard, Target};
 use crate::error::{finish, refuse};
 use crate::format::Format;
 use crate::part::{Part, parts_of};
@@ -159,6 +159,11 @@ impl Plan for DigestPlan {
         let (reader, precision) = (Reader::new(&self.source, shard)?, self.precision);
         let (numbers, owners, digests) = Default::default();
         Ok(Box::new(DigestCollector { reader, precision, numbers, owners, digests }))
+    }
+
+    /// An estimate would depend on the number of slices, and so on the machine.
+    fn can_slice(&self, _node: &Node, _target: &Target) -> bool {
+        false
     }
 }
 

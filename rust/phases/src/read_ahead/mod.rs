@@ -63,6 +63,8 @@ impl Search {
         let (identity, mut previous) = (Identity::of(self, shard)?, None);
         for ahead in table::find(identity.hash).into_iter().filter(|a| a.identity == identity) {
             match self.cut(plan, &ahead, after) {
+                // One page is kept only to tell that a walk goes on: this is no cache of answers.
+                Ok(_) if ahead.pages == 1 => table::remove(&ahead),
                 Ok(page) => {
                     table::touch(&ahead);
                     return Ok(page);

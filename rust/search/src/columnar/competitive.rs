@@ -18,8 +18,8 @@ use crate::{Mask, Result, Scorer};
 
 /// Reading one posting and testing it against a query costs about as much as scanning this many
 /// rows of a column that has one value in each row, or of any other column.
-const DENSE_ROWS_A_POSTING: u64 = 256;
-const SPARSE_ROWS_A_POSTING: u64 = 16;
+const DENSE_ROWS_PER_POSTING: u64 = 256;
+const SPARSE_ROWS_PER_POSTING: u64 = 16;
 
 /// The least and the greatest of some stored codes, or `None` for no codes.
 type Codes = Option<(u64, u64)>;
@@ -112,7 +112,7 @@ impl<'a> CompetitiveRows<'a> {
         };
         let (rows, size) = (u64::from(self.reader.max_doc()), size as u64);
         let per_posting =
-            if column.dense().is_some() { DENSE_ROWS_A_POSTING } else { SPARSE_ROWS_A_POSTING };
+            if column.dense().is_some() { DENSE_ROWS_PER_POSTING } else { SPARSE_ROWS_PER_POSTING };
         let allowance = (rows / per_posting + 4 * size).min(rows / 4);
         let left = allowance.saturating_sub(self.postings_read);
         let expected = size.saturating_mul(rows) / query.cost().clamp(1, rows);

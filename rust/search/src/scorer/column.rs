@@ -30,6 +30,14 @@ pub struct InRange {
 impl InRange {
     /// How many of the offsets in `mask` have an accepted value in `block`.
     pub fn count(&self, block: NumberBlock, mask: &Mask) -> u32 {
+        let (min, max) = (self.min.max(block.min), self.max.min(block.max));
+        let mut left_out = Mask::range(0..block.rows());
+        left_out.and_not(mask);
+        if min <= max && (min, max) != (block.min, block.max) && left_out.count() < FEW {
+            let taken_back = left_out.iter().filter(|&at| self.accepts(block.get(at))).count();
+            return count_offsets_within(block.offsets, min - block.min, max - min)
+                - taken_back as u32;
+        }
         let mut mask = mask.clone();
         self.filter(block, &mut mask);
         mask.count()
@@ -113,6 +121,25 @@ fn keep_offsets_within(offsets: Offsets<'_>, low: u64, span: u64, mask: &mut Mas
         Offsets::U16(offsets) => scan!(offsets, u16),
         Offsets::U32(offsets) => scan!(offsets, u32),
         Offsets::U64(offsets) => scan!(offsets, u64),
+    }
+}
+
+/// How many rows [`keep_offsets_within`] would keep of a whole block. Making no mask is quicker.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+fn count_offsets_within(offsets: Offsets<'_>, low: u64, span: u64) -> u32 {
+    // Each sum is as narrow as it can be, so that it stays in the lanes of the values.
+    macro_rules! count {
+        ($offsets:expr, $int:ty, $sum:ty) => {
+            ($offsets.iter().map(|&bytes| <$int>::from_le_bytes(bytes).wrapping_sub(low as $int)))
+                .fold(0, |sum: $sum, offset| sum + <$sum>::from(offset <= span as $int))
+        };
+    }
+    match offsets {
+        Offsets::Zero(count) => count as u32,
+        Offsets::U8(offsets) => count!(offsets, u8, u16).into(),
+        Offsets::U16(offsets) => count!(offsets, u16, u16).into(),
+        Offsets::U32(offsets) => count!(offsets, u32, u32),
+        Offsets::U64(offsets) => count!(offsets, u64, u64) as u32,
     }
 }
 
@@ -223,6 +250,14 @@ mod tests {
             keep_offsets_within(offsets_of(&bytes), low, high - low, &mut fast);
             plain.retain(|at| (low..=high).contains(&values[at]));
             assert_eq!(fast, plain, "{count} values of {WIDTH} bytes");
+
+            let block = NumberBlock { min: 0, max: greatest, offsets: offsets_of(&bytes) };
+            for one_in in [1, 2, 100, 5000] {
+                let mut mask = Mask::rows(0, count as DocId, None);
+                mask.retain(|_| rng.u32(..one_in) > 0);
+                let within = mask.iter().filter(|&at| (low..=high).contains(&values[at])).count();
+                assert_eq!(InRange { min: low, max: high }.count(block, &mask), within as u32);
+            }
         }
     }
 

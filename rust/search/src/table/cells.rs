@@ -76,7 +76,7 @@ impl<'a> Cell<'a> {
 /// Gives a value its SQL type, which the engine's keys and statistics do not know.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Restore {
+pub enum Cast {
     AsItIs,
     Boolean,
     /// A guessed field can widen while a statement runs, and then keeps its fraction.
@@ -86,7 +86,7 @@ pub enum Restore {
     Float,
 }
 
-impl Restore {
+impl Cast {
     #[inline]
     fn apply(self, cell: Cell) -> Cell {
         const LONGS: std::ops::Range<f64> = i64::MIN as f64..i64::MAX as f64;
@@ -182,18 +182,18 @@ impl Cells {
         }
     }
 
-    pub fn restored(self: &Arc<Self>, restore: Restore) -> Arc<Self> {
-        let kept = match restore {
-            Restore::AsItIs => return self.clone(),
-            Restore::Boolean => tag::BOOLEAN,
-            Restore::Whole => tag::LONG,
-            Restore::Double => tag::DOUBLE,
-            Restore::Float => tag::NULL,
+    pub fn cast(self: &Arc<Self>, cast: Cast) -> Arc<Self> {
+        let kept = match cast {
+            Cast::AsItIs => return self.clone(),
+            Cast::Boolean => tag::BOOLEAN,
+            Cast::Whole => tag::LONG,
+            Cast::Double => tag::DOUBLE,
+            Cast::Float => tag::NULL,
         };
         if self.tags.iter().fold(true, |all, &tag| all & ((tag == kept) | (tag == tag::NULL))) {
             return self.clone();
         }
-        Arc::new(self.iter().map(|cell| restore.apply(cell)).collect())
+        Arc::new(self.iter().map(|cell| cast.apply(cell)).collect())
     }
 }
 

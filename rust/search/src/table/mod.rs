@@ -5,7 +5,7 @@ mod order;
 
 use std::sync::Arc;
 
-pub use cells::{Cell, Cells, CellsBuilder, Restore};
+pub use cells::{Cast, Cell, Cells, CellsBuilder};
 pub use order::{Collation, Direction, SortKey, ranks, sorted_rows};
 use serde::{Deserialize, Serialize};
 use shoal_base::cancel;

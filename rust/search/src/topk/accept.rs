@@ -44,7 +44,14 @@ impl<'a> Accept<'a> {
         }
     }
 
-    fn passes(&mut self, doc: DocId) -> bool {
+    /// The rows of a window that pass.
+    pub fn window(&mut self, base: DocId) -> Mask {
+        self.passes(base);
+        let passed = self.filter.as_ref().map(|filter| &filter.passed);
+        Mask::rows(base, self.reader.max_doc(), passed.or(self.reader.searchable()))
+    }
+
+    pub fn passes(&mut self, doc: DocId) -> bool {
         let searchable = self.reader.searchable();
         let Some(filter) = &mut self.filter else {
             return searchable.is_none_or(|rows| rows.contains(doc));

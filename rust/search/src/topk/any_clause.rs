@@ -7,8 +7,9 @@ use shoal_base::cancel;
 use shoal_index::BLOCK;
 
 use super::candidates::Candidates;
-use super::clause::{Batch, Clause, Turn};
+use super::clause::{Batch, Clause};
 use super::{Accept, TopK};
+use crate::queries::term::Occurrences;
 use crate::{Result, Weight};
 
 /// Each pass asks all later clauses, so the cost is quadratic; longer queries go by windows.
@@ -38,10 +39,13 @@ impl<'a> AnyClause<'a> {
         let clauses = weights.filter_map(|weight| Clause::new(weight, accept.reader).transpose());
         let mut clauses = clauses.collect::<Result<Vec<_>>>()?;
         clauses.sort_by(|a, b| b.max.total_cmp(&a.max));
+        // A clause's short lists of parts come first: once they are closed, the impacts of the whole
+        // word bound its blocks. Overlaps score next to nothing, so those of all clauses come last.
         let mut order = Vec::new();
         for (at, clause) in clauses.iter().enumerate() {
-            let turns = clause.turns().enumerate();
-            order.extend(turns.map(|(list, turn)| (turn == Turn::Chance, at, turn, list)));
+            order.extend(clause.occurrences().enumerate().map(|(list, held)| {
+                (held == Occurrences::Overlap, at, held == Occurrences::Whole, list)
+            }));
         }
         order.sort_unstable();
         let passes = order.into_iter().map(|(_, clause, _, list)| (clause, list)).collect();
@@ -62,15 +66,19 @@ impl<'a> AnyClause<'a> {
         }
         let mut batch = Batch { count: 0, docs: [0; BLOCK], bounds: [0.0; BLOCK] };
         let (mut candidates, mut next) = (Candidates::new(), 0);
+        // Testing the rows costs less after they are scored, but a row that is left out must not
+        // fail the search.
+        let can_fail = clauses.iter().any(Clause::can_fail);
         loop {
             cancel::check();
-            let (floor, max_doc) = (f64::from(top.floor()), accept.reader.max_doc());
+            let floor = f64::from(top.floor());
             if clauses[lead].max + slack <= floor
-                || !clauses[lead].next_batch(list, &mut next, (floor - slack, max_doc), &mut batch)
+                || !clauses[lead].next_batch(list, &mut next, floor - slack, accept, &mut batch)
             {
                 return;
             }
             let rows = batch.docs[..batch.count].iter().zip(batch.bounds);
+            let rows = rows.filter(|&(&doc, _)| !can_fail || accept.passes(doc));
             candidates.start(rows.map(|(&doc, bound)| (doc, 0.0, bound.into())));
             for &(at, slack) in steps.iter().rev() {
                 if !candidates.is_empty() {

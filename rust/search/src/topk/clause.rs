@@ -2,7 +2,8 @@
 
 use shoal_index::{BLOCK, DocId, SegmentReader, WINDOW};
 
-use crate::queries::term::{TermScorer, WordScorer};
+use super::Accept;
+use crate::queries::term::{Occurrences, TermScorer, WordScorer};
 use crate::scorer::BoxedScorer;
 use crate::weight::FastPath;
 use crate::window::next_window;
@@ -30,16 +31,6 @@ pub(super) struct Batch {
     pub bounds: [f32; BLOCK],
 }
 
-/// The order of the passes over one clause's lists.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Turn {
-    /// These lists are short. Once they are closed, the impacts of the whole word bound its blocks.
-    Parts,
-    Whole,
-    /// These score next to nothing, so they come after the other lists of all clauses.
-    Chance,
-}
-
 impl<'a> Clause<'a> {
     pub fn new(weight: &'a dyn Weight, reader: &'a SegmentReader) -> Result<Option<Self>> {
         let scratch = || vec![0.0; WINDOW].try_into().expect("a window");
@@ -57,12 +48,17 @@ impl<'a> Clause<'a> {
         }))
     }
 
-    pub fn turns(&self) -> impl Iterator<Item = Turn> {
+    /// What each list holds.
+    pub fn occurrences(&self) -> impl Iterator<Item = Occurrences> {
         (0..self.is_open.len()).map(|list| match &self.scorer {
-            Kind::Word(word) if word.lists[list].is_chance() => Turn::Chance,
-            Kind::Word(word) if !word.lists[list].is_own() => Turn::Parts,
-            _ => Turn::Whole,
+            Kind::Word(word) => word.lists[list].occurrences,
+            Kind::Other(..) => Occurrences::Whole,
         })
+    }
+
+    /// Whether scoring a row can fail the search, as a function of a missing value does.
+    pub fn can_fail(&self) -> bool {
+        matches!(self.scorer, Kind::Other(..))
     }
 
     pub fn has_open_lists(&self) -> bool {
@@ -92,11 +88,12 @@ impl<'a> Clause<'a> {
         &mut self,
         list: usize,
         next: &mut u32,
-        (floor, max_doc): (f64, DocId),
+        floor: f64,
+        accept: &mut Accept,
         batch: &mut Batch,
     ) -> bool {
         match &mut self.scorer {
-            Kind::Other(scorer, _) => next_matches(&mut **scorer, next, (floor, max_doc), batch),
+            Kind::Other(scorer, _) => next_matches(&mut **scorer, next, floor, accept, batch),
             Kind::Word(_) => self.next_block(list, next, floor, batch),
         }
     }
@@ -113,7 +110,7 @@ impl<'a> Clause<'a> {
         let needed = (floor as f32 - others).next_down();
         while (*next as usize) < term.postings().block_count() {
             let block = std::mem::replace(next, *next + 1) as usize;
-            if lead.is_own() && term.block_bound(block) < needed {
+            if lead.occurrences == Occurrences::Whole && term.block_bound(block) < needed {
                 continue;
             }
             batch.count = term.score_block_above(block, needed, &mut batch.docs, &mut batch.bounds);
@@ -176,11 +173,13 @@ fn window_of(doc: DocId) -> DocId {
 fn next_matches(
     scorer: &mut dyn Scorer,
     next: &mut DocId,
-    (floor, max_doc): (f64, DocId),
+    floor: f64,
+    accept: &mut Accept,
     batch: &mut Batch,
 ) -> bool {
+    let max_doc = accept.reader.max_doc();
     let Some(base) = next_window(scorer, window_of(*next), max_doc) else { return false };
-    let mut mask = Mask::rows(base, max_doc, None);
+    let mut mask = accept.window(base);
     mask.and(&Mask::range(next.saturating_sub(base) as usize..WINDOW));
     if floor > 0.0 {
         scorer.prune(base, &mut mask, floor);

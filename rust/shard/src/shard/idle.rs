@@ -2,11 +2,15 @@
 //!
 //! Every segment adds a few microseconds for each term of a search. The tiers leave many, so that
 //! merges keep up with a load; once that has ended, fewer are worth their price.
+//!
+//! These merges keep deleted rows, so they change no score and no `_doc`. A program may therefore
+//! page through an index that nobody writes to, although its first page starts a merge.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::Core;
+use super::merge::Garbage;
 use crate::Result;
 use crate::merge_policy::{self, Candidate};
 use crate::runtime::PoolKind;
@@ -53,7 +57,12 @@ impl Core {
             || !idleness.was_searched.load(Relaxed)
             || idleness.has_failed.load(Relaxed)
             || self.folder.is_read_only()
-            || !self.could_merge(|candidates| self.idle_run(candidates))
+            || !self.could_merge(|all| self.idle_run(all, u64::MAX))
+        {
+            return;
+        }
+        let room = self.folder.free_bytes().unwrap_or(0) / SPARE_COPIES;
+        if !self.could_merge(|all| self.idle_run(all, room))
             || self.runtime.has_idle_merge.swap(true, Relaxed)
         {
             return;
@@ -61,26 +70,21 @@ impl Core {
         let turn = Turn(self.clone());
         self.in_background(PoolKind::Merge, move |shard| {
             let _turn = turn;
-            let merged = shard.merge_while_idle();
+            let merged = shard.merge_while_idle(room);
             shard.idleness.has_failed.store(merged.is_err(), Relaxed);
             merged
         });
     }
 
-    fn merge_while_idle(self: &Arc<Self>) -> Result<()> {
-        let free = self.folder.free_bytes().unwrap_or(0);
-        let has_room = |run: &[Candidate]| {
-            run.iter().map(|segment| segment.bytes).sum::<u64>().saturating_mul(SPARE_COPIES)
-                <= free
-        };
+    fn merge_while_idle(self: &Arc<Self>, room: u64) -> Result<()> {
         self.idleness.was_searched.store(false, Relaxed);
-        self.merge_once(|all| self.idle_run(all).filter(|run| has_room(&all[run.clone()])))?;
+        self.merge_once(Garbage::Keep, |all| self.idle_run(all, room))?;
         // The commit lets go of the old files.
         self.flush_soon();
         Ok(())
     }
 
-    fn idle_run(&self, candidates: &[Candidate]) -> Option<std::ops::Range<usize>> {
-        merge_policy::select_idle(candidates, &self.settings.load())
+    fn idle_run(&self, candidates: &[Candidate], room: u64) -> Option<std::ops::Range<usize>> {
+        merge_policy::select_idle(candidates, &self.settings.load(), room)
     }
 }

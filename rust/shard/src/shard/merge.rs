@@ -16,7 +16,7 @@ use crate::runtime::PoolKind;
 use crate::segments::{OpenSegment, Segments};
 use crate::{Result, Settings};
 
-/// Two merges may run, so that small segments do not pile up during a long merge.
+/// The tiers may run two merges, so that small segments do not pile up during a long merge.
 const MAX_RUNNING: usize = 2;
 /// Writers wait while there are this many segments more than the tiers allow.
 const MAX_EXCESS: usize = 30;
@@ -30,6 +30,14 @@ pub(super) struct Merges {
     pub running: usize,
     /// Force merges that run or wait to. No background merge starts meanwhile.
     forced: usize,
+}
+
+/// What a merge does with deleted rows and forgotten tombstones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Garbage {
+    Drop,
+    /// Rows then keep their numbers in the shard, and terms their statistics.
+    Keep,
 }
 
 /// Marks a merge as running until it is dropped.
@@ -101,6 +109,7 @@ impl Core {
     /// Makes the merge that `select` finds, if any, unless a force merge runs or waits.
     pub(super) fn merge_once(
         &self,
+        garbage: Garbage,
         select: impl FnOnce(&[Candidate]) -> Option<Range<usize>>,
     ) -> Result<()> {
         self.work(|| {
@@ -108,7 +117,7 @@ impl Core {
             let allowed = merges.forced == 0;
             let running = self.begin(&mut merges, |all| select(all).filter(|_| allowed));
             drop(merges);
-            running.map_or(Ok(()), |running| self.merge(&running.inputs))
+            running.map_or(Ok(()), |running| self.merge(&running.inputs, garbage))
         })
     }
 
@@ -126,7 +135,8 @@ impl Core {
         merges.jobs += 1;
         drop(merges);
         self.in_background(PoolKind::Merge, |shard| {
-            let merged = shard.merge_once(|all| merge_policy::select(all, &shard.settings.load()));
+            let merged = shard
+                .merge_once(Garbage::Drop, |all| merge_policy::select(all, &shard.settings.load()));
             shard.merges.lock().jobs -= 1;
             shard.merge_ended.notify_all();
             // A job makes one merge, so that the shards of a node take turns.
@@ -154,22 +164,30 @@ impl Core {
                 });
                 drop(merges);
                 let Some(running) = running else { break };
-                self.merge(&running.inputs)?;
+                self.merge(&running.inputs, Garbage::Drop)?;
             }
             Ok(())
         })
     }
 
-    fn merge(&self, inputs: &[OpenSegment]) -> Result<()> {
+    fn merge(&self, inputs: &[OpenSegment], garbage: Garbage) -> Result<()> {
         let (started, settings, now) = (Instant::now(), self.settings.load_full(), now_millis());
-        let readers: Vec<_> = inputs.iter().map(|input| input.reader.clone()).collect();
+        let read = |input: &OpenSegment| match garbage {
+            Garbage::Drop => Ok(input.reader.clone()),
+            Garbage::Keep => {
+                SegmentReader::new(input.reader.segment().clone(), Default::default()).map(Arc::new)
+            }
+        };
+        let readers = inputs.iter().map(read).collect::<shoal_index::Result<Vec<_>>>()?;
         let number = self.next_segment.fetch_add(1, Relaxed);
         let (merged, moves) = OpenSegment::write(&self.folder, number, inputs, |sink| {
-            let keep = |_, deleted_at| !settings.has_forgotten(deleted_at, now);
+            let keep = |_, deleted_at| {
+                garbage == Garbage::Keep || !settings.has_forgotten(deleted_at, now)
+            };
             shoal_index::merge(&readers, random_id(), settings.codec, keep, &self.closing, sink)
                 .map(|(_, moves)| moves)
         })?;
-        self.replace(inputs, merged, &moves)?;
+        self.replace(inputs, &readers, merged, &moves)?;
         inputs.iter().for_each(|input| input.bytes.release());
         let rows = readers.iter().map(|reader| u64::from(reader.max_doc())).sum();
         let bytes = readers.iter().map(|reader| reader.segment().size()).sum();
@@ -177,10 +195,11 @@ impl Core {
         Ok(())
     }
 
-    /// Puts `merged` in the place of `inputs`, less the rows that were deleted meanwhile.
+    /// Puts `merged` in the place of `inputs`, less the deleted rows that `readers` still had.
     fn replace(
         &self,
         inputs: &[OpenSegment],
+        readers: &[Arc<SegmentReader>],
         mut merged: OpenSegment,
         moves: &DocMap,
     ) -> Result<()> {
@@ -192,7 +211,7 @@ impl Core {
             match segments.list.iter().position(|open| open.file.number == input.file.number) {
                 Some(found) => {
                     let since =
-                        segments.list.remove(found).reader.deleted() - input.reader.deleted();
+                        segments.list.remove(found).reader.deleted() - readers[at].deleted();
                     deleted.extend(since.iter().filter_map(moved));
                     place = Some(found);
                 }

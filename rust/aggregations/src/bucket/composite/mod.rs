@@ -198,13 +198,13 @@ impl Page {
     /// Whether searching for the page's rows would cost more than collecting all of them.
     fn needs_most_rows(&self, target: &Target) -> bool {
         /// Finding a tuple costs about what collecting this many rows does.
-        const ROWS_A_TUPLE: u64 = 64;
+        const ROWS_PER_TUPLE: u64 = 64;
         const FEW_TUPLES: u64 = 1024;
         let size = self.size(target) as u64;
         let holds_all =
             likely_keys(&self.sources, target.segments).is_some_and(|keys| keys <= size);
         (holds_all && self.after.is_none())
-            || (size > FEW_TUPLES && size.saturating_mul(ROWS_A_TUPLE) >= target.rows())
+            || (size > FEW_TUPLES && size.saturating_mul(ROWS_PER_TUPLE) >= target.rows())
     }
 }
 
@@ -220,8 +220,8 @@ impl Plan for Page {
 
     fn can_slice(&self, _node: &Node, target: &Target) -> bool {
         /// Merging a group costs about what collecting this many rows does.
-        const ROWS_A_GROUP: u64 = 64;
-        let is_few = |keys: u64| keys.saturating_mul(ROWS_A_GROUP) <= target.rows();
+        const ROWS_PER_GROUP: u64 = 64;
+        let is_few = |keys: u64| keys.saturating_mul(ROWS_PER_GROUP) <= target.rows();
         target.as_table
             && self.needs_most_rows(target)
             && likely_keys(&self.sources, target.segments).is_none_or(is_few)

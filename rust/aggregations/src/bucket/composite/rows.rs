@@ -17,7 +17,7 @@ use super::Page;
 use super::ranks::{Rank, Ranks};
 
 /// The list of rows is given up at this many for each tuple found, plus this share of the segment.
-const ROWS_A_TUPLE: usize = 4;
+const ROWS_PER_TUPLE: usize = 4;
 const SPARE_SHARE: usize = 128;
 
 /// Matches at least those of `matches` that have any of the first `size` tuples of the page.
@@ -177,7 +177,7 @@ impl<'a> FirstTuples<'a> {
     fn keep_tuple(&mut self) {
         if !self.best.contains(&self.tuple) {
             self.best.insert(self.tuple.clone());
-            self.most_rows += ROWS_A_TUPLE;
+            self.most_rows += ROWS_PER_TUPLE;
             if self.best.len() > self.size {
                 self.best.pop_last();
             }

@@ -189,6 +189,17 @@ impl<'a> Numbers<'a> {
 
 impl NumberBlock<'_> {
     #[inline]
+    pub fn rows(&self) -> usize {
+        match self.offsets {
+            Offsets::Zero(count) => count,
+            Offsets::U8(offsets) => offsets.len(),
+            Offsets::U16(offsets) => offsets.len(),
+            Offsets::U32(offsets) => offsets.len(),
+            Offsets::U64(offsets) => offsets.len(),
+        }
+    }
+
+    #[inline]
     pub fn get(&self, index: usize) -> u64 {
         self.min
             + match self.offsets {

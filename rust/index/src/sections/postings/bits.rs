@@ -1,5 +1,7 @@
 //! Listing the rows of a dense list, which are the set bits of its words.
 
+use multiversion::multiversion;
+
 use super::BLOCK;
 use crate::{DocId, RankedBits};
 
@@ -49,7 +51,8 @@ fn decode_bits_avx512(bits: RankedBits, start: DocId, out: &mut [DocId]) {
     out.copy_from_slice(&rows[..wanted]);
 }
 
-fn decode_bits_portably(bits: RankedBits, start: DocId, out: &mut [DocId]) {
+#[multiversion(targets("x86_64+avx2+bmi1"))]
+fn decode_bits_portably(bits: RankedBits<'_>, start: DocId, out: &mut [DocId]) {
     // Writing a fixed number of rows for each word, wanted or not, spares the branch that would
     // be mispredicted once a word (Langdale and Lemire, "Parsing Gigabytes of JSON per Second").
     const STRIDE: usize = 6;

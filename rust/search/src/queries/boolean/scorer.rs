@@ -224,9 +224,10 @@ impl Scorer for BoolScorer<'_> {
                 self.prune_optional(base, mask, floor);
                 let needed = floor - self.required_max;
                 // With at most one clause that needs help, the rows left all match another.
-                let weakest =
+                let second_weakest =
                     self.optional.get(1).map_or(f32::INFINITY, |second| second.max_score());
-                if needed > 0.0 && f64::from(weakest) <= needed && mask.count() >= MANY_ROWS {
+                if needed > 0.0 && f64::from(second_weakest) <= needed && mask.count() >= MANY_ROWS
+                {
                     self.prune_by_presence(base, mask, needed);
                 }
             } else if !self.optional.is_empty() {

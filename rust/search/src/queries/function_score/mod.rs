@@ -186,8 +186,10 @@ impl Scorer for FunctionScorer<'_> {
     }
 
     fn max_score(&self) -> f32 {
-        self.max_factor
-            .map_or(f32::INFINITY, |factor| final_score(self.query, self.inner.max_score(), factor))
+        // A query without a bound may fail on a row, which pruning must neither hide nor cause.
+        let inner = self.inner.max_score();
+        let factor = self.max_factor.filter(|_| inner.is_finite());
+        factor.map_or(f32::INFINITY, |factor| final_score(self.query, inner, factor))
     }
 
     fn prune(&mut self, base: DocId, mask: &mut Mask, floor: f64) {
@@ -195,6 +197,7 @@ impl Scorer for FunctionScorer<'_> {
             mask.clear();
         } else if self.query.boost_mode == Combine::Multiply
             && !self.query.functions.is_empty()
+            && self.inner.max_score().is_finite()
             && let Some(factor) = self.max_factor.filter(|factor| *factor > 0.0 && floor > 0.0)
         {
             // A little lower, because the product is rounded.

@@ -11,4 +11,4 @@ pub use scorer::{Norms, TermScorer};
 pub(crate) use synonym::{AnyTerm, SynonymWeight};
 pub use weight::TermWeight;
 pub use word::WordWeight;
-pub use word_scorer::WordScorer;
+pub use word_scorer::{Occurrences, WordScorer};

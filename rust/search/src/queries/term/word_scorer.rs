@@ -9,8 +9,20 @@ use super::{Norms, TermScorer};
 use crate::scorer::PostingsCursor;
 use crate::{Mask, Scorer, Scores, TermScoring};
 
+/// The kind of a word's occurrences that one list holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occurrences {
+    /// The field's own term. Only these lists have impacts that bound their scores.
+    Whole,
+    /// Part of a longer word.
+    Part,
+    /// Across the boundary between two words.
+    Overlap,
+}
+
 pub struct WordList<'a> {
     pub cursor: PostingsCursor<'a>,
+    pub occurrences: Occurrences,
     weight: f32,
     /// The most that this list's occurrences could score alone.
     pub bound: f32,
@@ -19,7 +31,12 @@ pub struct WordList<'a> {
 impl<'a> WordList<'a> {
     /// The occurrences of a whole word.
     pub(super) fn own(term: TermScorer<'a>) -> Self {
-        Self { bound: term.max_score(), cursor: term.cursor, weight: 1.0 }
+        Self {
+            bound: term.max_score(),
+            cursor: term.cursor,
+            occurrences: Occurrences::Whole,
+            weight: 1.0,
+        }
     }
 
     /// The list's impacts are for the lengths of another field, so only their frequencies count.
@@ -29,15 +46,13 @@ impl<'a> WordList<'a> {
             None => (0..postings.doc_freq()).map(|posting| postings.freq(posting)).max(),
         };
         let bound = scoring.score(weight * greatest.unwrap_or(0) as f32, 0);
-        Self { cursor: PostingsCursor::new(postings), weight, bound }
+        let occurrences =
+            if weight == InnerTerm::CHANCE { Occurrences::Overlap } else { Occurrences::Part };
+        Self { cursor: PostingsCursor::new(postings), occurrences, weight, bound }
     }
 
-    pub fn is_own(&self) -> bool {
-        self.weight == 1.0
-    }
-
-    pub fn is_chance(&self) -> bool {
-        self.weight == InnerTerm::CHANCE
+    fn is_overlap(&self) -> bool {
+        self.occurrences == Occurrences::Overlap
     }
 }
 
@@ -179,9 +194,9 @@ impl Scorer for WordScorer<'_> {
         if f64::from(self.max_score()) <= floor {
             return mask.clear();
         }
-        let chance = self.lists.iter().filter(|list| list.is_chance());
-        let chance: f32 = chance.map(|list| list.bound).sum();
-        if f64::from(self.bound(chance)) > floor {
+        let overlaps = self.lists.iter().filter(|list| list.is_overlap());
+        let overlaps: f32 = overlaps.map(|list| list.bound).sum();
+        if f64::from(self.bound(overlaps)) > floor {
             return;
         }
         // A row needs a whole word, in a block that scores well enough, or else a part.
@@ -190,9 +205,9 @@ impl Scorer for WordScorer<'_> {
             .iter_mut()
             .for_each(|list| list.cursor.add_matches(base, mask, &mut found));
         if own == 1 {
-            found.and(&self.promising_blocks(base, chance, floor));
+            found.and(&self.promising_blocks(base, overlaps, floor));
         }
-        for list in self.lists[own..].iter_mut().filter(|list| !list.is_chance()) {
+        for list in self.lists[own..].iter_mut().filter(|list| !list.is_overlap()) {
             list.cursor.add_matches(base, mask, &mut found);
         }
         mask.and(&found);
