@@ -9,8 +9,9 @@ import pickle
 import pty
 import subprocess
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from random import Random
 from urllib.request import Request, urlopen
 
 import numpy as np
@@ -135,6 +136,18 @@ def test_a_translated_search_keeps_to_max_buckets(db):
     db["t"].bulk(({"n": n} for n in range(200)), refresh=True)
     body = post(db, "/_sql/translate", query="SELECT n FROM t GROUP BY n ORDER BY SUM(n) LIMIT 3")
     assert len(db.request("POST", "/t/_search", body)["aggregations"]["groups"]["buckets"]) == 30
+
+
+def test_dates_in_utc_are_those_of_pythons_own_arithmetic(db):
+    first, end, random = -62_135_596_800_000, 253_402_300_800_000, Random(0)
+    instants = sorted([first, end - 1, -1, 0, *(random.randrange(first, end) for _ in range(500))])
+    dates = {"properties": {"at": {"type": "date", "format": "epoch_millis"}}}
+    db.create_index("t", mappings=dates).bulk({"at": at} for at in instants)
+    epoch = datetime(1970, 1, 1, tzinfo=UTC)
+    expected = [[epoch + timedelta(milliseconds=at)] for at in instants]
+    assert db.sql("SELECT at FROM t ORDER BY at").rows == expected
+    with pytest.raises(shoal.BadRequest, match="years 1 to 9999"):
+        list(db.sql("SELECT MIN(at) - INTERVAL 1 SECOND FROM t"))
 
 
 @pytest.mark.parametrize("zone", ["Z", "Asia/Shanghai"])

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta, timezone
 from functools import cached_property
-from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from shoal._core.mapping import format_date
+from shoal._core.table import convert_dates
 from shoal._errors import BadRequest
 from shoal._sql.formats import date_places
 from shoal._sql.request import Table
@@ -51,17 +51,17 @@ class SqlResult(Struct, frozen=True, eq=False, dict=True):
         """NULL is `None`, and a date or a time is a `datetime` in the statement's time zone."""
         # Copying the rows would take longer than the statement did, so they change in place. A date
         # that is no longer a number was converted by another thread, or by a copy of this result.
-        rows = self._table.rows
-        for place in date_places(self._table):
-            cells = [row[place] for row in rows]
-            dated = [row for row, cell in zip(rows, cells, strict=True) if type(cell) is int]
-            try:
-                values = self._datetimes(cell for cell in cells if type(cell) is int)
-                for row, value in zip(dated, values, strict=True):
-                    row[place] = value
-            except (OverflowError, ValueError):
-                reason = "a date is outside Python's years 1 to 9999; use to_numpy"
-                raise BadRequest(reason) from None
+        rows, zone = self._table.rows, self._table.zone
+        try:
+            for place in date_places(self._table):
+                if zone == "Z":
+                    convert_dates(rows, place)
+                    continue
+                for row in rows:
+                    if type(millis := row[place]) is int:
+                        row[place] = _in_zone(millis, zone)
+        except (OverflowError, ValueError):
+            raise BadRequest("a date is outside Python's years 1 to 9999; use to_numpy") from None
         return rows
 
     def to_numpy(self) -> dict[str, NDArray[Any]]:
@@ -105,7 +105,8 @@ class SqlResult(Struct, frozen=True, eq=False, dict=True):
             return values
         return [(at - _EPOCH) // _MILLISECOND if isinstance(at, datetime) else at for at in values]
 
-    def _datetimes(self, millis: Iterable[int]) -> Iterator[datetime]:
-        if (zone := self._table.zone) == "Z":
-            return map(_EPOCH.__add__, map(timedelta, repeat(0), repeat(0), repeat(0), millis))
-        return map(datetime.fromisoformat, map(format_date, millis, repeat(None), repeat(zone)))
+
+def _in_zone(millis: int, zone: str) -> datetime:
+    """The offset is worked out, since the text leaves out the seconds that old ones have."""
+    clock = datetime.fromisoformat(format_date(millis, None, zone)).replace(tzinfo=UTC)
+    return clock.replace(tzinfo=timezone(clock - _EPOCH - millis * _MILLISECOND))

@@ -41,5 +41,9 @@ class Table:
     def rows(self, start: int, stop: int, width: int) -> list[list[Any]]:
         """The first `width` values of some rows. Dates are milliseconds since the epoch."""
 
+def convert_dates(rows: list[list[Any]], place: int) -> None:
+    """Replaces the milliseconds at a place in each row by a `datetime` in UTC, and leaves other
+    values. It raises `OverflowError` for a year that Python lacks."""
+
 def read_page(answer: bytes) -> Page:
     """Reads the answer of a search whose API is `table`."""

@@ -15,8 +15,16 @@ pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 
-/// Instants are clamped to about the years -9000 to 9000, well within what the calendar knows.
-const INSTANTS: Range<i64> = -346_000_000_000_000..222_000_000_000_000;
+/// The calendar repeats after this many years, to the weekday, and so do the rules of time zones.
+const CYCLE_YEARS: i64 = 400;
+pub(crate) const CYCLE: i64 = 146_097 * DAY;
+
+/// About the years -9000 to 9000. jiff's instants end before 9999-12-31, which is a common way to
+/// say "never", so other times are first moved into this range by whole cycles.
+const NEAR: Range<i64> = -346_000_000_000_000..222_000_000_000_000;
+
+/// Rounding clamps instants to millions of years, so that its sums do not overflow.
+const INSTANTS: Range<i64> = -(1 << 60)..1 << 60;
 
 /// A time zone that is serialised as it was written.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -99,36 +107,79 @@ impl Unit {
             let start = local - (local - origin).rem_euclid(self.length());
             return start..start.saturating_add(self.length());
         };
-        let date = civil(local);
-        let month = i32::from(date.year()) * 12 + i32::from(date.month()) - 1;
+        let Civil { year, time } = Civil::of(local);
+        let (month, months) = (year * 12 + i64::from(time.month()) - 1, i64::from(months));
         let first = month - month.rem_euclid(months);
-        let start_of = |month: i32| {
-            let year = month.div_euclid(12).clamp(-9998, 9998) as i16;
-            let date = Date::new(year, month.rem_euclid(12) as i8 + 1, 1).expect("a first day");
-            local_millis(date.into())
+        let start_of = |month: i64| {
+            let (year, month) = (month.div_euclid(12), month.rem_euclid(12) as i8 + 1);
+            let date = Date::new(year.rem_euclid(CYCLE_YEARS) as i16, month, 1);
+            Civil { year, time: date.expect("a first day").into() }.millis()
         };
         start_of(first)..start_of(first + months)
     }
 }
 
+/// A time that is [`NEAR`], and the number of cycles from it to `millis`.
 #[inline]
-pub fn timestamp(millis: i64) -> Timestamp {
-    Timestamp::from_millisecond(millis).unwrap_or(if millis < 0 {
-        Timestamp::MIN
-    } else {
-        Timestamp::MAX
-    })
+fn near(millis: i64) -> (Timestamp, i64) {
+    let cycles = match millis {
+        _ if millis >= NEAR.end => (millis - NEAR.end) / CYCLE + 1,
+        _ if millis < NEAR.start => (millis - NEAR.start) / CYCLE - 1,
+        _ => 0,
+    };
+    (Timestamp::from_millisecond(millis - cycles * CYCLE).expect("it is near"), cycles)
 }
 
-/// The date and time that are `local` milliseconds after 1970 began.
-#[inline]
-pub fn civil(local: i64) -> DateTime {
-    Offset::UTC.to_datetime(timestamp(local))
+/// A date and time in any year. The year of `time` may differ from `year` by whole cycles.
+#[derive(Clone, Copy)]
+pub struct Civil {
+    pub year: i64,
+    pub time: DateTime,
 }
 
+impl Civil {
+    /// The date and time that are `local` milliseconds after 1970 began.
+    #[inline]
+    pub fn of(local: i64) -> Self {
+        let (near, cycles) = near(local);
+        let time = Offset::UTC.to_datetime(near);
+        Self { year: i64::from(time.year()) + cycles * CYCLE_YEARS, time }
+    }
+
+    /// The inverse of [`Self::of`].
+    pub fn millis(self) -> i64 {
+        let cycles = (self.year - i64::from(self.time.year())) / CYCLE_YEARS;
+        let near = self.time.duration_since(Self::of(0).time).as_millis() as i64;
+        near.saturating_add(cycles.saturating_mul(CYCLE))
+    }
+
+    pub fn checked_add(self, span: jiff::Span) -> Option<Self> {
+        let time = self.time.checked_add(span).ok()?;
+        Some(Self { year: self.year + i64::from(time.year()) - i64::from(self.time.year()), time })
+    }
+}
+
+/// What the clocks of a zone show at an instant, in milliseconds after their 1970 began.
 #[inline]
-pub fn local_millis(time: DateTime) -> i64 {
-    time.duration_since(civil(0)).as_millis() as i64
+pub fn to_local(zone: &TimeZone, instant: i64) -> i64 {
+    instant.saturating_add(millis(zone.to_offset(near(whole_seconds(instant)).0)))
+}
+
+/// The inverse of [`to_local`]. Of two readings the earlier wins, and a skipped time moves forward.
+pub fn to_instant(zone: &TimeZone, local: i64) -> i64 {
+    use AmbiguousOffset::{Fold, Gap, Unambiguous};
+    let (Unambiguous { offset } | Gap { before: offset, .. } | Fold { before: offset, .. }) =
+        offset_of_local(zone, local);
+    local.saturating_sub(millis(offset))
+}
+
+fn offset_of_local(zone: &TimeZone, local: i64) -> AmbiguousOffset {
+    zone.to_ambiguous_timestamp(Civil::of(local).time).offset()
+}
+
+/// Transitions are on whole seconds.
+fn whole_seconds(instant: i64) -> i64 {
+    instant.saturating_sub(instant.rem_euclid(SECOND))
 }
 
 fn millis(offset: Offset) -> i64 {
@@ -179,23 +230,22 @@ impl Rounding {
 
     fn unshifted(&self, instant: i64) -> Span {
         let zone = &self.zone.rules;
-        let offset = millis(zone.to_offset(timestamp(instant - instant.rem_euclid(SECOND))));
+        let offset = to_local(zone, instant) - instant;
         let local = self.unit.around(instant + offset);
         let (start, end) = (local.start - offset, local.end - offset);
         if zone.to_fixed_offset().is_ok() {
             return Span { instants: start..end, key: start };
         }
-        // Transitions are on whole seconds.
         let change_by = |instant: i64| {
-            let before = timestamp(instant - instant.rem_euclid(SECOND) + SECOND);
-            zone.preceding(before)
-                .next()
-                .map_or(i64::MIN, |change| change.timestamp().as_millisecond())
+            let (before, cycles) = near(whole_seconds(instant) + SECOND);
+            let change = zone.preceding(before).next();
+            change.map_or(i64::MIN, |change| change.timestamp().as_millisecond() + cycles * CYCLE)
         };
-        let since = change_by(instant);
-        let until = zone.following(timestamp(instant - instant.rem_euclid(SECOND))).next();
-        let until = until.map_or(i64::MAX, |change| change.timestamp().as_millisecond());
-        let key = match (self.unit, zone.to_ambiguous_timestamp(civil(local.start)).offset()) {
+        let (since, (second, cycles)) = (change_by(instant), near(whole_seconds(instant)));
+        let until = zone.following(second).next();
+        let until =
+            until.map_or(i64::MAX, |change| change.timestamp().as_millisecond() + cycles * CYCLE);
+        let key = match (self.unit, offset_of_local(zone, local.start)) {
             (Unit::Clock(_), _) if start >= since => start,
             (Unit::Clock(_), _) => self.unshifted(since - 1).key,
             (_, AmbiguousOffset::Unambiguous { offset }) => local.start - millis(offset),

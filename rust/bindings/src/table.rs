@@ -1,9 +1,11 @@
 //! `shoal._core.table`.
 
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyBytes, PyDateTime, PyInt, PyList, PyString, PyTzInfo};
 use serde_json::from_slice;
+use shoal_base::calendar::Civil;
 use shoal_base::memory::Reservation;
 use shoal_phases::TablePage;
 use shoal_search::expression::evaluate;
@@ -175,7 +177,33 @@ fn read_page<'py>(py: Python<'py>, answer: &[u8]) -> PyResult<Record<'py>> {
     record!(py, table::Page { table, total, scroll_id, after })
 }
 
+#[pyfunction]
+fn convert_dates(rows: &Bound<'_, PyList>, place: usize) -> PyResult<()> {
+    let py = rows.py();
+    let (class, utc) = (py.get_type::<PyDateTime>(), PyTzInfo::utc(py)?);
+    for (at, row) in rows.iter().enumerate() {
+        if at % 4096 == 0 {
+            py.check_signals()?;
+        }
+        let row = row.cast_into::<PyList>()?;
+        let Ok(millis) = row.get_item(place)?.cast_into_exact::<PyInt>() else { continue };
+        let Civil { year, time } = Civil::of(millis.extract()?);
+        if !(1..=9999).contains(&year) {
+            return Err(PyOverflowError::new_err("the year is out of range"));
+        }
+        // These are the ten bytes of a pickled `datetime`, which it reads quicker than arguments.
+        let mut state = [0; 10];
+        state[..2].copy_from_slice(&(year as u16).to_be_bytes());
+        let fields = [time.month(), time.day(), time.hour(), time.minute(), time.second()];
+        state[2..7].copy_from_slice(&fields.map(i8::cast_unsigned));
+        state[7..].copy_from_slice(&(time.subsec_nanosecond() / 1000).to_be_bytes()[1..]);
+        row.set_item(place, class.call1((PyBytes::new(py, &state), &*utc))?)?;
+    }
+    Ok(())
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Table>()?;
+    module.add_function(wrap_pyfunction!(convert_dates, module)?)?;
     module.add_function(wrap_pyfunction!(read_page, module)?)
 }

@@ -3,9 +3,8 @@
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 
-/// The calendar repeats after 400 years, to the weekday.
-const CYCLE: i64 = 146_097 * DAY;
-const DAY: i64 = 86_400_000;
+use crate::calendar::{CYCLE, DAY};
+
 const YEAR_9000: i64 = 2_567_655 * DAY;
 
 pub(super) fn apply(

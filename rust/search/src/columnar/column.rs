@@ -280,25 +280,19 @@ fn read_at(
     out: &mut [u64],
 ) -> Option<(u64, u64)> {
     #[inline(always)]
-    fn widen<const WIDTH: usize>(
-        offsets: &[[u8; WIDTH]],
-        min: u64,
-        docs: &[DocId],
-        consecutive: bool,
+    fn widen<T: Copy>(
+        offsets: &[T],
+        value: impl Fn(T) -> u64,
+        (docs, consecutive): (&[DocId], bool),
         out: &mut [u64],
     ) {
-        let value = |offset: &[u8; WIDTH]| {
-            let mut bytes = [0; 8];
-            bytes[..WIDTH].copy_from_slice(offset);
-            min + u64::from_le_bytes(bytes)
-        };
         if consecutive {
             let offsets = &offsets[docs[0] as usize % WINDOW..];
-            out.iter_mut().zip(offsets).for_each(|(out, offset)| *out = value(offset));
+            out.iter_mut().zip(offsets).for_each(|(out, &offset)| *out = value(offset));
         } else {
             out.iter_mut()
                 .zip(docs)
-                .for_each(|(out, &doc)| *out = value(&offsets[doc as usize % WINDOW]));
+                .for_each(|(out, &doc)| *out = value(offsets[doc as usize % WINDOW]));
         }
     }
     let (mut docs, mut rest, mut bounds) = (docs, out, None);
@@ -307,12 +301,19 @@ fn read_at(
         let here = docs.split_off(..docs.partition_point(|&doc| doc as usize / WINDOW == index))?;
         let out = rest.split_off_mut(..here.len())?;
         let NumberBlock { min, max, offsets } = numbers.block(index);
+        let rows = (here, consecutive);
         match offsets {
             Offsets::Zero(_) => out.fill(min),
-            Offsets::U8(offsets) => widen(offsets, min, here, consecutive, out),
-            Offsets::U16(offsets) => widen(offsets, min, here, consecutive, out),
-            Offsets::U32(offsets) => widen(offsets, min, here, consecutive, out),
-            Offsets::U64(offsets) => widen(offsets, min, here, consecutive, out),
+            Offsets::U8(offsets) => widen(offsets, |[byte]| min + u64::from(byte), rows, out),
+            Offsets::U16(offsets) => {
+                widen(offsets, |bytes| min + u64::from(u16::from_le_bytes(bytes)), rows, out)
+            }
+            Offsets::U32(offsets) => {
+                widen(offsets, |bytes| min + u64::from(u32::from_le_bytes(bytes)), rows, out)
+            }
+            Offsets::U64(offsets) => {
+                widen(offsets, |bytes| min + u64::from_le_bytes(bytes), rows, out)
+            }
         }
         bounds = Some(bounds.map_or((min, max), |(low, high)| (min.min(low), max.max(high))));
     }

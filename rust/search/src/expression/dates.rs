@@ -1,9 +1,8 @@
 //! Functions of dates. Each takes its unit or pattern first, and may end with a time zone.
 
-use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use shoal_base::DateFormat;
-use shoal_base::calendar::{DAY, Rounding, Unit, Zone, local_millis, timestamp};
+use shoal_base::calendar::{Civil, DAY, Rounding, Unit, Zone, to_instant, to_local};
 
 use super::Type::{Date, Long, Text};
 use super::kernel::Out;
@@ -22,7 +21,7 @@ pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
     match call.name {
         "date_part" => {
             let part = part(&setting)?;
-            call.strict(&[Date], Long, move |row| i64::from(part(local(&rules, row.long(0)))))
+            call.strict(&[Date], Long, move |row| part(Civil::of(to_local(&rules, row.long(0)))))
         }
         "date_trunc" => {
             let rounding = Rounding { unit: unit(&setting)?, zone, offset: 0 };
@@ -45,7 +44,8 @@ pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
         _ => {
             let unit = unit(&setting)?;
             call.strict(&[Date; 2], Long, move |row| {
-                index(unit, row.long(1), &rules) - index(unit, row.long(0), &rules)
+                let [from, to] = [0, 1].map(|at| index(unit, row.long(at), &rules));
+                Out::checked(to.checked_sub(from))
             })
         }
     }
@@ -54,10 +54,6 @@ pub(super) fn function(call: &mut Call) -> Result<Option<Expression>> {
 
 pub(super) fn parse(format: &DateFormat, text: &str, zone: &TimeZone) -> Out {
     format.parse(text, zone, false).map_or_else(|error| Out::Fault(error.to_string()), Into::into)
-}
-
-fn local(zone: &TimeZone, instant: i64) -> DateTime {
-    zone.to_datetime(timestamp(instant))
 }
 
 fn unit(name: &str) -> Result<Unit> {
@@ -69,21 +65,21 @@ fn unit(name: &str) -> Result<Unit> {
     }
 }
 
-fn part(name: &str) -> Result<fn(DateTime) -> i16> {
+fn part(name: &str) -> Result<fn(Civil) -> i64> {
     Ok(match name {
-        "year" => |time| time.year(),
-        "quarter" => |time| ((time.month() + 2) / 3).into(),
-        "month" => |time| time.month().into(),
-        "day" => |time| time.day().into(),
-        "day_of_year" => |time| time.day_of_year(),
-        "day_of_week" => |time| time.weekday().to_sunday_one_offset().into(),
-        "iso_day_of_week" => |time| time.weekday().to_monday_one_offset().into(),
-        "iso_week" => |time| time.iso_week_date().week().into(),
-        "hour" => |time| time.hour().into(),
-        "minute" => |time| time.minute().into(),
-        "minute_of_day" => |time| i16::from(time.hour()) * 60 + i16::from(time.minute()),
-        "second" => |time| time.second().into(),
-        "millisecond" => |time| time.millisecond(),
+        "year" => |at| at.year,
+        "quarter" => |at| ((at.time.month() + 2) / 3).into(),
+        "month" => |at| at.time.month().into(),
+        "day" => |at| at.time.day().into(),
+        "day_of_year" => |at| at.time.day_of_year().into(),
+        "day_of_week" => |at| at.time.weekday().to_sunday_one_offset().into(),
+        "iso_day_of_week" => |at| at.time.weekday().to_monday_one_offset().into(),
+        "iso_week" => |at| at.time.iso_week_date().week().into(),
+        "hour" => |at| at.time.hour().into(),
+        "minute" => |at| at.time.minute().into(),
+        "minute_of_day" => |at| i64::from(at.time.hour()) * 60 + i64::from(at.time.minute()),
+        "second" => |at| at.time.second().into(),
+        "millisecond" => |at| at.time.millisecond().into(),
         _ => refuse!("[{name}] is not a part of a date"),
     })
 }
@@ -91,6 +87,7 @@ fn part(name: &str) -> Result<fn(DateTime) -> i16> {
 /// Days and longer units keep the time on the clock.
 fn add(unit: Unit, count: i64, instant: i64, zone: &TimeZone) -> Option<i64> {
     let span = match unit {
+        _ if count == 0 => return Some(instant),
         Unit::Fixed(length) | Unit::Clock(length) => {
             return instant.checked_add(count.checked_mul(length)?);
         }
@@ -99,21 +96,20 @@ fn add(unit: Unit, count: i64, instant: i64, zone: &TimeZone) -> Option<i64> {
         }
         Unit::Months(months) => jiff::Span::new().try_months(count.checked_mul(months.into())?),
     };
-    let moved = timestamp(instant).to_zoned_datetime(zone.clone()).checked_add(span.ok()?).ok()?;
-    Some(moved.timestamp().as_millisecond())
+    let moved = Civil::of(to_local(zone, instant)).checked_add(span.ok()?)?;
+    Some(to_instant(zone, moved.millis()))
 }
 
 /// Numbers the units in order, so that a difference counts the boundaries between two instants.
 fn index(unit: Unit, instant: i64, zone: &TimeZone) -> i64 {
-    let time = local(zone, instant);
+    let local = to_local(zone, instant);
     match unit {
-        Unit::Fixed(length) | Unit::Clock(length) => {
-            timestamp(instant).as_millisecond().div_euclid(length)
-        }
-        Unit::Day => local_millis(time).div_euclid(DAY),
-        Unit::Week => (local_millis(time) + 3 * DAY).div_euclid(7 * DAY),
+        Unit::Fixed(length) | Unit::Clock(length) => instant.div_euclid(length),
+        Unit::Day => local.div_euclid(DAY),
+        Unit::Week => (local.div_euclid(DAY) + 3).div_euclid(7),
         Unit::Months(months) => {
-            (i64::from(time.year()) * 12 + i64::from(time.month()) - 1).div_euclid(months.into())
+            let Civil { year, time } = Civil::of(local);
+            (year * 12 + i64::from(time.month()) - 1).div_euclid(months.into())
         }
     }
 }

@@ -213,23 +213,25 @@ impl NumberBlock<'_> {
 
     /// Decodes the whole block into the front of `out`, and returns that part.
     pub fn decode<'o>(&self, out: &'o mut [u64; WINDOW]) -> &'o [u64] {
-        fn widen<const WIDTH: usize>(offsets: &[[u8; WIDTH]], min: u64, out: &mut [u64]) -> usize {
-            for (value, offset) in out.iter_mut().zip(offsets) {
-                let mut bytes = [0; 8];
-                bytes[..WIDTH].copy_from_slice(offset);
-                *value = min + u64::from_le_bytes(bytes);
-            }
+        #[inline(always)]
+        fn widen<T: Copy>(offsets: &[T], out: &mut [u64], value: impl Fn(T) -> u64) -> usize {
+            out.iter_mut().zip(offsets).for_each(|(out, &offset)| *out = value(offset));
             offsets.len()
         }
+        let min = self.min;
         let count = match self.offsets {
             Offsets::Zero(count) => {
-                out[..count].fill(self.min);
+                out[..count].fill(min);
                 count
             }
-            Offsets::U8(offsets) => widen(offsets, self.min, out),
-            Offsets::U16(offsets) => widen(offsets, self.min, out),
-            Offsets::U32(offsets) => widen(offsets, self.min, out),
-            Offsets::U64(offsets) => widen(offsets, self.min, out),
+            Offsets::U8(offsets) => widen(offsets, out, |[byte]| min + u64::from(byte)),
+            Offsets::U16(offsets) => {
+                widen(offsets, out, |bytes| min + u64::from(u16::from_le_bytes(bytes)))
+            }
+            Offsets::U32(offsets) => {
+                widen(offsets, out, |bytes| min + u64::from(u32::from_le_bytes(bytes)))
+            }
+            Offsets::U64(offsets) => widen(offsets, out, |bytes| min + u64::from_le_bytes(bytes)),
         };
         &out[..count]
     }
