@@ -52,3 +52,14 @@ def test_a_histogram_has_the_bucket(db, interval, start):
 def test_the_year_after_the_last(db):
     db.create_index("t", mappings=MAPPINGS).put({"at": NEVER})
     assert db.sql("SELECT YEAR(at), DAY(at) FROM t", time_zone="+08:00").rows == [[10000, 1]]
+
+
+@pytest.mark.parametrize("zone", ["Asia/Shanghai", "America/New_York"])
+def test_a_zone_does_not_push_a_date_off_the_calendar(db, zone):
+    ends = [datetime.min.replace(tzinfo=UTC), NEVER]
+    db.create_index("t", mappings=MAPPINGS).bulk(({"at": at} for at in ends), refresh=True)
+    statement = "SELECT at FROM t ORDER BY at"
+    assert db.sql(statement, time_zone=zone).rows == [[at] for at in ends]
+    [text] = db.request("POST", "/_sql", {"query": statement, "time_zone": zone})["rows"][1]
+    assert text.startswith("9999-12-31T")
+    assert datetime.fromisoformat(text) == NEVER

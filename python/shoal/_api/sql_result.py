@@ -108,5 +108,8 @@ class SqlResult(Struct, frozen=True, eq=False, dict=True):
 
 def _in_zone(millis: int, zone: str) -> datetime:
     """The offset is worked out, since the text leaves out the seconds that old ones have."""
-    clock = datetime.fromisoformat(format_date(millis, None, zone)).replace(tzinfo=UTC)
+    try:
+        clock = datetime.fromisoformat(format_date(millis, None, zone)).replace(tzinfo=UTC)
+    except ValueError:
+        return _EPOCH + millis * _MILLISECOND  # The zone's clocks are outside Python's years.
     return clock.replace(tzinfo=timezone(clock - _EPOCH - millis * _MILLISECOND))

@@ -5,7 +5,7 @@ from typing import Any, final
 
 from shoal._records.table import Page
 
-__all__ = ["Table", "read_page"]
+__all__ = ["Table", "convert_dates", "read_page"]
 
 @final
 class Table:

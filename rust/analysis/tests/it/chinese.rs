@@ -52,9 +52,12 @@ fn check_promises(smart: &Analyzer, max: &Analyzer, text: &str) {
 
     for clause in text.split(|c: char| !c.is_alphanumeric()) {
         let phrase = indexed(smart, clause);
-        let Some((first, _)) = phrase.first() else { continue };
+        // Stop words may come before the first term.
+        let Some((first, skipped)) = phrase.first() else { continue };
         let found = stored.iter().filter(|(term, _)| term == first).any(|&(_, start)| {
-            phrase.iter().all(|(term, position)| stored.contains(&(term.clone(), start + position)))
+            phrase.iter().all(|(term, position)| {
+                stored.contains(&(term.clone(), start + position - skipped))
+            })
         });
         assert!(found, "{clause} in {text}");
     }

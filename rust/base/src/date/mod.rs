@@ -125,10 +125,13 @@ impl DateFormat {
         })
     }
 
-    /// Writes a date. One beyond the year 9999 is written as its milliseconds.
+    /// Writes a date. One that is beyond the year 9999 in its zone is written in UTC, if the text
+    /// can say so, and otherwise as its milliseconds.
     pub fn format(&self, millis: i64, zone: &TimeZone) -> String {
         let written = match &self.0.layouts[0] {
-            Layout::Pattern(items) => print::print(items, millis, zone),
+            Layout::Pattern(items) => print::print(items, millis, zone).or_else(|| {
+                print::print(items, millis, &TimeZone::UTC).filter(|_| print::shows_offset(items))
+            }),
             Layout::Epoch(3) => Some((millis as f64 / 1000.0).to_string()),
             Layout::Epoch(_) => None,
         };

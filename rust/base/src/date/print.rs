@@ -29,6 +29,13 @@ pub(super) fn print(items: &[Item], millis: i64, zone: &TimeZone) -> Option<Stri
     Some(out)
 }
 
+pub(super) fn shows_offset(items: &[Item]) -> bool {
+    items.iter().any(|item| match item {
+        Item::Optional(inside) => shows_offset(inside),
+        _ => matches!(item, Item::Offset { .. }),
+    })
+}
+
 impl Moment<'_> {
     fn write(&self, items: &[Item], out: &mut String) -> fmt::Result {
         let mut items = items.iter();
