@@ -7,7 +7,7 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use serde::{Deserialize, Serialize};
 
-use crate::date::parse_zone;
+use crate::date::{CYCLE, parse_zone};
 use crate::error::DateError;
 
 pub const SECOND: i64 = 1000;
@@ -15,9 +15,8 @@ pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 
-/// The calendar repeats after this many years, to the weekday, and so do the rules of time zones.
+/// The length of [`CYCLE`].
 const CYCLE_YEARS: i64 = 400;
-pub(crate) const CYCLE: i64 = 146_097 * DAY;
 
 /// About the years -9000 to 9000. jiff's instants end before 9999-12-31, which is a common way to
 /// say "never", so other times are first moved into this range by whole cycles.

@@ -3,8 +3,9 @@
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 
-use crate::calendar::{CYCLE, DAY};
-
+/// The calendar repeats after 400 years, to the weekday, and so do the rules of time zones.
+pub(crate) const CYCLE: i64 = 146_097 * DAY;
+const DAY: i64 = 86_400_000;
 const YEAR_9000: i64 = 2_567_655 * DAY;
 
 pub(super) fn apply(

@@ -11,6 +11,7 @@ use std::sync::{Arc, LazyLock};
 
 use jiff::civil::{DateTime, datetime};
 use jiff::tz::{Offset, TimeZone};
+pub(crate) use math::CYCLE;
 use pattern::Item;
 
 use crate::decimal::Decimal;
