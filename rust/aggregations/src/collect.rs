@@ -109,7 +109,7 @@ impl Aggregations {
         let is_indexed = |node: &Node| match &node.named.spec {
             Spec::Terms(_) => node.children.is_empty(),
             Spec::Stats(stats) => matches!(stats.statistic, Statistic::Min | Statistic::Max),
-            _ => false,
+            _ => node.children.is_empty() && node.plan.counts_segments(),
         };
         let matches_all = matches!(target.matches.fast_path(), FastPath::All);
         target.is_only_shard

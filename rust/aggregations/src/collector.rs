@@ -62,6 +62,11 @@ pub(crate) trait Plan: Send + Sync {
         true
     }
 
+    /// Whether its buckets may be counted for a whole segment, with no pass over the rows.
+    fn counts_segments(&self) -> bool {
+        false
+    }
+
     /// Where the result starts, if it is a page after the first.
     fn continuation(&self) -> Option<Continuation<'_>> {
         None

@@ -31,7 +31,7 @@ pub use invert::Inverter;
 pub use merge::{DocMap, merge};
 pub use prefetch::prefetch;
 pub use reader::{SegmentReader, Snapshot, with_big_integers};
-pub use sections::columns::{Column, NumberBlock, Numbers, Offsets};
+pub use sections::columns::{Column, NumberBlock, Numbers, Offsets, SortedValues};
 pub use sections::ids::IdRange;
 pub use sections::norms::{decode_length, encode_length};
 pub use sections::postings::{BLOCK, Folded, Freqs, Impacts, Positions, PositionsPlace, Postings};

@@ -57,6 +57,11 @@ pub(super) trait Classifier<'a> {
     /// Calls `found` with the place of each bucket and how many rows of a window it has. Or else
     /// returns false, if that takes a list of the rows.
     fn count_window(&mut self, base: DocId, mask: &Mask, found: impl FnMut(usize, u32)) -> bool;
+
+    /// How many of the segment's searchable rows each bucket has, if that takes no pass over them.
+    fn count_segment(&mut self, _segment: &SegmentReader) -> Option<Vec<u32>> {
+        None
+    }
 }
 
 pub(super) struct ListedCollector<'a, S> {
@@ -83,6 +88,15 @@ impl<'a, S: Classifier<'a> + 'a> ListedCollector<'a, S> {
         let (table, counts, found, rows) = Default::default();
         let with_empty = node.named.below.shows_unmatched();
         Ok(Box::new(Self { classifier, length, with_empty, table, counts, children, found, rows }))
+    }
+}
+
+/// Adds to the bucket at a place in the list, in an aggregation at the top.
+fn add_count(table: &mut Table, counts: &mut Vec<u64>, place: usize, count: u32) {
+    if count > 0 {
+        let bucket = table.ordinal(0, place as u64);
+        counts.resize(table.len(), 0);
+        counts[bucket as usize] += u64::from(count);
     }
 }
 
@@ -133,15 +147,18 @@ impl<'a, S: Classifier<'a>> Collector<'a> for ListedCollector<'a, S> {
             .try_for_each(|block| children.collect(&block))
     }
 
+    fn collect_segment(&mut self, segment: &SegmentReader) -> Result<bool> {
+        let Self { classifier, table, counts, children, .. } = self;
+        let found = children.0.is_empty().then(|| classifier.count_segment(segment)).flatten();
+        for (place, &count) in found.iter().flatten().enumerate() {
+            add_count(table, counts, place, count);
+        }
+        Ok(found.is_some())
+    }
+
     fn collect_window(&mut self, base: DocId, mask: &Mask) -> Result<bool> {
         let Self { classifier, table, counts, children, .. } = self;
-        let add = |place, count: u32| {
-            if count > 0 {
-                let bucket = table.ordinal(0, place as u64);
-                counts.resize(table.len(), 0);
-                counts[bucket as usize] += u64::from(count);
-            }
-        };
+        let add = |place, count| add_count(table, counts, place, count);
         Ok(children.0.is_empty() && classifier.count_window(base, mask, add))
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use shoal_base::{Options, cancel, scalar_text};
-use shoal_index::{DocId, SegmentReader, WINDOW};
+use shoal_index::{BitSet, DocId, SegmentReader, WINDOW, ones};
 use shoal_mapping::{Encoding, encode_f64};
 use shoal_search::Mask;
 use shoal_search::expression::float;
@@ -102,6 +102,10 @@ impl Plan for Ranges {
         let classifier = RangeClassifier { bounds: &self.bounds, reader, rows: Vec::new() };
         ListedCollector::boxed(classifier, self.bounds.len(), node, shard)
     }
+
+    fn counts_segments(&self) -> bool {
+        true
+    }
 }
 
 struct RangeClassifier<'a> {
@@ -144,14 +148,40 @@ impl<'a> Classifier<'a> for RangeClassifier<'a> {
         mask: &Mask,
         mut found: impl FnMut(usize, u32),
     ) -> bool {
-        let Some(numbers) = self.reader.stored().and_then(|stored| stored.column.dense()) else {
-            return false;
-        };
-        let block = numbers.block(base as usize / WINDOW);
+        let Some(column) = self.reader.stored().map(|stored| stored.column) else { return false };
+        let Some(numbers) = column.dense() else { return false };
+        let (block, mut scans) = (numbers.block(base as usize / WINDOW), 0);
         for (place, bounds) in self.bounds.iter().enumerate() {
             cancel::check_at(place);
-            found(place, bounds.map_or(0, |(min, max)| InRange { min, max }.count(block, mask)));
+            let Some((min, max)) = *bounds else { continue };
+            scans += usize::from(
+                (block.min < min && min <= block.max) || (block.min <= max && max < block.max),
+            );
+            found(place, InRange { min, max }.count(block, mask));
         }
+        column.note_scan(scans * block.rows());
         true
+    }
+
+    fn count_segment(&mut self, segment: &SegmentReader) -> Option<Vec<u32>> {
+        /// Taking back a row that is not searchable costs about what scanning this many does.
+        const ROWS_PER_HIDDEN_ROW: u32 = 32;
+        let (column, rows) = (self.reader.stored()?.column, segment.max_doc());
+        let numbers = column.dense()?;
+        if rows - segment.num_docs() > rows / ROWS_PER_HIDDEN_ROW {
+            return None;
+        }
+        let (sorted, mut hidden) = (column.sorted()?, Vec::new());
+        for (word, at) in segment.searchable().map_or(&[][..], BitSet::words).iter().zip(0..) {
+            cancel::check_at(at);
+            let docs = ones(!word).map(|bit| 64 * at + bit).filter(|&doc| doc < rows as usize);
+            hidden.extend(docs.map(|doc| numbers.get(doc)));
+        }
+        let count = |(min, max)| {
+            cancel::check_for(hidden.len() + 64);
+            let taken_back = hidden.iter().filter(|value| (min..=max).contains(*value)).count();
+            sorted.count(min, max) as u32 - taken_back as u32
+        };
+        Some(self.bounds.iter().map(|bounds| bounds.map_or(0, count)).collect())
     }
 }

@@ -129,10 +129,14 @@ fn keep_offsets_within(offsets: Offsets<'_>, low: u64, span: u64, mask: &mut Mas
 fn count_offsets_within(offsets: Offsets<'_>, low: u64, span: u64) -> u32 {
     // Each sum is as narrow as it can be, so that it stays in the lanes of the values.
     macro_rules! count {
-        ($offsets:expr, $int:ty, $sum:ty) => {
-            ($offsets.iter().map(|&bytes| <$int>::from_le_bytes(bytes).wrapping_sub(low as $int)))
-                .fold(0, |sum: $sum, offset| sum + <$sum>::from(offset <= span as $int))
-        };
+        ($offsets:expr, $int:ty, $sum:ty) => {{
+            let mut sum: $sum = 0;
+            for &bytes in $offsets {
+                let offset = <$int>::from_le_bytes(bytes).wrapping_sub(low as $int);
+                sum += <$sum>::from(offset <= span as $int);
+            }
+            sum
+        }};
     }
     match offsets {
         Offsets::Zero(count) => count as u32,

@@ -11,6 +11,7 @@ mod check;
 mod merge;
 mod numbers;
 mod reader;
+mod sorted;
 mod writer;
 
 use std::io::Write;
@@ -19,6 +20,8 @@ pub use numbers::{NumberBlock, Numbers, Offsets};
 pub(crate) use numbers::{NumbersLayout, write_numbers};
 pub use reader::Column;
 use serde::{Deserialize, Serialize};
+use shoal_base::Memo;
+pub use sorted::SortedValues;
 pub(crate) use writer::write_column;
 
 use super::FieldSection;
@@ -31,6 +34,8 @@ use crate::{FieldReader, Result};
 pub(crate) struct ColumnLayout {
     starts: Option<NumbersLayout>,
     values: NumbersLayout,
+    #[serde(skip)]
+    sorted: Memo<SortedValues>,
 }
 
 impl FieldSection for ColumnLayout {

@@ -1,8 +1,12 @@
 //! Going from a row to its values.
 
+use std::convert::Infallible;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{ColumnLayout, Numbers};
+use shoal_base::Memo;
+
+use super::{ColumnLayout, Numbers, SortedValues};
 use crate::file::File;
 use crate::{DocId, RankedBits, Result};
 
@@ -12,18 +16,42 @@ pub struct Column<'a> {
     present: Option<RankedBits<'a>>,
     starts: Option<Numbers<'a>>,
     values: Numbers<'a>,
+    sorted: &'a Memo<SortedValues>,
 }
 
 impl<'a> Column<'a> {
     #[inline]
     pub(crate) fn open(
         file: &'a File,
-        layout: &ColumnLayout,
+        layout: &'a ColumnLayout,
         present: Option<RankedBits<'a>>,
     ) -> Result<Self> {
         let starts =
             layout.starts.as_ref().map(|starts| Numbers::open(file, starts)).transpose()?;
-        Ok(Self { present, starts, values: Numbers::open(file, &layout.values)? })
+        Ok(Self {
+            present,
+            starts,
+            values: Numbers::open(file, &layout.values)?,
+            sorted: &layout.sorted,
+        })
+    }
+
+    /// Reports a scan of this many values that [`Self::sorted`] could have spared.
+    pub fn note_scan(&self, values: usize) {
+        self.sorted.spend(values as u64);
+    }
+
+    /// All the values in order, once scans have cost as much as sorting does.
+    pub fn sorted(&self) -> Option<Arc<SortedValues>> {
+        /// Sorting a value costs about what scanning this many does.
+        const SCANS_PER_SORT: u64 = 32;
+        let count = self.values.len();
+        let build =
+            || Ok::<_, Infallible>((SortedValues::of(self.values), count * size_of::<u64>()));
+        self.sorted.get().or_else(|| {
+            let Ok(built) = self.sorted.build_if_due(count as u64 * SCANS_PER_SORT, build);
+            built
+        })
     }
 
     /// Where the values of `doc` are in [`Self::numbers`].

@@ -20,5 +20,5 @@ pub(crate) fn write_column<W: Write>(
         });
         starts = Some(write_numbers(out, std::iter::once(0).chain(ends))?);
     }
-    Ok(ColumnLayout { starts, values: write_numbers(out, values)? })
+    Ok(ColumnLayout { starts, values: write_numbers(out, values)?, sorted: Default::default() })
 }
