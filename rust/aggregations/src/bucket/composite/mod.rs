@@ -197,14 +197,17 @@ impl Page {
 
     /// Whether searching for the page's rows would cost more than collecting all of them.
     fn needs_most_rows(&self, target: &Target) -> bool {
-        /// Finding a tuple costs about what collecting this many rows does.
+        /// Finding a tuple costs about what collecting this many rows for a table does. Buckets
+        /// are dearer than a table's groups, so making one for every key does not pay.
         const ROWS_PER_TUPLE: u64 = 64;
         const FEW_TUPLES: u64 = 1024;
         let size = self.size(target) as u64;
         let holds_all =
             likely_keys(&self.sources, target.segments).is_some_and(|keys| keys <= size);
         (holds_all && self.after.is_none())
-            || (size > FEW_TUPLES && size.saturating_mul(ROWS_PER_TUPLE) >= target.rows())
+            || (target.as_table
+                && size > FEW_TUPLES
+                && size.saturating_mul(ROWS_PER_TUPLE) >= target.rows())
     }
 }
 
