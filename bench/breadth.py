@@ -10,14 +10,14 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
-from statistics import geometric_mean
 from typing import Any
 
 from bench.analytics import EVENT_FIELDS, SERVERS, Start, send_documents
 from bench.engines.servers import Connection
-from bench.meters import best, each_timed, typical
-from bench.report import progress, ratio, table
+from bench.meters import each_timed
+from bench.report import progress
 from bench.run import Run
+from bench.search import report
 from bench.shapes import Json, shapes
 
 VALUES = 12
@@ -121,16 +121,8 @@ def measure(run: Run) -> None:
             for name, port in ports.items():
                 take_turn(port, by_shape, 1 if run.limit else TURN_SECONDS[name], times[name])
 
-    for title, summary in (("best times", best), ("medians", typical)):
-        millis = {
-            shape: [1e3 * summary(times[name][shape]) for name in SERVERS] for shape in by_shape
-        }
-        millis["geometric mean"] = list(map(geometric_mean, zip(*millis.values(), strict=True)))
-        table(
-            f"Everyday requests over HTTP, {title} in ms",
-            ["Request", *SERVERS, "OpenSearch / shoal"],
-            ([shape, a, b, ratio(b / a)] for shape, (a, b) in millis.items()),
-        )
+    samples = {(shape, name): times[name][shape] for name in SERVERS for shape in by_shape}
+    report("Everyday requests over HTTP", "Request", samples, list(SERVERS), list(by_shape), "ms")
     compared = [shape for shape in by_shape if shape not in DEPEND_ON_SEGMENTS]
     if differing := [shape for shape in compared if answers[0][shape] != answers[1][shape]]:
         sys.exit(f"the counts of hits or of buckets differ in: {'; '.join(differing)}")

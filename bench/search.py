@@ -22,7 +22,10 @@ Timer = Callable[[str], list[float]]
 Timers = dict[str, Timer]
 Micros = dict[str, list[float]]
 """For each kind of query, each engine's microseconds."""
+Samples = dict[tuple[str, str], list[list[float]]]
+"""For a kind of query and an engine, the seconds that each query took in each round."""
 
+PER_SECOND = {"µs": 1e6, "ms": 1e3}
 MODES = {
     "Top 10": (10, False),
     "Top 10 with an exact count": (10, True),
@@ -47,26 +50,32 @@ def compare(title: str, timers: Timers, kinds: list[str], rounds: int) -> Micros
     """Engines take turns, so that a slow spell of the machine falls on them all. Returns
     the best times, which do not charge a JVM for its pauses."""
     progress(title)
-    samples = defaultdict(list)
+    samples: Samples = defaultdict(list)
     for _ in range(rounds):
         for kind in kinds:
             for name, timer in timers.items():
                 samples[kind, name].append(timer(kind))
-    first, *others = timers
-    tables = []
+    return report(title, "Query", samples, list(timers), kinds, "µs")
+
+
+def report(
+    title: str, heading: str, samples: Samples, engines: list[str], kinds: list[str], unit: str
+) -> Micros:
+    """Prints a table of best times and one of medians, and returns the best times in `unit`."""
+    (first, *others), scale, tables = engines, PER_SECOND[unit], []
     for name, summary in (("best times", best), ("medians", typical)):
-        micros = {kind: [1e6 * summary(samples[kind, who]) for who in timers] for kind in kinds}
+        times = {kind: [scale * summary(samples[kind, who]) for who in engines] for kind in kinds}
         if len(kinds) > 1:
-            micros[MEAN] = list(map(geometric_mean, zip(*micros.values(), strict=True)))
+            times[MEAN] = list(map(geometric_mean, zip(*times.values(), strict=True)))
         table(
-            f"{title}, {name} in µs",
-            ["Query", *timers, *(f"{who} / {first}" for who in others)],
+            f"{title}, {name} in {unit}",
+            [heading, *engines, *(f"{who} / {first}" for who in others)],
             (
                 [kind, ours, *theirs, *(ratio(peer / ours) for peer in theirs)]
-                for kind, (ours, *theirs) in micros.items()
+                for kind, (ours, *theirs) in times.items()
             ),
         )
-        tables.append(micros)
+        tables.append(times)
     return tables[0]
 
 

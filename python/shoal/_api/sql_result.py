@@ -107,7 +107,7 @@ class SqlResult(Struct, frozen=True, eq=False, dict=True):
 
 
 def _in_zone(millis: int, zone: str) -> datetime:
-    """The offset is worked out, since the text leaves out the seconds that old ones have."""
+    """The UTC offset is computed, since the formatted date drops the seconds of a historic one."""
     try:
         clock = datetime.fromisoformat(format_date(millis, None, zone)).replace(tzinfo=UTC)
     except ValueError:

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
-use crate::{BitSet, DocId, Result, Segment};
+use crate::{BitSet, DocId, Result, Segment, ones};
 
 /// The segments of a shard at one moment, oldest first. It never changes.
 pub type Snapshot = Arc<[Arc<SegmentReader>]>;
@@ -97,6 +97,13 @@ impl SegmentReader {
     #[inline]
     pub fn searchable(&self) -> Option<&BitSet> {
         self.searchable.as_ref()
+    }
+
+    /// The rows that are not [searchable](Self::searchable), in order.
+    pub fn hidden_rows(&self) -> impl Iterator<Item = DocId> {
+        let words = self.searchable.iter().flat_map(BitSet::words).zip(0..);
+        let rows = words.flat_map(|(word, at)| ones(!word).map(move |bit| 64 * at + bit as DocId));
+        rows.take_while(|&doc| doc < self.max_doc())
     }
 
     /// The number of rows that a search may return.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use shoal_base::{Options, cancel, scalar_text};
-use shoal_index::{BitSet, DocId, SegmentReader, WINDOW, ones};
+use shoal_index::{DocId, SegmentReader, WINDOW};
 use shoal_mapping::{Encoding, encode_f64};
 use shoal_search::Mask;
 use shoal_search::expression::float;
@@ -172,10 +172,9 @@ impl<'a> Classifier<'a> for RangeClassifier<'a> {
             return None;
         }
         let (sorted, mut hidden) = (column.sorted()?, Vec::new());
-        for (word, at) in segment.searchable().map_or(&[][..], BitSet::words).iter().zip(0..) {
+        for (at, doc) in segment.hidden_rows().enumerate() {
             cancel::check_at(at);
-            let docs = ones(!word).map(|bit| 64 * at + bit).filter(|&doc| doc < rows as usize);
-            hidden.extend(docs.map(|doc| numbers.get(doc)));
+            hidden.push(numbers.get(doc as usize));
         }
         let count = |(min, max)| {
             cancel::check_for(hidden.len() + 64);

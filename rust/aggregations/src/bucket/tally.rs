@@ -2,7 +2,7 @@
 
 use shoal_base::calendar::Rounding;
 use shoal_base::cancel;
-use shoal_index::{BitSet, NumberBlock, Offsets, SegmentReader};
+use shoal_index::{NumberBlock, Offsets, SegmentReader};
 use shoal_mapping::{decode_i64, encode_i64};
 use shoal_search::Mask;
 use shoal_search::scorer::InRange;
@@ -53,24 +53,13 @@ impl Tally {
             });
             counts.push(cursor.info().doc_freq);
         }
-        if let Some(searchable) = reader.searchable() {
-            let mut hidden = BitSet::full(reader.max_doc());
-            hidden
-                .words_mut()
-                .iter_mut()
-                .zip(searchable.words())
-                .for_each(|(word, kept)| *word &= !kept);
-            for (at, doc) in hidden.iter().enumerate() {
-                cancel::check_at(at);
-                cancel::check_for(stored.column.range(doc).len());
-                let mut last = None;
-                for code in
-                    stored.column.values(doc).filter(|&code| last.replace(code) != Some(code))
-                {
-                    let place =
-                        if is_text { Ok(code as usize) } else { codes.binary_search(&code) };
-                    place.into_iter().for_each(|place| counts[place] -= 1);
-                }
+        for (at, doc) in reader.hidden_rows().enumerate() {
+            cancel::check_at(at);
+            cancel::check_for(stored.column.range(doc).len());
+            let mut last = None;
+            for code in stored.column.values(doc).filter(|&code| last.replace(code) != Some(code)) {
+                let place = if is_text { Ok(code as usize) } else { codes.binary_search(&code) };
+                place.into_iter().for_each(|place| counts[place] -= 1);
             }
         }
         let mut tally = Self::default();

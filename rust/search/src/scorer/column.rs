@@ -73,9 +73,8 @@ pub struct InSet<'a> {
 impl<'a> InSet<'a> {
     pub fn new(values: Cow<'a, [u64]>) -> Self {
         let mut hashed = vec![0; (values.len() / 2).next_power_of_two()];
-        for (word, bit) in
-            values.iter().map(|&value| Self::place(value, hashed.len())).collect::<Vec<_>>()
-        {
+        for &value in values.iter() {
+            let (word, bit) = Self::place(value, hashed.len());
             hashed[word] |= bit;
         }
         Self { values, hashed }

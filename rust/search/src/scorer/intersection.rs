@@ -43,10 +43,11 @@ impl<'a> Intersection<'a> {
         cancel::check_at(block);
         let count = match self.lead.dense() {
             Some(lead) => self.and_words(lead, block, docs),
-            None => self.lead.decode_docs(block, docs),
+            None => {
+                let count = self.lead.decode_docs(block, docs);
+                self.keep_in_dense(docs, count)
+            }
         };
-        let count =
-            if self.lead.dense().is_some() { count } else { self.keep_in_dense(docs, count) };
         let count = self.keep_in_sparse(docs, count);
         (self.rows_seen, self.rows_kept) = (self.rows_seen + BLOCK, self.rows_kept + count);
         &docs[..count]

@@ -11,7 +11,7 @@ use crate::{Mask, Result, Scorer, Scores, Weight};
 
 pub(super) struct Clause<'a> {
     scorer: Kind<'a>,
-    /// For each list, whether its pass is still to come or to end.
+    /// For each list, whether it is open: its pass has not finished yet.
     is_open: Vec<bool>,
     /// The most that it scores in a row that only open lists have.
     pub max: f64,

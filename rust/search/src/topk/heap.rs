@@ -75,8 +75,8 @@ impl TopK {
         self.worst = self.heap[0];
     }
 
-    /// Puts `key` in the place `at` or below it. Which child is the less is a coin toss, so it is
-    /// chosen without a branch.
+    /// Puts `key` in the place `at` or below it. Which child is smaller cannot be predicted, so it
+    /// is chosen without a branch.
     #[inline]
     fn sift_down(&mut self, mut at: usize, key: u64) {
         let heap = &mut self.heap[..];

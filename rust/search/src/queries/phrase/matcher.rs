@@ -1,14 +1,15 @@
 //! Counting an exact phrase's occurrences in rows that have all its terms.
 //!
-//! Positions are folded into a word a term, modulo 64, and the words are ANDed. That settles all
-//! but the long rows in which a bit is left, which are matched on longer bitmaps or by merging.
+//! Each term's positions in a row become a 64-bit mask, modulo 64, and the masks are ANDed. That is
+//! exact for a short row. A long row in which a bit is left is matched again, on longer bitmaps or
+//! by merging its positions.
 
 use shoal_base::cancel;
 use shoal_index::{BLOCK, DocId, Folded, PositionsPlace, Postings};
 
 use crate::scorer::{Intersection, PostingsCursor};
 
-/// Rows with fewer positions than this many words have bits are matched on bitmaps.
+/// The length of a bitmap of positions, in 64-bit words. Longer rows are matched by merging.
 const BITMAP_WORDS: usize = 8;
 
 struct PhraseTerm<'a> {
